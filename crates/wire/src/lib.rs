@@ -1,0 +1,16 @@
+//! What passes between an image and its runner: [`Options`] in, [`Record`]s out.
+//!
+//! Users keep captured streams, so the layout is a stored format. Everything is a plain number or
+//! text, so that no change to the library's types can alter it. Add enum variants at the end only.
+#![no_std]
+
+mod envelope;
+mod options;
+mod record;
+
+pub use envelope::{Error, FORMAT, MAX_RECORD_BYTES};
+pub use options::{Action, MAX_EVENTS, MAX_FILTERS, OPTIONS_BYTES, OPTIONS_SYMBOL, Options};
+pub use record::{
+    Cause, EventCode, FRAME_PREFIX, Failure, Hello, MAX_NAME_BYTES, MAX_SAMPLES_PER_RECORD,
+    MAX_TEXT_BYTES, Record, Resource, Role, Series,
+};

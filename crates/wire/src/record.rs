@@ -1,0 +1,181 @@
+//! What an image sends: `Hello`, then `Begin` to `End` for each benchmark, then `Done`.
+
+use crate::envelope::{self, Error};
+use heapless::Vec;
+use serde::{Deserialize, Serialize};
+
+/// A record travels as the defmt message `barebench-record {=[u8]}`.
+pub const FRAME_PREFIX: &str = "barebench-record ";
+/// The longest name of a benchmark, its case included.
+pub const MAX_NAME_BYTES: usize = 128;
+/// The longest message, and the longest file name, in a [`Failure`].
+pub const MAX_TEXT_BYTES: usize = 220;
+/// The most values in one [`Record::Samples`].
+pub const MAX_SAMPLES_PER_RECORD: usize = 16;
+
+/// One message from an image.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Record<'a> {
+    /// The first record of a boot.
+    Hello(Hello),
+    /// A benchmark starts, or is listed.
+    Begin {
+        /// Its place among all of the image's benchmarks, selected or not.
+        index: u32,
+        /// Its name, such as `sort/256`.
+        name: &'a str,
+    },
+    /// The outcome for one event. Its samples follow.
+    Series(Series),
+    /// Readings of the last [`Series`], overhead included.
+    Samples {
+        /// What ran in the window.
+        role: Role,
+        /// The readings, in the order taken.
+        values: Vec<u64, MAX_SAMPLES_PER_RECORD>,
+    },
+    /// What one call used, beside its counts.
+    Used {
+        /// What was used.
+        resource: Resource,
+        /// How much, or the code of the reason why that is unknown.
+        amount: Result<u64, u16>,
+    },
+    /// Where a sampler found the body.
+    Addresses {
+        /// Instruction addresses.
+        values: Vec<u64, MAX_SAMPLES_PER_RECORD>,
+        /// Samples lost since the last such record.
+        lost: u64,
+    },
+    /// The benchmark finished.
+    End {
+        /// The bytes that one call processes.
+        bytes: Option<u64>,
+        /// The items that one call processes.
+        items: Option<u64>,
+        /// The address of the function that the window calls for the body.
+        body: u64,
+        /// The same for the empty body.
+        empty: u64,
+    },
+    /// The benchmark did not finish. Unless the cause is [`Cause::Misuse`], the image stops.
+    Failed(#[serde(borrow)] Failure<'a>),
+    /// The last record of a boot that ran to its end.
+    Done,
+}
+
+/// The PMU that the image found, and what its self-test showed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hello {
+    /// The `build` of the options.
+    pub build: u64,
+    /// The code of the PMU's family.
+    pub family: u8,
+    /// The ID registers, whose meaning depends on the family.
+    pub words: [u32; 8],
+    /// The counters that exist, one bit each.
+    pub counters: u64,
+    /// The width of the narrowest counter, in bits.
+    pub width: u8,
+    /// The runner said so, or the self-test showed it.
+    pub emulated: bool,
+    /// For cycles, instructions and other events: the code of the reason why they do not count.
+    pub trouble: [Option<u16>; 3],
+}
+
+/// An event, without its name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct EventCode {
+    /// The code of a native event's family; none for a generic event.
+    pub family: Option<u8>,
+    /// The number of a generic event, or a native one's selector.
+    pub config: u64,
+    /// A native event's second register.
+    pub extra: u64,
+    /// The counters that it may use, one bit each.
+    pub counters: u64,
+    /// The privilege levels at which it counts, one bit each.
+    pub levels: u8,
+}
+
+/// The outcome for one event of one benchmark.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Series {
+    /// The event.
+    pub event: EventCode,
+    /// Its place among the events asked for.
+    pub position: u8,
+    /// The pass that counted it.
+    pub pass: u8,
+    /// The code of the reason why it is not plainly measured. The reason implies the status.
+    pub reason: Option<u16>,
+    /// The calls of the body in each window.
+    pub batch: u32,
+    /// The dependent adds in each [`Role::Yardstick`] window.
+    pub yardstick: u32,
+}
+
+/// What ran in a window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    /// The benchmark's body.
+    Body,
+    /// An empty body, which gives the overhead.
+    Empty,
+    /// A chain of dependent adds, which turns ticks into cycles.
+    Yardstick,
+}
+
+/// Something that a call uses and that no counter counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Resource {
+    /// The peak stack, in bytes.
+    StackBytes,
+    /// Calls to the allocator.
+    HeapAllocations,
+    /// Bytes asked of the allocator.
+    HeapBytes,
+}
+
+/// Why a benchmark did not finish, and where.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure<'a> {
+    /// The kind of failure.
+    pub cause: Cause,
+    /// The panic's message or the fault's name.
+    pub message: &'a str,
+    /// The source file and line, where the image knows them.
+    pub location: Option<(&'a str, u32)>,
+    /// The address of the instruction, for the runner to look up.
+    pub pc: Option<u64>,
+    /// The return address, for when `pc` is in no function.
+    pub caller: Option<u64>,
+}
+
+/// The kinds of failure.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Cause {
+    /// Rust code panicked.
+    Panic,
+    /// The CPU took an exception.
+    Fault,
+    /// The stack ran into its guard.
+    StackOverflow,
+    /// The runner asked where a silent image stands.
+    Hang,
+    /// The benchmark used the harness wrongly. The image goes on with the next one.
+    Misuse,
+}
+
+impl<'a> Record<'a> {
+    /// Seals the record as number `sequence` of its boot, counting from 0.
+    pub fn write<'b>(&self, sequence: u32, buffer: &'b mut [u8]) -> Result<&'b [u8], Error> {
+        envelope::seal(&(sequence, self), buffer)
+    }
+
+    /// Checks a sealed record, and gives its number and itself.
+    pub fn read(bytes: &'a [u8]) -> Result<(u32, Self), Error> {
+        envelope::open(bytes)
+    }
+}

@@ -1,0 +1,2 @@
+//! Hardware performance counters and a benchmark harness for code without an operating system.
+#![no_std]
