@@ -24,9 +24,9 @@ pub enum Action {
     List,
     /// Say hello and finish, so that the runner learns the PMU.
     Identify,
-    /// Open the window for a tracer: one empty body, then one warm body.
+    /// Open three windows for a tracer: the empty body, then the body twice.
     Trace,
-    /// Open the window for a tracer once for each of this many secrets.
+    /// Open a window for a tracer for each of this many secrets; none where there is no secret.
     Secrets(u32),
 }
 

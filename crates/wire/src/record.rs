@@ -58,6 +58,8 @@ pub enum Record<'a> {
         body: u64,
         /// The same for the empty body.
         empty: u64,
+        /// The windows opened for a tracer.
+        traced: u32,
     },
     /// The benchmark did not finish. Unless the cause is [`Cause::Misuse`], the image stops.
     Failed(#[serde(borrow)] Failure<'a>),

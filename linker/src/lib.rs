@@ -1,0 +1,2 @@
+//! The linker scripts of the barebench boards.
+#![no_std]
