@@ -1,0 +1,175 @@
+//! The shape that every driver shares.
+
+use super::{Call, Health, Reason, health};
+use crate::event::{CounterSet, Event, Generic, Identity};
+use crate::plan::{Demand, Slot};
+
+/// The groups of events that work or fail together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum Class {
+    /// Cycles of any clock, and timer ticks. An emulator's are never real.
+    Time = 0,
+    /// Instructions, which an emulator can count exactly.
+    Instructions = 1,
+    /// All other events.
+    Other = 2,
+}
+
+/// An event that a driver can program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub struct Resolved<E> {
+    /// The driver's own event.
+    pub event: E,
+    /// Why its readings are approximate.
+    pub caveat: Option<Reason>,
+}
+
+impl<E> Resolved<E> {
+    /// An event that counts just what was asked for.
+    pub const fn exact(event: E) -> Self {
+        Self {
+            event,
+            caveat: None,
+        }
+    }
+
+    /// An event that counts something near what was asked for.
+    pub const fn substitute(event: E) -> Self {
+        Self {
+            event,
+            caveat: Some(Reason::SUBSTITUTE),
+        }
+    }
+}
+
+/// A driver for one kind of PMU or timer.
+///
+/// Name this trait to be generic over drivers. Its items are not public API: to bring a counter
+/// of your own, implement [`Timer`](super::Timer).
+///
+/// A driver sees `save`; `program` for each event; any run of `reset`, `start` and `stop`, `call`
+/// and `read`; then `restore`.
+pub trait Backend: Sized {
+    /// The driver's typed event.
+    #[doc(hidden)]
+    type Event: Demand + Copy;
+    /// Every register that `save` or `program` may change.
+    #[doc(hidden)]
+    type Saved;
+    /// What `stop` needs, small enough to stay in registers.
+    #[doc(hidden)]
+    type Window: Copy;
+
+    /// The family and the ID registers.
+    #[doc(hidden)]
+    fn identity(&self) -> Identity;
+
+    /// The running core's number, or none if the driver has no state that two owners could spoil.
+    #[doc(hidden)]
+    fn core(&self) -> Option<u32>;
+
+    /// The counters that this driver may use.
+    #[doc(hidden)]
+    fn counters(&self) -> CounterSet;
+
+    /// The width of the narrowest counter, in bits.
+    #[doc(hidden)]
+    fn width(&self) -> u8;
+
+    /// Turns a generic or native event into the driver's own, keeping its levels and its pin.
+    #[doc(hidden)]
+    fn resolve(&self, event: Event) -> Result<Resolved<Self::Event>, Reason>;
+
+    /// The group that the event belongs to.
+    #[doc(hidden)]
+    fn class(&self, event: &Self::Event) -> Class;
+
+    /// Saves the PMU's state, stops its counters and sets every control bit that is relied on.
+    #[doc(hidden)]
+    fn save(&mut self) -> Self::Saved;
+
+    /// Puts back what `save` found.
+    #[doc(hidden)]
+    fn restore(&mut self, saved: &Self::Saved);
+
+    /// Sets a stopped counter up for the event, or says what forbids that.
+    #[doc(hidden)]
+    fn program(&mut self, event: &Self::Event, slot: Slot) -> Result<(), Reason>;
+
+    /// Zeroes the counters and their overflow flags.
+    #[doc(hidden)]
+    fn reset(&mut self, set: CounterSet);
+
+    /// Starts the counters together, with barriers. Always inlined.
+    #[doc(hidden)]
+    fn start(&mut self, set: CounterSet) -> Self::Window;
+
+    /// Stops them together, with barriers, and keeps their counts. Always inlined.
+    #[doc(hidden)]
+    fn stop(&mut self, window: Self::Window);
+
+    /// Starts the counters, makes the call and stops them, all in one naked function.
+    #[doc(hidden)]
+    fn call(&mut self, set: CounterSet, call: Call<'_>);
+
+    /// The count since the last reset, or a reason if it overflowed or was tampered with.
+    #[doc(hidden)]
+    fn read(&mut self, event: &Self::Event, slot: Slot) -> Result<u64, Reason>;
+
+    /// The self-test's events, where the PMU has them: cycles, instructions, loads, branches.
+    #[doc(hidden)]
+    fn probes(&self) -> [Option<Self::Event>; 4];
+
+    /// What keeps this class from counting, where the registers tell.
+    #[doc(hidden)]
+    fn diagnose(&mut self, _class: Class) -> Option<Reason> {
+        None
+    }
+
+    /// Why a 0 from this event cannot be trusted, beyond what the self-test shows.
+    #[doc(hidden)]
+    fn doubt_zero(&self, _event: &Self::Event) -> Option<Reason> {
+        None
+    }
+
+    /// Counts a loop of known length, to learn what can be trusted.
+    #[doc(hidden)]
+    fn self_test(&mut self, emulated: bool) -> Health {
+        health::self_test(self, emulated)
+    }
+
+    /// Makes the call, and notes in `addresses` where it stands about every `period` cycles.
+    /// Gives the number of addresses written, and of samples lost.
+    #[doc(hidden)]
+    fn sample(
+        &mut self,
+        call: Call<'_>,
+        _period: u64,
+        _addresses: &mut [u64],
+    ) -> Result<(usize, u64), Reason> {
+        call.run();
+        Err(Reason::NO_SAMPLER)
+    }
+}
+
+/// What [`Pmu::counters`](super::Pmu::counters) takes: a generic event, an [`Event`], or the
+/// driver's own typed event, which links no mapping.
+pub trait IntoEvent<B: Backend>: Copy {
+    /// The driver's event, or why this core cannot count it.
+    #[doc(hidden)]
+    fn resolve(self, backend: &B) -> Result<Resolved<B::Event>, Reason>;
+}
+
+impl<B: Backend> IntoEvent<B> for Event {
+    fn resolve(self, backend: &B) -> Result<Resolved<B::Event>, Reason> {
+        backend.resolve(self)
+    }
+}
+
+impl<B: Backend> IntoEvent<B> for Generic {
+    fn resolve(self, backend: &B) -> Result<Resolved<B::Event>, Reason> {
+        backend.resolve(self.into())
+    }
+}

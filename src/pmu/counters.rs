@@ -1,0 +1,240 @@
+//! A set of configured counters.
+
+use super::native::align_function;
+use super::{Backend, Call, IntoEvent, Pmu, Reading, Reason};
+use crate::event::CounterSet;
+use crate::plan::{self, Conflict, Slot};
+use core::hint::black_box;
+use core::mem::{ManuallyDrop, MaybeUninit};
+use core::sync::atomic::{Ordering::SeqCst, compiler_fence};
+
+/// A PMU whose earlier state comes back on drop.
+pub(crate) struct Programmed<'p, B: Backend> {
+    pub(crate) pmu: &'p mut Pmu<B>,
+    pub(crate) set: CounterSet,
+    saved: B::Saved,
+}
+
+impl<'p, B: Backend> Programmed<'p, B> {
+    pub(crate) fn new(pmu: &'p mut Pmu<B>) -> Self {
+        Self {
+            saved: pmu.backend.save(),
+            set: CounterSet::NONE,
+            pmu,
+        }
+    }
+
+    pub(crate) fn add(&mut self, event: &B::Event, slot: Slot) -> Result<(), Reason> {
+        self.pmu.backend.program(event, slot)?;
+        self.set = self.set | CounterSet::only(slot.counter);
+        Ok(())
+    }
+
+    /// Counts one call, from 0.
+    pub(crate) fn count(&mut self, call: Call<'_>) {
+        self.pmu.backend.reset(self.set);
+        self.pmu.backend.call(self.set, call);
+    }
+}
+
+impl<B: Backend> Drop for Programmed<'_, B> {
+    fn drop(&mut self) {
+        self.pmu.backend.restore(&self.saved);
+    }
+}
+
+/// `N` events on counters. Dropping it puts the PMU back as it was.
+///
+/// Interrupts are left as they are, so a handler that runs in a window is counted with it.
+pub struct Counters<'p, B: Backend, const N: usize> {
+    programmed: Programmed<'p, B>,
+    events: [Option<B::Event>; N],
+    reasons: [Option<Reason>; N],
+    slots: [Slot; N],
+    overhead: [u64; N],
+    running: Option<B::Window>,
+}
+
+/// A closure and the place for its result, which the compiler must take to be read elsewhere.
+struct Work<F, T> {
+    closure: ManuallyDrop<F>,
+    result: MaybeUninit<T>,
+}
+
+impl<F: FnOnce() -> T, T> Work<F, T> {
+    fn new(closure: F) -> Self {
+        Self {
+            closure: ManuallyDrop::new(closure),
+            result: MaybeUninit::uninit(),
+        }
+    }
+
+    /// # Safety
+    /// Only once.
+    #[inline(always)]
+    unsafe fn run(&mut self) {
+        // SAFETY: the closure is still there, by the caller's promise.
+        let closure = unsafe { ManuallyDrop::take(&mut self.closure) };
+        self.result.write(closure());
+    }
+
+    unsafe extern "C" fn entry(work: *mut u8, _: *mut u8) {
+        align_function();
+        // SAFETY: `count_call` passes a fresh `Self`, and a `Call` is made once.
+        unsafe { (*work.cast::<Self>()).run() }
+    }
+}
+
+impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
+    pub(super) fn new(
+        pmu: &'p mut Pmu<B>,
+        asked: [impl IntoEvent<B>; N],
+    ) -> Result<Self, Conflict> {
+        const { assert!(N <= plan::MAX_EVENTS, "a set holds at most 64 events") };
+        let (mut events, mut reasons) = ([None; N], [None; N]);
+        for place in 0..N {
+            (events[place], reasons[place]) = pmu.admit(asked[place]);
+        }
+        let mut slots = [Slot::default(); N];
+        plan::one_pass(&events, pmu.available(), &mut slots)?;
+
+        let mut programmed = Programmed::new(pmu);
+        for place in 0..N {
+            if let Some(event) = &events[place]
+                && let Err(reason) = programmed.add(event, slots[place])
+            {
+                (events[place], reasons[place]) = (None, Some(reason));
+            }
+        }
+        let mut counters = Self {
+            programmed,
+            events,
+            reasons,
+            slots,
+            overhead: [0; N],
+            running: None,
+        };
+        counters.calibrate();
+        counters.reset();
+        Ok(counters)
+    }
+
+    /// Takes the least of a few empty windows, since the first ones run cold.
+    fn calibrate(&mut self) {
+        self.overhead = [u64::MAX; N];
+        for _ in 0..8 {
+            self.count_call(|| {});
+            let readings = self.readings([0; N]);
+            for (overhead, reading) in self.overhead.iter_mut().zip(readings) {
+                *overhead = reading.value().unwrap_or(0).min(*overhead);
+            }
+        }
+    }
+
+    fn count_call<T, F: FnOnce() -> T>(&mut self, closure: F) -> T {
+        self.stop();
+        let mut work = Work::new(closure);
+        let slot = (&raw mut work).cast();
+        // SAFETY: `work` is fresh and outlives the call.
+        let call = unsafe { Call::new(Work::<F, T>::entry, slot, slot) };
+        self.programmed.count(call);
+        // SAFETY: every driver makes the call that it is given, which wrote the result.
+        unsafe { work.result.assume_init() }
+    }
+
+    fn readings(&mut self, overhead: [u64; N]) -> [Reading; N] {
+        let mut readings = [Reading::Measured(0); N];
+        for place in 0..N {
+            let (reason, pmu) = (self.reasons[place], &mut *self.programmed.pmu);
+            readings[place] = match &self.events[place] {
+                Some(event) => pmu.reading(event, self.slots[place], reason, overhead[place]),
+                None => Reading::new(0, reason),
+            };
+        }
+        readings
+    }
+
+    /// Counts one call of `work`, net of the window's own [`overhead`](Self::overhead).
+    ///
+    /// This is the exact way: N instructions read N, wherever it is called from.
+    pub fn measure<T>(&mut self, work: impl FnOnce() -> T) -> (T, [Reading; N]) {
+        (self.count_call(work), self.readings(self.overhead))
+    }
+
+    /// What an empty [`measure`](Self::measure) costs, for each event.
+    pub fn overhead(&self) -> [u64; N] {
+        self.overhead
+    }
+
+    /// Counts `work` with no call around it, and subtracts nothing.
+    ///
+    /// The window is as narrow as hand-written assembly, and like it may take in a few of the
+    /// caller's own instructions.
+    #[inline(always)]
+    pub fn measure_inline<T>(&mut self, work: impl FnOnce() -> T) -> (T, [Reading; N]) {
+        self.stop();
+        self.reset();
+        let mut work = Work::new(work);
+        // Once its address is out, the work cannot be moved across the fences.
+        black_box(&mut work);
+        let backend = &mut self.programmed.pmu.backend;
+        let window = backend.start(self.programmed.set);
+        compiler_fence(SeqCst);
+        // SAFETY: `work` is fresh.
+        unsafe { work.run() };
+        compiler_fence(SeqCst);
+        backend.stop(window);
+        black_box(&mut work);
+        // SAFETY: `run` wrote the result.
+        (unsafe { work.result.assume_init() }, self.read())
+    }
+
+    /// Starts counting, on top of the counts so far. Does nothing if already started.
+    #[inline(always)]
+    pub fn start(&mut self) {
+        if self.running.is_none() {
+            self.running = Some(self.programmed.pmu.backend.start(self.programmed.set));
+        }
+        compiler_fence(SeqCst);
+    }
+
+    /// Stops counting and keeps the counts. Does nothing if already stopped.
+    #[inline(always)]
+    pub fn stop(&mut self) {
+        compiler_fence(SeqCst);
+        if let Some(window) = self.running {
+            self.programmed.pmu.backend.stop(window);
+            self.running = None;
+        }
+    }
+
+    /// Sets the counts to 0. Running counters go on running.
+    pub fn reset(&mut self) {
+        self.paused(|counters| {
+            let Programmed { pmu, set, .. } = &mut counters.programmed;
+            pmu.backend.reset(*set);
+        });
+    }
+
+    /// The counts since the last reset, with nothing subtracted. Running counters go on running.
+    pub fn read(&mut self) -> [Reading; N] {
+        self.paused(|counters| counters.readings([0; N]))
+    }
+
+    /// Drivers reset and read stopped counters only, so that all of a set cover the same span.
+    fn paused<T>(&mut self, action: impl FnOnce(&mut Self) -> T) -> T {
+        let was_running = self.running.is_some();
+        self.stop();
+        let result = action(self);
+        if was_running {
+            self.start();
+        }
+        result
+    }
+}
+
+impl<B: Backend, const N: usize> Drop for Counters<'_, B, N> {
+    fn drop(&mut self) {
+        self.stop();
+    }
+}

@@ -1,0 +1,30 @@
+//! How to count: the counter layer, and one folder of drivers for each architecture.
+//!
+//! This is the only part of the library with assembly or `target_arch`.
+
+#[macro_use]
+mod reason;
+
+mod backend;
+mod call;
+mod counters;
+mod health;
+mod native;
+mod owner;
+mod reading;
+mod timer;
+mod token;
+pub mod x86;
+
+pub use backend::{Backend, Class, IntoEvent, Resolved};
+pub use call::{Call, KNOWN_LOOP_INSTRUCTIONS};
+pub use counters::Counters;
+pub use health::Health;
+pub use native::Native;
+pub use reading::{Reading, Status};
+pub use reason::Reason;
+pub use timer::{Clock, Timer, TimerDriver, TimerEvent};
+pub use token::{Pmu, Taken};
+
+#[cfg(feature = "harness")]
+pub(crate) use {call::Entry, counters::Programmed, native::cpu};

@@ -1,0 +1,46 @@
+//! Which cores' PMUs are taken.
+//!
+//! Only loads and stores are used: exclusive accesses can fail for ever while the MMU is off, and
+//! some cores have none. That is enough because a core writes only its own entry.
+
+use super::native::cpu;
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// A prime, so that cores numbered in clusters of 2^n still get entries of their own.
+const ENTRIES: u32 = 61;
+
+/// The complement of the owning core's number, so that 0 means free.
+static OWNERS: [AtomicU32; ENTRIES as usize] = [const { AtomicU32::new(0) }; ENTRIES as usize];
+
+/// The right to one core's PMU, given back on drop.
+pub(super) struct Ownership(Option<&'static AtomicU32>);
+
+impl Ownership {
+    /// For a source that any number of owners may read.
+    pub(super) const SHARED: Self = Self(None);
+
+    /// None if this core already holds its PMU.
+    pub(super) fn claim(core: Option<u32>) -> Option<Self> {
+        let Some(core) = core else {
+            return Some(Self::SHARED);
+        };
+        let entry = &OWNERS[(core % ENTRIES) as usize];
+        cpu::without_interrupts(|| match entry.load(Relaxed) {
+            0 => {
+                entry.store(!core, Relaxed);
+                Some(Self(Some(entry)))
+            }
+            owner if owner == !core => None,
+            // Another core shares the entry. This one goes unrecorded rather than without a PMU.
+            _ => Some(Self::SHARED),
+        })
+    }
+}
+
+impl Drop for Ownership {
+    fn drop(&mut self) {
+        if let Some(entry) = self.0 {
+            entry.store(0, Relaxed);
+        }
+    }
+}

@@ -1,0 +1,153 @@
+//! The token that stands for one core's PMU.
+
+use super::owner::Ownership;
+use super::{Backend, Class, Counters, Health, IntoEvent, Native, Reading, Reason, Resolved};
+use super::{Timer, TimerDriver, native};
+use crate::event::{CounterSet, Identity};
+use crate::plan::{Conflict, Demand, Slot};
+use core::fmt;
+use core::marker::PhantomData;
+
+/// The running core's PMU, or the timer that stands in for it.
+///
+/// Counters belong to a core, so the token is not `Send`. Taking it runs a self-test.
+///
+/// ```
+/// use barebench::{Generic, Pmu};
+///
+/// let mut pmu = Pmu::take()?;
+/// let mut counters = pmu.counters([Generic::Cycles, Generic::Instructions])?;
+/// let (sum, [cycles, instructions]) = counters.measure(|| (1..=100u32).sum::<u32>());
+/// assert_eq!(sum, 5050);
+/// println!("cycles: {cycles}, instructions: {instructions}");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+///
+/// ```compile_fail,E0277
+/// fn hand_to_another_core(_: impl Send) {}
+/// hand_to_another_core(barebench::Pmu::take());
+/// ```
+pub struct Pmu<B: Backend = Native> {
+    pub(crate) backend: B,
+    health: Health,
+    _ownership: Ownership,
+    _this_core: PhantomData<*mut ()>,
+}
+
+/// This core's PMU already has a token.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Taken;
+
+impl fmt::Display for Taken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("this core's PMU is already taken: drop the other `Pmu` first")
+    }
+}
+
+impl core::error::Error for Taken {}
+
+impl Pmu {
+    /// Takes the running core's PMU.
+    pub fn take() -> Result<Self, Taken> {
+        Self::new(native::detect(), false)
+    }
+
+    /// Takes it, knowing that the core is emulated, so that its cycles never pass for real ones.
+    pub fn take_emulated() -> Result<Self, Taken> {
+        Self::new(native::detect(), true)
+    }
+}
+
+impl<T: Timer> Pmu<TimerDriver<T>> {
+    /// Uses a timer of your own in place of a PMU.
+    pub fn from_timer(timer: T) -> Self {
+        Self::tested(TimerDriver::new(timer), false, Ownership::SHARED)
+    }
+}
+
+impl<B: Backend> Pmu<B> {
+    /// Takes the PMU behind a given driver.
+    #[doc(hidden)]
+    pub fn new(backend: B, emulated: bool) -> Result<Self, Taken> {
+        let ownership = Ownership::claim(backend.core()).ok_or(Taken)?;
+        Ok(Self::tested(backend, emulated, ownership))
+    }
+
+    fn tested(mut backend: B, emulated: bool, ownership: Ownership) -> Self {
+        Self {
+            health: backend.self_test(emulated),
+            backend,
+            _ownership: ownership,
+            _this_core: PhantomData,
+        }
+    }
+
+    /// What the self-test showed.
+    pub fn health(&self) -> Health {
+        self.health
+    }
+
+    /// The PMU's family and ID registers.
+    pub fn identity(&self) -> Identity {
+        self.backend.identity()
+    }
+
+    /// The counters that this core offers.
+    pub fn available(&self) -> CounterSet {
+        self.backend.counters()
+    }
+
+    /// Sets counters up for these events, stopped and at 0, until the result is dropped.
+    ///
+    /// An event that this core cannot count is no error: its readings give the reason.
+    ///
+    /// # Errors
+    /// Names the events that do not fit on the counters together.
+    pub fn counters<E: IntoEvent<B>, const N: usize>(
+        &mut self,
+        events: [E; N],
+    ) -> Result<Counters<'_, B, N>, Conflict> {
+        Counters::new(self, events)
+    }
+
+    /// Resolves an event into the driver's own, or none, and the reason that goes with that.
+    pub(crate) fn admit(&self, event: impl IntoEvent<B>) -> (Option<B::Event>, Option<Reason>) {
+        match event.resolve(&self.backend) {
+            Ok(Resolved { event, caveat }) => {
+                let mut choices = (0..=u8::MAX).map_while(|number| event.choice(number));
+                if choices.any(|choice| !(choice.counters & self.available()).is_empty()) {
+                    (Some(event), caveat)
+                } else {
+                    (None, Some(Reason::NO_SUCH_COUNTER))
+                }
+            }
+            Err(reason) => (None, Some(reason)),
+        }
+    }
+
+    /// Reads a counter, and judges the count by what the self-test showed.
+    pub(crate) fn reading(
+        &mut self,
+        event: &B::Event,
+        slot: Slot,
+        caveat: Option<Reason>,
+        overhead: u64,
+    ) -> Reading {
+        let (gross, reason) = match self.backend.read(event, slot) {
+            Ok(gross) => (gross, self.doubt(event, gross).or(caveat)),
+            Err(reason) => (0, Some(reason)),
+        };
+        Reading::new(gross.saturating_sub(overhead), reason)
+    }
+
+    fn doubt(&self, event: &B::Event, gross: u64) -> Option<Reason> {
+        let class: Class = self.backend.class(event);
+        let judged = self.health.judge(class, gross);
+        if gross == 0 && judged.is_none_or(|reason| reason.status().has_value()) {
+            self.backend.doubt_zero(event).or(judged)
+        } else {
+            judged
+        }
+    }
+}

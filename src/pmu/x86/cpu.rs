@@ -1,0 +1,71 @@
+//! What the rest of the library needs of an x86-64 core.
+
+use super::tsc::Tsc;
+use crate::pmu::TimerDriver;
+use crate::pmu::call::Entry;
+use core::arch::{asm, naked_asm};
+
+pub(crate) type Native = TimerDriver<Tsc>;
+
+pub(crate) fn detect() -> Native {
+    TimerDriver::new(Tsc)
+}
+
+pub(crate) const KNOWN_LOOP: Entry = known_loop;
+
+#[unsafe(naked)]
+unsafe extern "C" fn known_loop(rounds: *mut u8, word: *mut u8) {
+    core::cfg_select! {
+        any(windows, target_os = "uefi") => {
+            naked_asm!("2:", "mov rax, [rdx]", "dec rcx", "jnz 2b", "ret")
+        }
+        _ => {
+            naked_asm!("2:", "mov rax, [rsi]", "dec rdi", "jnz 2b", "ret")
+        }
+    }
+}
+
+#[cfg(feature = "harness")]
+pub(crate) const YARDSTICK: Option<(Entry, u32)> = {
+    const ADDS: u32 = 1000;
+
+    extern "C" fn add_chain(_: *mut u8, _: *mut u8) {
+        crate::pmu::native::align_function();
+        // SAFETY: only the named register and the flags change. The operand is a register, because
+        // recent cores fold a chain of immediate adds while renaming.
+        unsafe {
+            asm!(
+                ".rept {adds}", "add {sum}, {sum}", ".endr",
+                adds = const ADDS, sum = out(reg) _, options(nomem, nostack),
+            );
+        }
+    }
+    Some((add_chain, ADDS))
+};
+
+#[inline(always)]
+pub(crate) fn fence() {
+    // SAFETY: every x86-64 core has LFENCE, and it changes no state.
+    unsafe { asm!("lfence", options(nostack, preserves_flags)) }
+}
+
+#[inline(always)]
+pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
+    use x86_64::registers::segmentation::{CS, Segment};
+
+    // CLI faults outside ring 0.
+    if CS::get_reg().0 & 3 == 0 {
+        x86_64::instructions::interrupts::without_interrupts(action)
+    } else {
+        action()
+    }
+}
+
+#[cfg(feature = "harness")]
+#[inline(always)]
+pub(crate) fn stack_pointer() -> Option<usize> {
+    let pointer;
+    // SAFETY: this only copies a register.
+    unsafe { asm!("mov {}, rsp", out(reg) pointer, options(nomem, preserves_flags)) };
+    Some(pointer)
+}
