@@ -1,0 +1,4 @@
+//! Strict software PMUs, written from the hardware facts and not from the drivers.
+//!
+//! They need no `std`, so test kernels can run compiled drivers against them too.
+#![no_std]

@@ -1,0 +1,1 @@
+//! Runs each driver against its model.
