@@ -7,8 +7,10 @@ pub struct Run {
     pub setup: Setup,
     /// The benchmarks, in the order in which they ran.
     pub benchmarks: Vec<Benchmark>,
-    /// Only some of the crate's benchmarks were asked for.
+    /// A filter left out some names.
     pub filtered: bool,
+    /// Every bench target of the crate ran. Cargo hands a runner one at a time.
+    pub all_files: bool,
 }
 
 /// Everything beside the code that decides the numbers.
@@ -60,6 +62,8 @@ pub struct Series {
     pub pass: u8,
     /// The calls of the body in each window.
     pub batch: u32,
+    /// The amount by which the counter moves at a time: 1, but for a coarse timer.
+    pub step: u32,
     /// A reading for each window around the body, overhead included. Empty if there is no value.
     pub samples: Vec<u64>,
     /// A reading for each window around an empty body. Empty for an event with no overhead.

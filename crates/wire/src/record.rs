@@ -114,6 +114,8 @@ pub struct Series {
     pub reason: Option<u16>,
     /// The calls of the body in each window.
     pub batch: u32,
+    /// The amount by which the counter moves at a time: 1, but for a coarse timer.
+    pub step: u32,
     /// The dependent adds in each [`Role::Yardstick`] window.
     pub yardstick: u32,
 }
