@@ -27,4 +27,4 @@ pub use timer::{Clock, Timer, TimerDriver, TimerEvent};
 pub use token::{Pmu, Taken};
 
 #[cfg(feature = "harness")]
-pub(crate) use {call::Entry, counters::Programmed, native::cpu};
+pub(crate) use {call::Entry, counters::Programmed, native::align_function, native::cpu};

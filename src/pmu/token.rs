@@ -141,7 +141,7 @@ impl<B: Backend> Pmu<B> {
         Reading::new(gross.saturating_sub(overhead), reason)
     }
 
-    fn doubt(&self, event: &B::Event, gross: u64) -> Option<Reason> {
+    pub(crate) fn doubt(&self, event: &B::Event, gross: u64) -> Option<Reason> {
         let class: Class = self.backend.class(event);
         let judged = self.health.judge(class, gross);
         if gross == 0 && judged.is_none_or(|reason| reason.status().has_value()) {

@@ -28,7 +28,8 @@ pub(crate) const KNOWN_LOOP: Entry = {
     known_loop
 };
 
-/// A chain of dependent adds that take one cycle each, and their number.
+/// A chain of dependent one-cycle adds, in as many rounds as its first argument says, and the
+/// adds in a round.
 #[cfg(feature = "harness")]
 pub(crate) const YARDSTICK: Option<(Entry, u32)> = None;
 

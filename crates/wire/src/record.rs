@@ -48,6 +48,8 @@ pub enum Record<'a> {
         /// Samples lost since the last such record.
         lost: u64,
     },
+    /// The sampler could not run, for the reason with this code.
+    Unsampled(u16),
     /// The benchmark finished.
     End {
         /// The bytes that one call processes.

@@ -29,14 +29,15 @@ unsafe extern "C" fn known_loop(rounds: *mut u8, word: *mut u8) {
 pub(crate) const YARDSTICK: Option<(Entry, u32)> = {
     const ADDS: u32 = 1000;
 
-    extern "C" fn add_chain(_: *mut u8, _: *mut u8) {
+    extern "C" fn add_chain(rounds: *mut u8, _: *mut u8) {
         crate::pmu::native::align_function();
-        // SAFETY: only the named register and the flags change. The operand is a register, because
+        // SAFETY: only the named registers and the flags change. The operand is a register, because
         // recent cores fold a chain of immediate adds while renaming.
         unsafe {
             asm!(
-                ".rept {adds}", "add {sum}, {sum}", ".endr",
-                adds = const ADDS, sum = out(reg) _, options(nomem, nostack),
+                "2:", ".rept {adds}", "add {sum}, {sum}", ".endr", "dec {rounds}", "jnz 2b",
+                adds = const ADDS, sum = out(reg) _, rounds = inout(reg) rounds.addr() => _,
+                options(nomem, nostack),
             );
         }
     }
