@@ -7,6 +7,7 @@
 mod envelope;
 mod options;
 mod record;
+mod secrets;
 
 pub use envelope::{Error, FORMAT, MAX_RECORD_BYTES};
 pub use options::{Action, MAX_EVENTS, MAX_FILTERS, OPTIONS_BYTES, OPTIONS_SYMBOL, Options};
@@ -14,3 +15,4 @@ pub use record::{
     Cause, EventCode, FRAME_PREFIX, Failure, Hello, MAX_NAME_BYTES, MAX_SAMPLES_PER_RECORD,
     MAX_TEXT_BYTES, Record, Resource, Role, Series,
 };
+pub use secrets::{SAME_SECRET_WINDOWS, secret_seed};
