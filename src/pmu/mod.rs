@@ -12,6 +12,7 @@ mod health;
 mod native;
 mod owner;
 mod reading;
+mod sampling;
 mod timer;
 mod token;
 pub mod x86;
@@ -23,6 +24,7 @@ pub use health::Health;
 pub use native::Native;
 pub use reading::{Reading, Status};
 pub use reason::Reason;
+pub use sampling::{Sample, Sampler, SamplingError};
 pub use timer::{Clock, Timer, TimerDriver, TimerEvent};
 pub use token::{Pmu, Taken};
 

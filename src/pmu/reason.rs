@@ -84,6 +84,10 @@ reasons! {
         "the harness cannot empty the caches here: drop --cold, or give it `Platform::evict_caches`";
     NO_SAMPLER = 0x017, Unsupported,
         "this PMU cannot sample here: profile under QEMU without sampling";
+    SAMPLING_PERIOD = 0x030, Unsupported,
+        "the sampling period is outside this machine's limits: pick another";
+    SAMPLING_MEMORY = 0x031, Unsupported,
+        "the sampler has too little memory: lend it more";
 }
 
 impl Reason {
