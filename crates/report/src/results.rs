@@ -1,5 +1,7 @@
 //! What a run produced, before any statistics.
 
+use serde::{Deserialize, Serialize};
+
 /// The benchmarks of one board.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Run {
@@ -14,7 +16,7 @@ pub struct Run {
 }
 
 /// Everything beside the code that decides the numbers.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Setup {
     /// The board, such as `armv7-virt`.
     pub board: String,
@@ -74,8 +76,9 @@ pub struct Series {
     pub yardstick_adds: u32,
 }
 
-/// Whether a series has a number, and how far to trust it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Whether a series has a number, and how far to trust it. The most trusted comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Status {
     /// Counted as asked.
     Measured,
@@ -89,4 +92,43 @@ pub enum Status {
     Prohibited,
     /// The count outgrew its counter.
     Overflowed,
+}
+
+impl Status {
+    /// Whether a number goes with it.
+    pub fn has_value(self) -> bool {
+        self <= Self::Simulated
+    }
+
+    /// The word for it in every output.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Measured => "measured",
+            Self::Approximate => "approximate",
+            Self::Simulated => "simulated",
+            Self::Unsupported => "unsupported",
+            Self::Prohibited => "prohibited",
+            Self::Overflowed => "overflowed",
+        }
+    }
+}
+
+impl Setup {
+    /// The board's name in a report. Cold and warm runs are separate measurements.
+    pub(crate) fn label(&self) -> String {
+        let cold = if self.cold { " (cold)" } else { "" };
+        format!("{}{cold}", self.board)
+    }
+
+    /// What a reader must know to judge its numbers.
+    pub(crate) fn description(&self) -> String {
+        let mut target = self.target.clone();
+        if self.soft_float {
+            target += " (floating point in software)";
+        }
+        let mut parts = vec![target, self.cpu.clone()];
+        parts.extend((self.emulator.iter()).map(|emulator| format!("emulated by {emulator}")));
+        parts.retain(|part| !part.is_empty());
+        parts.join(", ")
+    }
 }

@@ -1,0 +1,240 @@
+//! Baselines: results kept in a file that a team can commit and diff.
+
+use crate::json;
+use crate::summary::{Entry, Summary};
+use serde::{Deserialize, Serialize};
+use std::collections::HashSet;
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+use std::{fmt, process};
+
+/// The version of the file format.
+const FORMAT: u32 = 1;
+const MAX_NAME_BYTES: usize = 100;
+
+/// Why a baseline could not be named, read or written.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The name could lead out of the folder.
+    #[error(
+        "a baseline has a name, not a path: use up to {MAX_NAME_BYTES} bytes of letters, digits, \
+         `-`, `_` and `.`, starting with a letter or a digit"
+    )]
+    Name,
+    /// There is no such file.
+    #[error("{} does not exist", .0.display())]
+    Missing(PathBuf),
+    /// The file is not a baseline, or not all of one.
+    #[error("{} is damaged ({cause}): restore it, or delete it and save it again", .path.display())]
+    Damaged {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong, and where.
+        cause: String,
+    },
+    /// The file is from another release.
+    #[error(
+        "{} has format {format}, and this release reads format {FORMAT}: update cargo-barebench",
+        .path.display()
+    )]
+    Format {
+        /// The file.
+        path: PathBuf,
+        /// Its format.
+        format: u32,
+    },
+    /// The system refused.
+    #[error("cannot use {}: {cause}", .path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// The system's error.
+        cause: io::Error,
+    },
+}
+
+/// The name of a baseline. It is safe as part of a file name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Name(String);
+
+impl FromStr for Name {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self, Error> {
+        let name = name.trim();
+        let allowed = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+        let valid = name.starts_with(char::is_alphanumeric)
+            && name.chars().all(allowed)
+            && name.len() <= MAX_NAME_BYTES;
+        valid.then(|| Self(name.into())).ok_or(Error::Name)
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
+}
+
+impl Name {
+    /// The baseline's file in a package.
+    pub fn path(&self, package_dir: &Path) -> PathBuf {
+        folder(package_dir).join(format!("{self}.json"))
+    }
+}
+
+/// Where a package keeps its baselines.
+pub fn folder(package_dir: &Path) -> PathBuf {
+    package_dir.join("benches").join("baselines")
+}
+
+/// Replaces a file, so that a reader or a crash sees all of the old one or all of the new.
+pub fn write_atomically(path: &Path, content: &[u8]) -> Result<(), Error> {
+    let draft = path.with_added_extension(format!("{}.tmp", process::id()));
+    let write = || {
+        path.parent().map_or(Ok(()), fs::create_dir_all)?;
+        let mut file = File::create(&draft)?;
+        file.write_all(content)?;
+        file.sync_all()?;
+        fs::rename(&draft, path)
+    };
+    write().map_err(|cause| {
+        _ = fs::remove_file(&draft);
+        let path = path.into();
+        Error::Io { path, cause }
+    })
+}
+
+/// The results of any number of runs. A board appears once for each set-up that measured it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Baseline {
+    format: u32,
+    boards: Vec<Summary>,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    format: u32,
+}
+
+impl Default for Baseline {
+    fn default() -> Self {
+        Self {
+            format: FORMAT,
+            boards: Vec::new(),
+        }
+    }
+}
+
+impl Baseline {
+    /// Reads and checks a file.
+    pub fn load(path: &Path) -> Result<Self, Error> {
+        let damaged = |cause: &dyn fmt::Display| Error::Damaged {
+            path: path.into(),
+            cause: crate::printable(&cause.to_string()),
+        };
+        let text = fs::read_to_string(path).map_err(|cause| match cause.kind() {
+            io::ErrorKind::NotFound => Error::Missing(path.into()),
+            io::ErrorKind::InvalidData => damaged(&"it is not UTF-8"),
+            _ => Error::Io {
+                path: path.into(),
+                cause,
+            },
+        })?;
+        let text = text.trim_start_matches('\u{feff}');
+        let Header { format } = serde_json::from_str(text).map_err(|error| damaged(&error))?;
+        if format != FORMAT {
+            let path = path.into();
+            return Err(Error::Format { path, format });
+        }
+        let baseline: Self = serde_json::from_str(text).map_err(|error| damaged(&error))?;
+        baseline.check().map_err(|cause| damaged(&cause))?;
+        Ok(baseline)
+    }
+
+    /// Reads a file that need not exist yet.
+    pub fn load_or_default(path: &Path) -> Result<Self, Error> {
+        match Self::load(path) {
+            Err(Error::Missing(_)) => Ok(Self::default()),
+            loaded => loaded,
+        }
+    }
+
+    /// Finds what a bad merge or an edit leaves behind, and JSON's grammar allows.
+    fn check(&self) -> Result<(), String> {
+        let mut seen = HashSet::new();
+        for board in &self.boards {
+            for entry in &board.benchmarks {
+                if !seen.insert((board.setup.label(), entry.key())) {
+                    return Err(format!("{} appears twice for a board", entry.name));
+                }
+                for figure in &entry.figures {
+                    let valid = figure.value.as_ref().map(|value| value.median >= 0.0);
+                    if valid != figure.status.has_value().then_some(true) {
+                        return Err(format!(
+                            "{} has a bad value for {}",
+                            entry.name, figure.event
+                        ));
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Writes the file atomically.
+    pub fn save(&self, path: &Path) -> Result<(), Error> {
+        let mut content = Vec::new();
+        json::write(&mut content, self).expect("a vector takes any bytes");
+        write_atomically(path, &content)
+    }
+
+    /// The results that it holds.
+    pub fn boards(&self) -> &[Summary] {
+        &self.boards
+    }
+
+    /// Takes in a run. What the run left out, or failed to measure, keeps its earlier entry.
+    pub fn update(&mut self, run: &Summary) {
+        self.merge(run, |entry| entry.failure.is_none());
+    }
+
+    /// Takes in a run with its failures, and forgets what other set-ups of its board measured.
+    pub fn update_latest(&mut self, run: &Summary) {
+        let label = run.setup.label();
+        (self.boards).retain(|board| board.setup == run.setup || board.setup.label() != label);
+        self.merge(run, |_| true);
+    }
+
+    fn merge(&mut self, run: &Summary, wanted: impl Fn(&Entry) -> bool) {
+        let fresh = run.by_key();
+        if !self.boards.iter().any(|board| board.setup == run.setup) {
+            let mut board = run.clone();
+            board.benchmarks.clear();
+            self.boards.push(board);
+        }
+        let label = run.setup.label();
+        let mut placed = HashSet::new();
+        for board in self.boards.iter_mut().filter(|b| b.setup.label() == label) {
+            let alike = board.setup == run.setup;
+            // Entries stay where they are, so that a diff shows only what changed.
+            board
+                .benchmarks
+                .retain_mut(|old| match fresh.get(&old.key()) {
+                    Some(&new) if wanted(new) => {
+                        old.clone_from(new);
+                        alike && placed.insert(new.key())
+                    }
+                    Some(_) => true,
+                    None => !run.covers(old),
+                });
+        }
+        if let Some(board) = self.boards.iter_mut().find(|b| b.setup == run.setup) {
+            let unplaced = |new: &&Entry| wanted(new) && !placed.contains(&new.key());
+            (board.benchmarks).extend(run.benchmarks.iter().filter(unplaced).cloned());
+        }
+        self.boards.retain(|board| !board.benchmarks.is_empty());
+    }
+}

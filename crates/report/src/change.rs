@@ -1,0 +1,128 @@
+//! How a figure differs from the one in a baseline.
+
+use crate::results::{Setup, Status};
+use crate::statistics::Value;
+use crate::summary::Figure;
+use crate::text;
+
+/// Two runs of the same code on real hardware differ by about this share, however steady each is.
+const RELATIVE_FLOOR: f64 = 0.01;
+
+/// What a comparison found.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Same,
+    /// The difference is no more than noise explains.
+    Noise,
+    Better,
+    Worse,
+    /// The baseline has no number for it.
+    Added,
+    /// The baseline has a number, and this run has none of the same kind.
+    Lost,
+}
+
+/// A figure beside its baseline.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Change {
+    pub verdict: Verdict,
+    /// The baseline's median and this run's, where both exist.
+    pub medians: Option<(f64, f64)>,
+    /// It fails the gate.
+    pub regressed: bool,
+}
+
+impl Verdict {
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Same => "same",
+            Self::Noise => "noise",
+            Self::Better => "better",
+            Self::Worse => "worse",
+            Self::Added => "added",
+            Self::Lost => "lost",
+        }
+    }
+}
+
+impl Change {
+    /// None if neither side has a number. `limit` is the gate's, in percent.
+    pub(crate) fn of(
+        before: Option<&Figure>,
+        now: &Figure,
+        setup: &Setup,
+        limit: Option<f64>,
+    ) -> Option<Self> {
+        let uncompared = |verdict| Self {
+            verdict,
+            medians: None,
+            regressed: verdict == Verdict::Lost && limit.is_some(),
+        };
+        let simulated = |figure: &Figure| figure.status == Status::Simulated;
+        let alike = before.map(simulated) == Some(simulated(now));
+        let (old, new) = match (before.and_then(|b| b.value.as_ref()), &now.value) {
+            (None, None) => return None,
+            (None, Some(_)) => return Some(uncompared(Verdict::Added)),
+            (Some(old), Some(new)) if alike => (old, new),
+            (Some(_), _) => return Some(uncompared(Verdict::Lost)),
+        };
+        // An emulator repeats its counts on every boot, even where they vary from call to call.
+        let repeatable = setup.emulator.is_some() && !now.is_time();
+        let exact = repeatable || (old.spread.is_none() && new.spread.is_none());
+        let exceeds = |low: &Value, high: &Value, percent| {
+            above(low.median, high.median, percent) && (exact || stands_out(low, high, percent))
+        };
+        let verdict = if exceeds(old, new, 0.0) {
+            Verdict::Worse
+        } else if exceeds(new, old, 0.0) {
+            Verdict::Better
+        } else if exact {
+            Verdict::Same
+        } else {
+            Verdict::Noise
+        };
+        Some(Self {
+            verdict,
+            medians: Some((old.median, new.median)),
+            regressed: limit.is_some_and(|limit| exceeds(old, new, limit)),
+        })
+    }
+
+    /// None where there is nothing to take a percentage of.
+    pub(crate) fn percent(&self) -> Option<f64> {
+        let (old, new) = self.medians?;
+        let percent = if old == new {
+            0.0
+        } else {
+            (new - old) * 100.0 / old
+        };
+        percent.is_finite().then_some(percent)
+    }
+
+    /// A few characters for a table.
+    pub(crate) fn brief(&self) -> String {
+        match (self.verdict, self.percent()) {
+            (Verdict::Same, _) => "=".into(),
+            (Verdict::Added | Verdict::Lost, _) | (Verdict::Noise, None) => {
+                self.verdict.name().into()
+            }
+            (Verdict::Noise, Some(percent)) => format!("({percent:+.1}%)"),
+            (_, Some(percent)) => text::signed_percent(percent),
+            (_, None) => "was 0".into(),
+        }
+    }
+}
+
+/// The margin keeps a change of exactly the limit from failing through binary rounding.
+fn above(low: f64, high: f64, percent: f64) -> bool {
+    (high - low) * 100.0 > low * percent * (1.0 + 1e-12)
+}
+
+/// The test for noisy figures. Interference only adds time, and leaves the fastest readings
+/// alone, so a real change moves the lower quartile as well as the median.
+fn stands_out(low: &Value, high: &Value, percent: f64) -> bool {
+    let floor = (low.median * RELATIVE_FLOOR).max(low.floor().max(high.floor()));
+    high.median - low.median > floor
+        && high.interval()[0] > low.interval()[1]
+        && above(low.quartiles()[0], high.quartiles()[0], percent)
+}

@@ -1,0 +1,52 @@
+//! Figures that follow from others: rates for a byte or an item, IPC and miss rates.
+
+use crate::results::Status;
+use crate::statistics::tidy;
+use crate::summary::{Entry, Figure};
+
+/// The events that do not grow with the input in a way that a rate would describe.
+const SIZES: [&str; 2] = ["stack-bytes", "code-bytes"];
+
+/// One event divided by another, in the same benchmark.
+pub(crate) struct Ratio {
+    pub name: String,
+    pub value: f64,
+    /// It reads best in percent.
+    pub is_share: bool,
+    /// The less trusted of its inputs' statuses.
+    pub status: Status,
+}
+
+/// The figure for each of `count` bytes or items.
+pub(crate) fn per(figure: &Figure, count: Option<u64>) -> Option<f64> {
+    if figure.is_emulated_time() || SIZES.iter().any(|size| figure.is(size)) {
+        return None;
+    }
+    let count = count.filter(|&count| count > 0)?;
+    Some(tidy(figure.value.as_ref()?.median / count as f64))
+}
+
+/// The ratio that has this figure above the line, if the one below was counted too.
+pub(crate) fn ratio(entry: &Entry, above: &Figure) -> Option<Ratio> {
+    let (name, below, is_share) = match above.event.strip_suffix("-misses") {
+        Some(kind) => {
+            let accesses = match kind {
+                "branch" => "branches".into(),
+                "cache" => "cache-references".into(),
+                _ if kind.ends_with("prefetch") => format!("{kind}es"),
+                _ => format!("{kind}s"),
+            };
+            (format!("{kind}-miss-rate"), entry.figure(&accesses)?, true)
+        }
+        None if above.is("instructions") => ("IPC".into(), entry.figure("cycles")?, false),
+        None => return None,
+    };
+    let divisor = below.value.as_ref().filter(|v| v.median > v.floor())?;
+    let dividend = above.value.as_ref()?;
+    (!below.is_emulated_time()).then(|| Ratio {
+        name,
+        value: tidy(dividend.median / divisor.median),
+        is_share,
+        status: above.status.max(below.status),
+    })
+}

@@ -1,0 +1,103 @@
+//! The table in GitHub's Markdown, with the gate's findings first.
+
+use crate::grid::{Cell, Grid, Tone, marks};
+use crate::report::Report;
+use std::io::{self, Write};
+
+pub(super) fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
+    let grid = Grid::new(report);
+    if grid.columns.is_empty() {
+        return Ok(());
+    }
+    let findings = [
+        ("Failed", report.failures()),
+        ("Regressed", report.regressions()),
+        ("Caution", report.cautions()),
+    ];
+    for (title, lines) in findings.iter().filter(|(_, lines)| !lines.is_empty()) {
+        writeln!(out, "**{title}**\n")?;
+        for line in lines {
+            writeln!(out, "- {}", code(line))?;
+        }
+        writeln!(out)?;
+    }
+
+    write!(out, "| benchmark |")?;
+    for column in &grid.columns {
+        let (board, title) = (escape(&column.board), escape(&column.title));
+        write!(out, " {board}<br>{title}{} |", superscript(&column.notes))?;
+    }
+    writeln!(out, "\n|:--|{}", "--:|".repeat(grid.columns.len()))?;
+    for (row, name) in grid.rows.iter().enumerate() {
+        write!(out, "| {} |", code(name))?;
+        for column in &grid.columns {
+            let text = column.cells.get(&row).map(cell).unwrap_or_default();
+            write!(out, " {text} |")?;
+        }
+        writeln!(out)?;
+    }
+
+    writeln!(out, "\n{}\n", escape(&grid.legend.join(" ")))?;
+    for (label, description) in &grid.boards {
+        writeln!(out, "- **{}**: {}", escape(label), escape(description))?;
+    }
+    for (number, note) in (1..).zip(&grid.notes) {
+        // A panic's message is the user's text.
+        let quote = if note.starts_with("failed") {
+            code
+        } else {
+            escape
+        };
+        writeln!(out, "- {} {}", escape(&marks(&[number])), quote(note))?;
+    }
+    Ok(())
+}
+
+fn cell(cell: &Cell) -> String {
+    let stress = |text: &str, tone| match tone {
+        Tone::Good | Tone::Bad => format!("**{}**", escape(text)),
+        Tone::Plain | Tone::Quiet => escape(text),
+    };
+    let mut parts = vec![
+        stress(&cell.value, cell.tone) + &superscript(&cell.notes),
+        stress(&cell.change, cell.change_tone),
+    ];
+    let details = cell.details.iter().filter(|detail| !detail.is_empty());
+    parts.extend(details.map(|detail| format!("<sub>{detail}</sub>")));
+    parts.retain(|part| !part.is_empty());
+    parts.join(" ")
+}
+
+fn superscript(notes: &[usize]) -> String {
+    match notes {
+        [] => String::new(),
+        _ => format!("<sup>{}</sup>", escape(&marks(notes))),
+    }
+}
+
+/// As code, text is also safe from GitHub's mentions, issue links and emoji.
+fn code(text: &str) -> String {
+    if text.is_empty() || text.contains(['`', '|', '\\', '<']) {
+        let entity = |c: char| match c.is_ascii_punctuation() {
+            true => format!("&#{};", u32::from(c)),
+            false => c.into(),
+        };
+        format!(
+            "<code>{}</code>",
+            String::from_iter(text.chars().map(entity))
+        )
+    } else {
+        format!("`{text}`")
+    }
+}
+
+fn escape(text: &str) -> String {
+    let mut escaped = String::new();
+    for character in text.chars() {
+        if "\\`*_[]<>|~&$!#".contains(character) {
+            escaped.push('\\');
+        }
+        escaped.push(character);
+    }
+    escaped
+}

@@ -1,0 +1,125 @@
+//! One record for each figure: JSON lines and CSV.
+
+use crate::change::Change;
+use crate::report::{EMPTY_BODY, Line, Report};
+use crate::results::Setup;
+use crate::statistics::{Value, tidy};
+use crate::summary::Figure;
+use crate::{derived, json, text};
+use serde::ser::{Serialize, Serializer};
+use serde_json::Value as Json;
+use std::io::{self, Write};
+
+/// The version of the JSON lines. Adding a field does not change it.
+const FORMAT: u32 = 1;
+
+/// Every field by name, in a fixed order. Those that do not apply are null.
+struct Record(Vec<(&'static str, Json)>);
+
+impl Serialize for Record {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let present = self.0.iter().filter(|(_, value)| !value.is_null());
+        serializer.collect_map(present.map(|(name, value)| (name, value)))
+    }
+}
+
+/// The record of a figure, or with none, of a benchmark that failed.
+fn record(setup: &Setup, line: &Line<'_>, figure: Option<&(&Figure, Option<Change>)>) -> Record {
+    let entry = line.entry;
+    let change = figure.and_then(|(_, change)| *change);
+    let figure = figure.map(|(figure, _)| *figure);
+    let value = figure.and_then(|figure| figure.value.as_ref());
+    let reason = figure.map_or(&entry.failure, |figure| &figure.reason);
+    let per = |count| figure.and_then(|figure| derived::per(figure, count));
+    let ratio = figure.and_then(|figure| derived::ratio(entry, figure));
+    let ratio = ratio.as_ref();
+    let looks_empty = figure.is_some() && entry.looks_empty() == figure;
+    let percent = change.and_then(|change| change.percent());
+    Record(vec![
+        ("format", FORMAT.into()),
+        ("board", setup.board.as_str().into()),
+        ("benchmark", entry.name.as_str().into()),
+        ("event", figure.map(|f| f.event.as_str()).into()),
+        (
+            "status",
+            figure.map_or("failed", |f| f.status.name()).into(),
+        ),
+        ("min", value.map(Value::min).into()),
+        ("median", value.map(|v| v.median).into()),
+        ("max", value.map(Value::max).into()),
+        ("overhead", value.map(|v| v.overhead).into()),
+        ("emulated", setup.emulator.is_some().into()),
+        ("reason", reason.as_deref().into()),
+        ("spread", value.map(Value::deviation).into()),
+        ("ci_low", value.map(|v| v.interval()[0]).into()),
+        ("ci_high", value.map(|v| v.interval()[1]).into()),
+        ("noise_floor", value.map(Value::floor).into()),
+        ("samples", value.map(|v| v.samples).into()),
+        ("outliers", value.map(Value::outliers).into()),
+        ("batch", value.map(|v| v.batch).into()),
+        ("pass", value.and(figure).map(|f| f.pass).into()),
+        ("bytes", entry.bytes.into()),
+        ("per_byte", per(entry.bytes).into()),
+        ("items", entry.items.into()),
+        ("per_item", per(entry.items).into()),
+        ("ratio_name", ratio.map(|r| r.name.as_str()).into()),
+        ("ratio", ratio.map(|r| r.value).into()),
+        ("ratio_status", ratio.map(|r| r.status.name()).into()),
+        ("baseline", change.and_then(|c| Some(c.medians?.0)).into()),
+        ("change_percent", percent.map(signed_tidy).into()),
+        ("verdict", change.map(|c| c.verdict.name()).into()),
+        ("regressed", change.map(|c| c.regressed).into()),
+        ("warning", looks_empty.then_some(EMPTY_BODY).into()),
+        ("file", entry.file.as_str().into()),
+        ("target", setup.target.as_str().into()),
+        ("soft_float", setup.soft_float.into()),
+        ("cpu", setup.cpu.as_str().into()),
+        ("cold", setup.cold.into()),
+    ])
+}
+
+fn signed_tidy(value: f64) -> f64 {
+    tidy(value.abs()).copysign(value)
+}
+
+fn records<'a>(report: &'a Report<'_>) -> impl Iterator<Item = Record> + 'a {
+    report.lines().flat_map(|(setup, line)| {
+        let failure = line.entry.failure.iter().map(|_| None);
+        let figures = failure.chain(line.figures.iter().map(Some));
+        figures.map(move |figure| record(setup, line, figure))
+    })
+}
+
+pub(super) fn write_json(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
+    records(report).try_for_each(|record| json::write(out, &record))
+}
+
+pub(super) fn write_csv(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
+    // The detour keeps the kind of an I/O error, which the csv crate would wrap.
+    let mut csv = csv::Writer::from_writer(Vec::new());
+    for (index, Record(fields)) in records(report).enumerate() {
+        if index == 0 {
+            csv.write_record(fields.iter().map(|(name, _)| name))?;
+        }
+        csv.write_record(fields.iter().map(|(_, value)| csv_field(value)))?;
+    }
+    csv.flush()?;
+    out.write_all(csv.get_ref())
+}
+
+fn csv_field(value: &Json) -> String {
+    match (value, value.as_f64()) {
+        (_, Some(number)) => number.to_string(),
+        (Json::Null, _) => String::new(),
+        (Json::String(text), _) => {
+            // A spreadsheet would run this as a formula; after an apostrophe it stays text.
+            let formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+            format!(
+                "{}{}",
+                if formula { "'" } else { "" },
+                text::printable(text)
+            )
+        }
+        (other, _) => other.to_string(),
+    }
+}

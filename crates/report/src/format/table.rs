@@ -1,0 +1,174 @@
+//! The table for a terminal. Columns that do not fit continue in a table below.
+
+use crate::grid::{Cell, Column, Grid, Tone, marks};
+use anstyle::{AnsiColor, Style};
+use std::io::{self, Write};
+use textwrap::core::display_width;
+
+const GAP: &str = "   ";
+const NAME_TITLE: &str = "benchmark";
+/// Below this, wrapping makes text harder to read than overflow does.
+const MIN_WIDTH: usize = 30;
+const BOLD: Style = Style::new().bold();
+
+/// The lines of one column, all equally wide: two of heading, then one for each row.
+struct Strip {
+    width: usize,
+    lines: Vec<String>,
+}
+
+pub(super) fn write(grid: &Grid, width: usize, out: &mut dyn Write) -> io::Result<()> {
+    if grid.columns.is_empty() {
+        return Ok(());
+    }
+    let width = width.max(MIN_WIDTH);
+    let label_width = widest(grid.boards.iter().map(|(label, _)| label));
+    for (label, description) in &grid.boards {
+        let lead = format!("{}  ", pad_right(&paint(label, BOLD), label_width));
+        paragraph(out, &lead, description, width)?;
+    }
+
+    let longest_name = widest(&grid.rows).max(NAME_TITLE.len());
+    let room = width - GAP.len() - longest_name.min(width / 3);
+    let strips = Vec::from_iter(grid.columns.iter().map(|c| strip(c, grid.rows.len(), room)));
+    let widest_strip = strips.iter().map(|s| s.width).max().unwrap_or_default();
+    let name_width = longest_name.min(width.saturating_sub(widest_strip + GAP.len()));
+    let name_width = name_width.max(NAME_TITLE.len());
+    let mut rest = &strips[..];
+    while !rest.is_empty() {
+        let mut used = name_width;
+        let fits = |strip: &&Strip| {
+            used += GAP.len() + strip.width;
+            used <= width
+        };
+        let (block, later) = rest.split_at(rest.iter().take_while(fits).count().max(1));
+        writeln!(out)?;
+        write_block(out, &grid.rows, name_width, block)?;
+        rest = later;
+    }
+
+    writeln!(out)?;
+    paragraph(out, "", &grid.legend.join(" "), width)?;
+    for (number, note) in (1..).zip(&grid.notes) {
+        paragraph(out, &format!("[{number}] "), note, width)?;
+    }
+    Ok(())
+}
+
+fn write_block(
+    out: &mut dyn Write,
+    rows: &[String],
+    name_width: usize,
+    strips: &[Strip],
+) -> io::Result<()> {
+    let names = ["", NAME_TITLE]
+        .into_iter()
+        .chain(rows.iter().map(String::as_str));
+    for (index, name) in names.enumerate() {
+        let cells = Vec::from_iter(strips.iter().map(|strip| strip.lines[index].as_str()));
+        let cells = cells.join(GAP);
+        if cells.trim().is_empty() {
+            continue;
+        }
+        for (part, text) in textwrap::wrap(name, name_width).iter().enumerate() {
+            let cells = if part == 0 { cells.as_str() } else { "" };
+            let line = format!("{}{GAP}{cells}", pad_right(text, name_width));
+            writeln!(out, "{}", line.trim_end())?;
+        }
+    }
+    Ok(())
+}
+
+/// Lays a column out, and gives up details until it fits in `room`.
+fn strip(column: &Column, rows: usize, room: usize) -> Strip {
+    let titles = [
+        paint(&column.board, BOLD),
+        format!("{} {}", column.title, marks(&column.notes)),
+    ];
+    let titles = titles.map(|title| title.trim_end().to_owned());
+    let cells = Vec::from_iter((0..rows).map(|row| column.cells.get(&row).map(parts)));
+    let mut widths: [usize; PARTS] =
+        std::array::from_fn(|part| widest(cells.iter().flatten().map(|cell| &cell[part])));
+    let total = |widths: &[usize]| widths[0] + spaced(&widths[1..]);
+    for part in DISPENSABLE {
+        if total(&widths) > room {
+            widths[part] = 0;
+        }
+    }
+    // Medians end under the heading's end, unless the heading has to borrow the details' space.
+    let title_width = widest(&titles);
+    widths[0] = widths[0].max(title_width.min(room.saturating_sub(spaced(&widths[1..]))));
+    let width = total(&widths).max(title_width);
+
+    let line = |cell: &Option<[String; PARTS]>| {
+        let shown = cell.iter().flatten().zip(widths).filter(|(_, w)| *w > 0);
+        Vec::from_iter(shown.map(|(part, width)| pad_left(part, width))).join("  ")
+    };
+    let titles = titles.iter().map(|title| pad_left(title, widths[0]));
+    let lines = titles.chain(cells.iter().map(line));
+    Strip {
+        width,
+        lines: lines.map(|line| pad_right(&line, width)).collect(),
+    }
+}
+
+const PARTS: usize = 8;
+/// The parts to give up first: the minimum, the rates, the spread.
+const DISPENSABLE: [usize; 4] = [3, 6, 5, 2];
+
+fn parts(cell: &Cell) -> [String; PARTS] {
+    let [spread, min, batch, per_byte, per_item] = &cell.details;
+    [
+        (&cell.value, cell.tone),
+        (&cell.change, cell.change_tone),
+        (spread, Tone::Quiet),
+        (min, Tone::Quiet),
+        (batch, Tone::Quiet),
+        (per_byte, Tone::Quiet),
+        (per_item, Tone::Quiet),
+        (&marks(&cell.notes), Tone::Plain),
+    ]
+    .map(|(text, tone)| paint(text, style(tone)))
+}
+
+fn spaced(widths: &[usize]) -> usize {
+    widths.iter().filter(|&&w| w > 0).map(|w| w + 2).sum()
+}
+
+fn style(tone: Tone) -> Style {
+    match tone {
+        Tone::Plain => Style::new(),
+        Tone::Quiet => Style::new().dimmed(),
+        Tone::Good => AnsiColor::Green.on_default(),
+        Tone::Bad => AnsiColor::Red.on_default().bold(),
+    }
+}
+
+fn paint(text: &str, style: Style) -> String {
+    match text {
+        "" => String::new(),
+        _ => format!("{style}{text}{style:#}"),
+    }
+}
+
+fn paragraph(out: &mut dyn Write, lead: &str, text: &str, width: usize) -> io::Result<()> {
+    let indent = pad_right("", display_width(lead));
+    let options = textwrap::Options::new(width)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation)
+        .initial_indent(lead)
+        .subsequent_indent(&indent);
+    writeln!(out, "{}", textwrap::fill(text, options))
+}
+
+fn widest<'a>(texts: impl IntoIterator<Item = &'a String>) -> usize {
+    let widths = texts.into_iter().map(|text| display_width(text));
+    widths.max().unwrap_or_default()
+}
+
+fn pad_left(text: &str, width: usize) -> String {
+    " ".repeat(width.saturating_sub(display_width(text))) + text
+}
+
+fn pad_right(text: &str, width: usize) -> String {
+    text.to_owned() + &" ".repeat(width.saturating_sub(display_width(text)))
+}

@@ -1,0 +1,252 @@
+//! The table that the terminal, Markdown and HTML all show: a row for each benchmark, and a
+//! column for each event of each board. Its text is printable, and not yet escaped.
+
+use crate::change::{Change, Verdict};
+use crate::derived::{self, Ratio};
+use crate::report::{Board, EMPTY_BODY, Line, Report};
+use crate::results::Status;
+use crate::summary::{Entry, Figure, Key};
+use crate::text::{self, printable};
+use std::collections::HashMap;
+
+/// Above this share of outliers, something else was using the machine.
+const DISTURBED_SHARE: f64 = 0.25;
+
+#[derive(Default)]
+pub(crate) struct Grid {
+    /// Each board, and how it was measured.
+    pub boards: Vec<(String, String)>,
+    pub rows: Vec<String>,
+    pub columns: Vec<Column>,
+    /// The footnotes, numbered from 1.
+    pub notes: Vec<String>,
+    /// What the signs in the cells mean.
+    pub legend: Vec<String>,
+}
+
+pub(crate) struct Column {
+    pub board: String,
+    pub title: String,
+    /// The footnotes that hold for the whole column.
+    pub notes: Vec<usize>,
+    /// The cells that exist, by row.
+    pub cells: HashMap<usize, Cell>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Cell {
+    /// The median, or a word in its place.
+    pub value: String,
+    pub tone: Tone,
+    pub change: String,
+    pub change_tone: Tone,
+    /// The spread, the minimum, the batch, and the rates for a byte and an item.
+    pub details: [String; 5],
+    pub notes: Vec<usize>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Tone {
+    #[default]
+    Plain,
+    Quiet,
+    Good,
+    Bad,
+}
+
+impl Grid {
+    pub(crate) fn new(report: &Report<'_>) -> Self {
+        let mut grid = Self::default();
+        let mut rows = HashMap::<Key<'_>, usize>::new();
+        let mut notes = Notes::default();
+        for board in &report.boards {
+            let present = board.lines.iter().map(|line| line.entry);
+            for entry in present.chain(board.removed.iter().copied()) {
+                rows.entry(entry.key()).or_insert_with(|| {
+                    grid.rows.push(printable(&report.label(entry)));
+                    grid.rows.len() - 1
+                });
+            }
+            let label = printable(&board.setup.label());
+            grid.boards
+                .push((label, printable(&board.setup.description())));
+            grid.columns.extend(columns(board, &rows, &mut notes));
+        }
+        // The same event on different boards is what a reader wants side by side.
+        let titles: Vec<_> = grid.columns.iter().map(|c| c.title.clone()).collect();
+        (grid.columns).sort_by_key(|column| titles.iter().position(|t| *t == column.title));
+        grid.notes = notes.texts;
+        grid.legend = grid.legend(report);
+        grid
+    }
+
+    fn legend(&self, report: &Report<'_>) -> Vec<String> {
+        let any =
+            |test: fn(&Cell) -> bool| (self.columns.iter()).any(|c| c.cells.values().any(test));
+        let mut legend = vec!["Figures are medians for one call, net of overhead.".to_owned()];
+        if any(|cell| !cell.details[0].is_empty()) {
+            legend.push("± is half the interquartile range.".into());
+        }
+        if any(|cell| !cell.details[2].is_empty()) {
+            legend.push("×N: too short for the timer, so timed in batches of N calls.".into());
+        }
+        if let Some(name) = report.baseline {
+            legend.push(format!("Changes are against baseline {name}."));
+        }
+        if any(|cell| cell.change.starts_with('(')) {
+            legend.push("One in parentheses is within the noise.".into());
+        }
+        legend
+    }
+}
+
+/// The marks that point to footnotes.
+pub(crate) fn marks(notes: &[usize]) -> String {
+    notes.iter().map(|note| format!("[{note}]")).collect()
+}
+
+#[derive(Default)]
+struct Notes {
+    texts: Vec<String>,
+    numbers: HashMap<String, usize>,
+}
+
+impl Notes {
+    fn number(&mut self, text: String) -> usize {
+        *self.numbers.entry(text).or_insert_with_key(|text| {
+            self.texts.push(printable(text));
+            self.texts.len()
+        })
+    }
+}
+
+fn columns(board: &Board<'_>, rows: &HashMap<Key<'_>, usize>, notes: &mut Notes) -> Vec<Column> {
+    let mut columns = Vec::<Column>::new();
+    let column = |title: &str| Column {
+        board: printable(&board.setup.label()),
+        title: title.into(),
+        notes: Vec::new(),
+        cells: HashMap::new(),
+    };
+    let mut put = |entry: &Entry, title: &str, cell| {
+        let title = printable(title);
+        let index =
+            (columns.iter().position(|column| column.title == title)).unwrap_or_else(|| {
+                columns.push(column(&title));
+                columns.len() - 1
+            });
+        columns[index].cells.insert(rows[&entry.key()], cell);
+    };
+    for line in &board.lines {
+        for (figure, change) in &line.figures {
+            let cell = figure_cell(line, figure, *change, notes);
+            put(line.entry, &figure.unit(), cell);
+        }
+    }
+    for line in &board.lines {
+        let figures = line.entry.figures.iter();
+        for ratio in figures.filter_map(|figure| derived::ratio(line.entry, figure)) {
+            put(line.entry, &ratio.name, ratio_cell(&ratio));
+        }
+    }
+    columns.iter_mut().for_each(lift_notes);
+
+    let failed = board.lines.iter().filter_map(|line| {
+        let reason = line.entry.failure.as_ref()?;
+        let notes = vec![notes.number(format!("failed: {reason}"))];
+        let cell = word_cell("failed", Tone::Bad);
+        Some((line.entry, Cell { notes, ..cell }))
+    });
+    let removed = (board.removed.iter()).map(|&entry| (entry, word_cell("removed", Tone::Quiet)));
+    for (entry, cell) in failed.chain(removed) {
+        if columns.is_empty() {
+            columns.push(column("result"));
+        }
+        for column in &mut columns {
+            column.cells.insert(rows[&entry.key()], cell.clone());
+        }
+    }
+    columns
+}
+
+/// Moves the footnotes that every cell has to the head of the column.
+fn lift_notes(column: &mut Column) {
+    if column.cells.len() < 2 {
+        return;
+    }
+    let mut cells = column.cells.values();
+    let mut shared = cells.next().map(|c| c.notes.clone()).unwrap_or_default();
+    cells.for_each(|cell| shared.retain(|note| cell.notes.contains(note)));
+    for cell in column.cells.values_mut() {
+        cell.notes.retain(|note| !shared.contains(note));
+    }
+    column.notes = shared;
+}
+
+fn word_cell(word: &str, tone: Tone) -> Cell {
+    Cell {
+        value: word.into(),
+        tone,
+        ..Cell::default()
+    }
+}
+
+/// The sign before a number that was not plainly measured.
+fn tilde(status: Status) -> &'static str {
+    if status == Status::Measured { "" } else { "~" }
+}
+
+fn ratio_cell(ratio: &Ratio) -> Cell {
+    let number = if ratio.is_share {
+        text::rounded(ratio.value * 100.0) + "%"
+    } else {
+        text::rounded(ratio.value)
+    };
+    word_cell(&format!("{}{number}", tilde(ratio.status)), Tone::Plain)
+}
+
+fn figure_cell(
+    line: &Line<'_>,
+    figure: &Figure,
+    change: Option<Change>,
+    notes: &mut Notes,
+) -> Cell {
+    let mut cell = word_cell(figure.status.name(), Tone::Quiet);
+    if let Some(reason) = &figure.reason {
+        let note = format!("{}: {reason}", figure.status.name());
+        cell.notes.push(notes.number(note));
+    }
+    if line.entry.looks_empty() == Some(figure) {
+        let note = format!("warning: this {EMPTY_BODY}");
+        cell.notes.push(notes.number(note));
+    }
+    if let Some(change) = change {
+        cell.change = change.brief() + if change.regressed { " FAIL" } else { "" };
+        cell.change_tone = match change.verdict {
+            Verdict::Better => Tone::Good,
+            Verdict::Worse | Verdict::Lost => Tone::Bad,
+            Verdict::Same | Verdict::Noise | Verdict::Added => Tone::Quiet,
+        };
+    }
+    let Some(value) = &figure.value else {
+        return cell;
+    };
+    if value.outliers() as f64 > DISTURBED_SHARE * value.samples as f64 {
+        let note =
+            "warning: over a quarter of the samples are outliers, so something disturbed them";
+        cell.notes.push(notes.number(note.into()));
+    }
+    cell.value = format!("{}{}", tilde(figure.status), text::number(value.median));
+    cell.tone = Tone::Plain;
+    let varies = value.spread.is_some();
+    let rate = |count, unit| Some(text::rounded(derived::per(figure, count)?) + unit);
+    cell.details = [
+        varies.then(|| format!("±{}", text::number(value.deviation()))),
+        varies.then(|| format!("min {}", text::number(value.min()))),
+        (value.batch > 1).then(|| format!("×{}", value.batch)),
+        rate(line.entry.bytes, "/B"),
+        rate(line.entry.items, "/item"),
+    ]
+    .map(Option::unwrap_or_default);
+    cell
+}

@@ -1,0 +1,109 @@
+//! The report as one HTML page: no script, and nothing to fetch. `maud` escapes all text.
+
+mod distributions;
+mod scaling;
+
+use crate::grid::{Cell, Grid, Tone};
+use crate::report::Report;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+pub(crate) fn page(report: &Report<'_>) -> Markup {
+    let grid = Grid::new(report);
+    html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy"
+                    content="default-src 'none'; style-src 'unsafe-inline'";
+                title { "barebench report" }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                h1 { "barebench report" }
+                (setups(report))
+                @for caution in report.cautions() { p.caution { (caution) } }
+                (results(&grid))
+                (scaling::section(report))
+                (distributions::section(report))
+            }
+        }
+    }
+}
+
+/// The class that gives a board its colour throughout the page.
+fn colour(board: usize) -> String {
+    format!("c{}", board % 10)
+}
+
+fn setups(report: &Report<'_>) -> Markup {
+    html! {
+        dl {
+            @for (index, board) in report.boards.iter().enumerate() {
+                dt { span.swatch.(colour(index)) {} (board.setup.label()) }
+                dd {
+                    (board.setup.description())
+                    span.quiet { " · " (board.setup.compiler) " · " (board.setup.profile) }
+                }
+            }
+        }
+    }
+}
+
+fn results(grid: &Grid) -> Markup {
+    html! {
+        h2 { "Results" }
+        div.scroll {
+            table {
+                thead { tr {
+                    th scope="col" { "benchmark" }
+                    @for column in &grid.columns {
+                        th scope="col" {
+                            (column.board) br;
+                            span.quiet { (column.title) } (marks(&column.notes))
+                        }
+                    }
+                } }
+                tbody {
+                    @for (row, name) in grid.rows.iter().enumerate() {
+                        tr {
+                            th scope="row" { (name) }
+                            @for column in &grid.columns {
+                                td { @if let Some(found) = column.cells.get(&row) { (cell(found)) } }
+                            }
+                        }
+                    }
+                }
+            }
+        }
+        p.quiet { (grid.legend.join(" ")) }
+        ol.quiet {
+            @for (number, note) in (1..).zip(&grid.notes) { li id={ "note-" (number) } { (note) } }
+        }
+    }
+}
+
+fn cell(cell: &Cell) -> Markup {
+    let details = cell.details.iter().filter(|detail| !detail.is_empty());
+    let details = Vec::from_iter(details.map(String::as_str)).join(" · ");
+    html! {
+        @if !cell.change.is_empty() { span.change.(class(cell.change_tone)) { (cell.change) } " " }
+        span.(class(cell.tone)) { (cell.value) }
+        (marks(&cell.notes))
+        @if !details.is_empty() { small { (details) } }
+    }
+}
+
+fn marks(notes: &[usize]) -> Markup {
+    html! { @for note in notes { sup { a href={ "#note-" (note) } { "[" (note) "]" } } } }
+}
+
+fn class(tone: Tone) -> &'static str {
+    match tone {
+        Tone::Plain => "plain",
+        Tone::Quiet => "quiet",
+        Tone::Good => "good",
+        Tone::Bad => "bad",
+    }
+}

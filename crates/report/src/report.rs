@@ -1,0 +1,279 @@
+//! Results beside their baseline: what changed, what fails the gate, and what needs saying.
+
+use crate::baseline::{Baseline, Name};
+use crate::change::Change;
+use crate::limits::Limits;
+use crate::results::Setup;
+use crate::summary::{Entry, Figure, Key, Summary};
+use crate::text::{self, printable, some_of};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+
+pub(crate) const EMPTY_BODY: &str = "costs the same as an empty body, so the compiler may have \
+    removed the work: take its input from `with_inputs` and return its result";
+
+/// The outcome of a run, ready to be written in any format.
+pub struct Report<'a> {
+    pub(crate) boards: Vec<Board<'a>>,
+    pub(crate) baseline: Option<&'a Name>,
+    limits: Limits,
+    /// The names that more than one bench target uses.
+    shared_names: HashSet<&'a str>,
+}
+
+pub(crate) struct Board<'a> {
+    pub setup: &'a Setup,
+    pub lines: Vec<Line<'a>>,
+    /// What the baseline has, and this run should have had.
+    pub removed: Vec<&'a Entry>,
+    /// How the set-ups of the compared entries differ from this one.
+    unlike: BTreeSet<String>,
+    in_baseline: bool,
+}
+
+/// A benchmark, with the change of each of its figures.
+pub(crate) struct Line<'a> {
+    pub entry: &'a Entry,
+    pub figures: Vec<(&'a Figure, Option<Change>)>,
+    /// Its entry in the baseline.
+    pub before: Option<&'a Entry>,
+}
+
+/// Why the gate could not do its job. Passing in silence would hide regressions.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum GateError {
+    /// The baseline never saw this board.
+    #[error("the baseline has no results for {0}: save them with --save-baseline")]
+    Board(String),
+    /// A limit names an event that has no number.
+    #[error("--fail-above names {event:?}, but this run counted only: {counted}")]
+    Event {
+        /// The event in the limit.
+        event: String,
+        /// The events that have numbers.
+        counted: String,
+    },
+    /// The run and the baseline counted different events.
+    #[error(
+        "the baseline has no number for any gated event on {0}: \
+         save it again with the --events of this run"
+    )]
+    Disjoint(String),
+}
+
+impl<'a> Report<'a> {
+    /// Compares the boards with the baseline, if there is one.
+    pub fn new(
+        boards: &'a [Summary],
+        baseline: Option<(&'a Name, &'a Baseline)>,
+        limits: Limits,
+    ) -> Self {
+        let stored = baseline.map(|(_, baseline)| baseline.boards());
+        let mut files = HashMap::new();
+        let shared_names = (boards.iter().flat_map(|board| &board.benchmarks))
+            .filter(|entry| **files.entry(&entry.name).or_insert(&entry.file) != entry.file)
+            .map(|entry| entry.name.as_str())
+            .collect();
+        let compare = |board| Board::new(board, stored, &limits);
+        Self {
+            boards: boards.iter().map(compare).collect(),
+            baseline: baseline.map(|(name, _)| name),
+            limits,
+            shared_names,
+        }
+    }
+
+    /// A benchmark's name, after its bench target's where the name alone is ambiguous.
+    pub(crate) fn label(&self, entry: &Entry) -> String {
+        if self.shared_names.contains(entry.name.as_str()) {
+            format!("{}::{}", entry.file, entry.name)
+        } else {
+            entry.name.clone()
+        }
+    }
+
+    pub(crate) fn lines(&self) -> impl Iterator<Item = (&Setup, &Line<'a>)> {
+        (self.boards.iter()).flat_map(|board| board.lines.iter().map(|line| (board.setup, line)))
+    }
+
+    fn place(&self, setup: &Setup, entry: &Entry) -> String {
+        format!("{} on {}", self.label(entry), setup.label())
+    }
+
+    /// A line for each benchmark that did not finish.
+    pub fn failures(&self) -> Vec<String> {
+        let describe = |(setup, line): (&Setup, &Line<'_>)| {
+            let reason = line.entry.failure.as_ref()?;
+            let place = self.place(setup, line.entry);
+            Some(printable(&format!("{place} failed: {reason}")))
+        };
+        self.lines().filter_map(describe).collect()
+    }
+
+    /// A line for each figure that fails the gate.
+    pub fn regressions(&self) -> Vec<String> {
+        let mut found = Vec::new();
+        for (setup, line) in self.lines() {
+            for (figure, change) in &line.figures {
+                let Some(change) = change.filter(|change| change.regressed) else {
+                    continue;
+                };
+                let limit = self.limits.of(line.entry, figure).unwrap_or_default();
+                let detail = match change.medians {
+                    Some((old, new)) => {
+                        let (old, new) = (text::number(old), text::number(new));
+                        let brief = change.brief();
+                        format!("rose from {old} to {new} ({brief}; the limit is {limit}%)")
+                    }
+                    None => format!("is {} now, and cannot be checked", figure.status.name()),
+                };
+                let place = self.place(setup, line.entry);
+                found.push(printable(&format!("{place}: {} {detail}", figure.event)));
+            }
+        }
+        found
+    }
+
+    /// Checks that each limit had something to hold.
+    pub fn check_gate(&self) -> Result<(), GateError> {
+        if self.limits.is_empty() {
+            return Ok(());
+        }
+        for board in self.boards.iter().filter(|board| !board.lines.is_empty()) {
+            if !board.in_baseline {
+                return Err(GateError::Board(board.setup.label()));
+            }
+            let known = board.lines.iter().filter(|line| line.before.is_some());
+            let mut gated = known
+                .flat_map(|line| {
+                    let is_gated =
+                        |(figure, _): &&(&Figure, _)| self.limits.of(line.entry, figure).is_some();
+                    line.figures.iter().filter(is_gated)
+                })
+                .peekable();
+            let checked = |change: Change| change.medians.is_some() || change.regressed;
+            if gated.peek().is_some() && !gated.any(|(_, change)| change.is_some_and(checked)) {
+                return Err(GateError::Disjoint(board.setup.label()));
+            }
+        }
+        let counted: BTreeSet<_> = (self.lines().flat_map(|(_, line)| &line.figures))
+            .filter(|(_, change)| change.is_some())
+            .map(|(figure, _)| figure.event.as_str())
+            .collect();
+        let is_absent = |event: &&str| !counted.iter().any(|c| c.eq_ignore_ascii_case(event));
+        match self.limits.events().find(is_absent) {
+            Some(event) if !counted.is_empty() => Err(GateError::Event {
+                event: event.into(),
+                counted: Vec::from_iter(counted).join(", "),
+            }),
+            _ => Ok(()),
+        }
+    }
+
+    /// What makes the comparison with the baseline less than like for like.
+    pub fn cautions(&self) -> Vec<String> {
+        let Some(name) = self.baseline else {
+            return Vec::new();
+        };
+        let caution = |board: &Board<'_>| {
+            let label = board.setup.label();
+            if !board.in_baseline {
+                return Some(format!("baseline {name} has no results for {label}"));
+            }
+            let unlike = Vec::from_iter(board.unlike.iter().map(String::as_str)).join("; ");
+            (!unlike.is_empty())
+                .then(|| format!("baseline {name} is unlike this run on {label}: {unlike}"))
+        };
+        let cautions = self.boards.iter().filter_map(caution);
+        cautions.map(|caution| printable(&caution)).collect()
+    }
+
+    /// What a table says in its cells and footnotes, for the formats that have neither.
+    pub fn remarks(&self) -> Vec<String> {
+        let mut remarks = Vec::new();
+        for board in &self.boards {
+            let mut subjects = BTreeMap::<String, Vec<String>>::new();
+            let mut note = |what, entry| subjects.entry(what).or_default().push(self.label(entry));
+            for line in &board.lines {
+                if line.entry.looks_empty().is_some() {
+                    note(EMPTY_BODY.into(), line.entry);
+                }
+                if board.in_baseline && line.before.is_none() {
+                    note("not in the baseline".into(), line.entry);
+                }
+                for figure in line.entry.figures.iter().filter(|f| f.value.is_none()) {
+                    let reason = figure.reason.as_deref().unwrap_or_default();
+                    let status = figure.status.name();
+                    note(
+                        format!("{} is {status}: {reason}", figure.event),
+                        line.entry,
+                    );
+                }
+            }
+            for entry in &board.removed {
+                note("removed since the baseline".into(), entry);
+            }
+            let label = board.setup.label();
+            remarks.extend(
+                subjects.iter().map(|(what, names)| {
+                    printable(&format!("{} on {label}: {what}", some_of(names)))
+                }),
+            );
+        }
+        remarks
+    }
+}
+
+impl<'a> Board<'a> {
+    fn new(now: &'a Summary, stored: Option<&'a [Summary]>, limits: &Limits) -> Self {
+        let label = now.setup.label();
+        let earlier: Vec<(&Setup, &Entry)> = (stored.into_iter().flatten())
+            .filter(|board| board.setup.label() == label)
+            .flat_map(|board| board.benchmarks.iter().map(|entry| (&board.setup, entry)))
+            .collect();
+        let mut unmatched: HashMap<Key<'_>, _> =
+            earlier.iter().map(|&old| (old.1.key(), old)).collect();
+        let mut unlike = BTreeSet::new();
+        let line = |entry: &'a Entry| {
+            let before = unmatched.remove(&entry.key()).map(|(setup, before)| {
+                unlike.extend(differences(setup, &now.setup));
+                before
+            });
+            let compare = |figure: &'a Figure| {
+                let old = before.and_then(|before| before.figure(&figure.event));
+                let limit = limits.of(entry, figure);
+                let change = stored.and_then(|_| Change::of(old, figure, &now.setup, limit));
+                (figure, change)
+            };
+            Line {
+                entry,
+                figures: entry.figures.iter().map(compare).collect(),
+                before,
+            }
+        };
+        let lines = now.benchmarks.iter().map(line).collect();
+        let is_removed = |old: &&Entry| unmatched.contains_key(&old.key()) && now.covers(old);
+        Self {
+            setup: &now.setup,
+            lines,
+            removed: earlier.iter().map(|old| old.1).filter(is_removed).collect(),
+            unlike,
+            in_baseline: !earlier.is_empty(),
+        }
+    }
+}
+
+fn differences(old: &Setup, new: &Setup) -> Vec<String> {
+    fn traits(setup: &Setup) -> [(&str, &str); 5] {
+        [
+            ("target", &setup.target),
+            ("CPU", &setup.cpu),
+            ("emulator", setup.emulator.as_deref().unwrap_or("none")),
+            ("compiler", &setup.compiler),
+            ("profile", &setup.profile),
+        ]
+    }
+    (traits(old).into_iter().zip(traits(new)))
+        .filter(|(old, new)| old != new)
+        .map(|((what, old), (_, new))| format!("the {what} was {old} and is {new}"))
+        .collect()
+}

@@ -1,0 +1,216 @@
+//! Statistics of one series. They rest on ranks, because interrupts and neighbours give readings
+//! a long upper tail that would drag a mean along.
+
+use crate::results::Series;
+use serde::{Deserialize, Serialize};
+
+const HISTOGRAM_BINS: usize = 24;
+/// How many yardstick windows on either side of a sample give the clock speed at its time.
+const YARDSTICK_REACH: usize = 8;
+
+/// The cost of one call, net of overhead.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Value {
+    pub median: f64,
+    /// What was subtracted from each call.
+    pub overhead: f64,
+    pub samples: usize,
+    pub batch: u32,
+    /// None if every reading was the same.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub spread: Option<Spread>,
+}
+
+/// How readings that differ are distributed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Spread {
+    pub min: f64,
+    pub max: f64,
+    pub quartiles: [f64; 2],
+    /// The 95% confidence interval of the median.
+    pub interval: [f64; 2],
+    /// The least difference that the counter and its overhead let one see.
+    pub floor: f64,
+    /// Readings beyond Tukey's fences.
+    pub outliers: usize,
+    /// Equal bins from `min` to `histogram_end`, which leaves out the high outliers.
+    pub histogram: Vec<u32>,
+    pub histogram_end: f64,
+}
+
+impl Value {
+    /// None if the readings give no number.
+    pub(crate) fn of(series: &Series) -> Option<Self> {
+        if series.samples.is_empty() {
+            return None;
+        }
+        let step = f64::from(series.step.max(1));
+        let batch = series.batch.max(1);
+        let empty = Sorted::readings(&series.overhead);
+        let overhead = empty.as_ref().map_or(0.0, |empty| empty.centre(step));
+        let jitter = empty.as_ref().map_or(0.0, Sorted::interquartile_range);
+
+        let mut rates = rates(series, overhead, step)?;
+        rates.iter_mut().for_each(|rate| *rate /= f64::from(batch));
+        let windows = series.samples.iter().zip(&rates);
+        let net = Sorted::new(windows.map(|(&read, rate)| (read as f64 - overhead) * rate))?;
+        let rate = Sorted::new(rates)?.quantile(0.5);
+
+        let exact = step == 1.0 && jitter == 0.0 && series.yardstick.is_empty();
+        let blur = if step > 1.0 { step * rate } else { 0.0 };
+        let median = net.centre_within(blur);
+        let spread = (!exact || net.min() != net.max())
+            .then(|| Spread::of(&net, median, step * rate, step.max(jitter) * rate));
+        Some(Self {
+            median: tidy(median),
+            overhead: tidy(overhead * rate),
+            samples: series.samples.len(),
+            batch,
+            spread,
+        })
+    }
+
+    pub(crate) fn min(&self) -> f64 {
+        self.spread.as_ref().map_or(self.median, |s| s.min)
+    }
+
+    pub(crate) fn max(&self) -> f64 {
+        self.spread.as_ref().map_or(self.median, |s| s.max)
+    }
+
+    pub(crate) fn quartiles(&self) -> [f64; 2] {
+        (self.spread.as_ref()).map_or([self.median; 2], |s| s.quartiles)
+    }
+
+    pub(crate) fn interval(&self) -> [f64; 2] {
+        (self.spread.as_ref()).map_or([self.median; 2], |s| s.interval)
+    }
+
+    pub(crate) fn floor(&self) -> f64 {
+        self.spread.as_ref().map_or(0.0, |s| s.floor)
+    }
+
+    pub(crate) fn outliers(&self) -> usize {
+        self.spread.as_ref().map_or(0, |s| s.outliers)
+    }
+
+    /// Half the range that holds the middle half of the readings.
+    pub(crate) fn deviation(&self) -> f64 {
+        let [lower, upper] = self.quartiles();
+        tidy((upper - lower) / 2.0)
+    }
+}
+
+impl Spread {
+    fn of(net: &Sorted, median: f64, step: f64, floor: f64) -> Self {
+        let quartiles = [net.quantile(0.25), net.quantile(0.75)];
+        let reach = 1.5 * net.interquartile_range().max(step);
+        let fences = quartiles[0] - reach..=quartiles[1] + reach;
+        let (start, end) = (net.min().max(0.0), net.max().min(*fences.end()));
+        let mut histogram = vec![0; HISTOGRAM_BINS];
+        for value in net.0.iter().take_while(|&&value| value <= end) {
+            // The cast takes negative values, and the NaN of an empty range, to bin 0.
+            let bin = ((value - start) / (end - start) * HISTOGRAM_BINS as f64) as usize;
+            histogram[bin.min(HISTOGRAM_BINS - 1)] += 1;
+        }
+        // A median refined below the timer's step can lie outside the ranks around it.
+        let around = |[low, high]: [f64; 2]| [low.min(median), high.max(median)].map(tidy);
+        Self {
+            min: tidy(net.min()),
+            max: tidy(net.max()),
+            quartiles: around(quartiles),
+            interval: around(net.median_interval()),
+            floor: tidy(floor),
+            outliers: net.0.iter().filter(|v| !fences.contains(v)).count(),
+            histogram,
+            histogram_end: tidy(end),
+        }
+    }
+}
+
+/// What one unit of each reading is worth: 1, or the cycles in a tick at that moment.
+fn rates(series: &Series, overhead: f64, step: f64) -> Option<Vec<f64>> {
+    let (samples, chains) = (series.samples.len(), series.yardstick.len());
+    if chains == 0 {
+        return Some(vec![1.0; samples]);
+    }
+    let rate = |sample: usize| {
+        let middle = sample * chains / samples;
+        let near = middle.saturating_sub(YARDSTICK_REACH)..chains.min(middle + YARDSTICK_REACH + 1);
+        let ticks = Sorted::readings(&series.yardstick[near])?.centre(step) - overhead;
+        (ticks >= step && series.yardstick_adds > 0)
+            .then(|| f64::from(series.yardstick_adds) / ticks)
+    };
+    (0..samples).map(rate).collect()
+}
+
+/// Drops digits that mean nothing, and the sign of a body that ran faster than the empty one.
+pub(crate) fn tidy(value: f64) -> f64 {
+    if value <= 0.0 {
+        return 0.0;
+    }
+    if value.fract() == 0.0 {
+        return value;
+    }
+    let scale = 10f64.powi((4 - value.log10().floor() as i32).max(2));
+    (value * scale).round() / scale
+}
+
+/// At least one value, in ascending order.
+struct Sorted(Vec<f64>);
+
+impl Sorted {
+    fn new(values: impl IntoIterator<Item = f64>) -> Option<Self> {
+        let mut values = Vec::from_iter(values);
+        values.sort_unstable_by(f64::total_cmp);
+        (!values.is_empty()).then_some(Self(values))
+    }
+
+    fn readings(readings: &[u64]) -> Option<Self> {
+        Self::new(readings.iter().map(|&reading| reading as f64))
+    }
+
+    fn min(&self) -> f64 {
+        self.0[0]
+    }
+
+    fn max(&self) -> f64 {
+        self.0[self.0.len() - 1]
+    }
+
+    fn quantile(&self, fraction: f64) -> f64 {
+        let rank = fraction * (self.0.len() - 1) as f64;
+        let (below, above) = (self.0[rank as usize], self.0[rank.ceil() as usize]);
+        below + (above - below) * rank.fract()
+    }
+
+    fn interquartile_range(&self) -> f64 {
+        self.quantile(0.75) - self.quantile(0.25)
+    }
+
+    /// The median of raw readings from a counter that moves by `step`.
+    fn centre(&self, step: f64) -> f64 {
+        self.centre_within(if step > 1.0 { step } else { 0.0 })
+    }
+
+    /// The median, refined below a timer's step. Windows start at any phase of the step, so a
+    /// cost between two steps reads as either, in proportion: their mean recovers it.
+    fn centre_within(&self, step: f64) -> f64 {
+        let median = self.quantile(0.5);
+        let start = self.0.partition_point(|&value| value < median - 1.5 * step);
+        let end = self
+            .0
+            .partition_point(|&value| value <= median + 1.5 * step);
+        if step == 0.0 || start == end {
+            return median;
+        }
+        self.0[start..end].iter().sum::<f64>() / (end - start) as f64
+    }
+
+    /// The ranks that hold the true median between them 95 times in 100, whatever the distribution.
+    fn median_interval(&self) -> [f64; 2] {
+        let count = self.0.len() as f64;
+        let outside = (((count + 1.0 - 1.96 * count.sqrt()) / 2.0) as usize).saturating_sub(1);
+        [self.0[outside], self.0[self.0.len() - 1 - outside]]
+    }
+}

@@ -1,0 +1,183 @@
+//! A run reduced to its figures. Baselines store these types, so their fields are a file format.
+
+use crate::results::{Benchmark, Run, Series, Setup, Status};
+use crate::statistics::Value;
+use serde::{Deserialize, Serialize};
+use std::collections::{HashMap, HashSet};
+
+/// The events that say how long a body took, the most telling first.
+const DURATIONS: [&str; 4] = ["instructions", "cycles", "ref-cycles", "ticks"];
+
+/// The figures of one board.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Summary {
+    pub(crate) setup: Setup,
+    pub(crate) benchmarks: Vec<Entry>,
+    #[serde(skip)]
+    scope: Scope,
+}
+
+/// Which benchmarks a run would have reported, had they existed.
+#[derive(Clone, Debug, Default, PartialEq)]
+enum Scope {
+    /// Nothing follows from a benchmark's absence.
+    #[default]
+    Some,
+    /// All those of these bench targets.
+    Files(HashSet<String>),
+    All,
+}
+
+/// One benchmark on one board.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Entry {
+    pub name: String,
+    pub file: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub items: Option<u64>,
+    /// Why it did not finish.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<String>,
+    pub figures: Vec<Figure>,
+}
+
+/// One event of one benchmark.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Figure {
+    pub event: String,
+    pub status: Status,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    pub pass: u8,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub value: Option<Value>,
+}
+
+/// What names a benchmark on a board: its bench target and its name.
+pub(crate) type Key<'a> = (&'a str, &'a str);
+
+impl From<Run> for Summary {
+    fn from(run: Run) -> Self {
+        let mut seen = HashMap::new();
+        let entry = |benchmark: Benchmark| {
+            let mut entry = Entry::of(benchmark, &run.setup);
+            let key = (entry.file.clone(), entry.name.clone());
+            let times: &mut usize = seen.entry(key).or_default();
+            *times += 1;
+            if *times > 1 {
+                entry.name = format!("{} #{times}", entry.name);
+            }
+            entry
+        };
+        let benchmarks: Vec<_> = run.benchmarks.into_iter().map(entry).collect();
+        let scope = match (run.filtered, run.all_files) {
+            (true, _) => Scope::Some,
+            (false, true) => Scope::All,
+            (false, false) => Scope::Files(benchmarks.iter().map(|b| b.file.clone()).collect()),
+        };
+        Self {
+            setup: run.setup,
+            benchmarks,
+            scope,
+        }
+    }
+}
+
+impl Summary {
+    /// Whether this run would have reported the entry, had it still existed.
+    pub(crate) fn covers(&self, entry: &Entry) -> bool {
+        match &self.scope {
+            Scope::Some => false,
+            Scope::Files(files) => files.contains(&entry.file),
+            Scope::All => true,
+        }
+    }
+
+    pub(crate) fn by_key(&self) -> HashMap<Key<'_>, &Entry> {
+        self.benchmarks.iter().map(|b| (b.key(), b)).collect()
+    }
+}
+
+impl Entry {
+    fn of(benchmark: Benchmark, setup: &Setup) -> Self {
+        let (series, failure) = match benchmark.outcome {
+            Ok(series) => (series, None),
+            Err(reason) => (Vec::new(), Some(reason)),
+        };
+        Self {
+            name: benchmark.name,
+            file: benchmark.file,
+            bytes: benchmark.bytes,
+            items: benchmark.items,
+            failure,
+            figures: series.into_iter().map(|s| Figure::of(s, setup)).collect(),
+        }
+    }
+
+    pub(crate) fn key(&self) -> Key<'_> {
+        (&self.file, &self.name)
+    }
+
+    pub(crate) fn figure(&self, event: &str) -> Option<&Figure> {
+        self.figures.iter().find(|figure| figure.is(event))
+    }
+
+    /// The figure that shows the body to cost no more than the empty one, if one does.
+    pub(crate) fn looks_empty(&self) -> Option<&Figure> {
+        let counted = |event| self.figure(event).filter(|figure| figure.value.is_some());
+        let figure = DURATIONS.into_iter().find_map(counted)?;
+        let value = figure.value.as_ref()?;
+        (value.median <= value.floor()).then_some(figure)
+    }
+}
+
+impl Figure {
+    fn of(series: Series, setup: &Setup) -> Self {
+        let value = series.status.has_value().then(|| Value::of(&series));
+        let mut figure = Self {
+            event: series.event,
+            status: series.status,
+            reason: series.reason,
+            pass: series.pass,
+            value: value.flatten(),
+        };
+        if figure.status.has_value() && figure.value.is_none() {
+            figure.status = Status::Unsupported;
+            figure.reason = Some(if series.samples.is_empty() {
+                "no reading arrived: run it again".into()
+            } else {
+                "the timer is too coarse to estimate cycles: use `ticks`".into()
+            });
+        } else if setup.emulator.is_some() && figure.is_time() && figure.status < Status::Simulated
+        {
+            figure.status = Status::Simulated;
+            figure.reason = Some("an emulator's time is not a CPU's: use `instructions`".into());
+        }
+        figure
+    }
+
+    pub(crate) fn is(&self, event: &str) -> bool {
+        self.event.eq_ignore_ascii_case(event)
+    }
+
+    /// Whether it counts the beats of a clock, at whatever privilege levels.
+    pub(crate) fn is_time(&self) -> bool {
+        let event = self.event.split(':').next().unwrap_or_default();
+        (DURATIONS[1..].iter()).any(|time| event.eq_ignore_ascii_case(time))
+    }
+
+    /// Whether it is a time that no real CPU took, so that nothing may be derived from it.
+    pub(crate) fn is_emulated_time(&self) -> bool {
+        self.is_time() && self.status == Status::Simulated
+    }
+
+    /// The event's name, with a word of warning where the number comes from a model.
+    pub(crate) fn unit(&self) -> String {
+        match self.status {
+            Status::Simulated => format!("{} (simulated)", self.event),
+            _ => self.event.clone(),
+        }
+    }
+}

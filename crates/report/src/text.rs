@@ -1,0 +1,56 @@
+//! Numbers and users' text, made fit to read.
+
+/// Spells out the characters that would steer a terminal or reorder a line.
+pub fn printable(text: &str) -> String {
+    let mut shown = String::with_capacity(text.len());
+    for character in text.chars() {
+        let steers = matches!(character, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+        if character.is_control() || steers {
+            shown.extend(character.escape_default());
+        } else {
+            shown.push(character);
+        }
+    }
+    shown
+}
+
+/// A whole number in full, and any other to three digits or to the unit.
+pub(crate) fn number(value: f64) -> String {
+    if value.fract() == 0.0 {
+        grouped(value)
+    } else {
+        rounded(value)
+    }
+}
+
+/// Three digits at least, so that nothing but zero reads as zero.
+pub(crate) fn rounded(value: f64) -> String {
+    if value == 0.0 || value >= 100.0 {
+        return grouped(value);
+    }
+    let decimals = (2.0 - value.log10().floor()) as usize;
+    format!("{value:.decimals$}")
+}
+
+pub(crate) fn signed_percent(percent: f64) -> String {
+    let decimals = (1.0 - percent.abs().log10().floor()).clamp(1.0, 12.0) as usize;
+    format!("{percent:+.decimals$}%")
+}
+
+fn grouped(value: f64) -> String {
+    let mut digits = format!("{value:.0}");
+    for comma in (1..digits.len()).rev().skip(2).step_by(3) {
+        digits.insert(comma, ',');
+    }
+    digits
+}
+
+/// The first few names, and how many more there are.
+pub(crate) fn some_of(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 5;
+    let shown: Vec<_> = names.iter().take(SHOWN).map(AsRef::as_ref).collect();
+    match names.len() - shown.len() {
+        0 => shown.join(", "),
+        more => format!("{} and {more} more", shown.join(", ")),
+    }
+}
