@@ -1,2 +1,11 @@
 //! The linker scripts of the barebench boards.
+//!
+//! `barebench-boards` writes one of them out under the name of a static library. A linker reads
+//! a library that is no archive as a script, so the script applies with no flag from the user.
 #![no_std]
+
+/// The layout of every kernel. It expects `__ram_start`, `__ram_end` and `__guard_bytes`.
+pub const KERNEL: &str = include_str!("../scripts/kernel.ld");
+
+/// What a Linux process needs beside the linker's own layout.
+pub const HOST: &str = include_str!("../scripts/host.ld");

@@ -1,0 +1,75 @@
+//! What the Arm boards share. `cpu` is the part that differs between 32 and 64 bits.
+
+mod caches;
+#[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
+#[cfg_attr(target_arch = "arm", path = "armv7/mod.rs")]
+mod cpu;
+pub(crate) mod hooks;
+mod pl011;
+#[cfg(any(board = "armv7-virt", board = "aarch64-virt"))]
+pub(crate) mod virt;
+
+use crate::boards::{Board, Selected};
+use crate::kernel::{self, paging};
+use core::ops::Range;
+
+/// What an Arm board adds to its CPU.
+pub(crate) trait Machine {
+    /// Where its devices are.
+    const DEVICES: &[Range<u64>];
+    /// Its console.
+    const UART: pl011::Pl011;
+
+    /// Sets the console up and quiets the other cores. The MMU is still off.
+    fn prepare();
+    /// Cuts the power, or asks for that.
+    fn power_down();
+}
+
+impl Board for Selected {
+    fn write(bytes: &[u8]) {
+        Self::UART.write(bytes);
+    }
+
+    fn power_off(_status: u8) -> ! {
+        Self::UART.drain();
+        Self::power_down();
+        cpu::sleep()
+    }
+
+    fn evict_caches() {
+        caches::evict();
+    }
+}
+
+/// Where the boot code goes once there is a stack.
+unsafe extern "C" fn boot() -> ! {
+    Selected::prepare();
+    // SAFETY: this runs once, and the tables map the running code and its stack to themselves.
+    unsafe {
+        cpu::enable_mmu(paging::build::<cpu::Tables>(Selected::DEVICES));
+        kernel::start(kernel::ram().end)
+    }
+}
+
+/// A 32-bit device register.
+#[derive(Clone, Copy)]
+struct Register(usize);
+
+impl Register {
+    /// # Safety
+    /// `address` must be a register of this machine that cannot be made to change RAM.
+    const unsafe fn at(address: usize) -> Self {
+        Self(address)
+    }
+
+    fn read(self) -> u32 {
+        // SAFETY: `at` vouched for the address.
+        unsafe { core::ptr::with_exposed_provenance::<u32>(self.0).read_volatile() }
+    }
+
+    fn write(self, value: u32) {
+        // SAFETY: `at` vouched for the address.
+        unsafe { core::ptr::with_exposed_provenance_mut::<u32>(self.0).write_volatile(value) }
+    }
+}

@@ -1,0 +1,44 @@
+//! QEMU's `virt` machine, which is the same in 32 and 64 bits.
+
+use super::pl011::Pl011;
+use super::{Machine, Register, cpu};
+use core::ops::Range;
+
+const GIC: Range<u64> = 0x0800_0000..0x0900_0000;
+const PERIPHERALS: Range<u64> = 0x0900_0000..0x0a20_0000;
+const SECURE_GPIO: usize = 0x090b_0000;
+const PSCI_SYSTEM_OFF: usize = 0x8400_0008;
+
+pub(crate) struct Virt;
+
+impl Machine for Virt {
+    const DEVICES: &[Range<u64>] = &[GIC, PERIPHERALS];
+    // SAFETY: the machine's first UART is there.
+    const UART: Pl011 = unsafe { Pl011::at(0x0900_0000) };
+
+    fn prepare() {
+        Self::UART.set_up(24_000_000);
+    }
+
+    /// QEMU stands in for the firmware one level above the highest that it emulates.
+    fn power_down() {
+        match cpu::highest_level() {
+            // SAFETY: the call does not return.
+            1 => unsafe { cpu::call_hypervisor(PSCI_SYSTEM_OFF) },
+            // SAFETY: the call does not return.
+            2 => unsafe { cpu::call_monitor(PSCI_SYSTEM_OFF) },
+            _ => {
+                // SAFETY: with EL3 there is a PL061 here, whose pin 0 is the power switch.
+                let (direction, pin) = unsafe {
+                    (
+                        Register::at(SECURE_GPIO + 0x400),
+                        Register::at(SECURE_GPIO + 4),
+                    )
+                };
+                direction.write(1);
+                pin.write(0);
+                pin.write(1);
+            }
+        }
+    }
+}

@@ -1,0 +1,99 @@
+//! A PC, entered by QEMU through PVH or by GRUB through Multiboot2.
+
+mod exceptions;
+mod serial;
+
+pub(crate) mod hooks {
+    pub use super::exceptions::{Registers, set_handler};
+}
+
+use crate::boards::Board;
+use crate::kernel::paging::{self, Format, Level, Memory};
+use core::arch::x86_64::{__cpuid, __cpuid_count};
+use core::arch::{asm, global_asm};
+use x86_64::instructions::{hlt, port::Port};
+use x86_64::registers::control::{Cr4, Cr4Flags};
+use x86_64::registers::xcontrol::XCr0;
+
+global_asm!(include_str!("boot.s"), boot = sym boot, options(att_syntax));
+
+pub(crate) struct Selected;
+
+impl Board for Selected {
+    fn write(bytes: &[u8]) {
+        serial::write(bytes);
+    }
+
+    fn power_off(_status: u8) -> ! {
+        // SAFETY: QEMU's exit device is at this port. It exits with status 33.
+        unsafe { Port::new(0xf4).write(0x10_u32) };
+        loop {
+            hlt();
+        }
+    }
+
+    fn evict_caches() {
+        // SAFETY: the caches are written back first, so memory keeps its contents.
+        unsafe { asm!("wbinvd", options(nostack)) };
+    }
+}
+
+/// Where the boot code goes once it is in long mode.
+unsafe extern "C" fn boot(_magic: u32, _information: u32) -> ! {
+    serial::set_up();
+    enable_wide_vectors();
+    // SAFETY: this runs once, and the tables map the running code and its stack to themselves.
+    unsafe {
+        exceptions::install();
+        let root = paging::build::<Tables>(&[]);
+        asm!("mov cr3, {}", in(reg) root, options(nostack));
+        crate::kernel::start(crate::kernel::ram().end)
+    }
+}
+
+/// Turns on AVX and AVX-512 where the CPU has them.
+fn enable_wide_vectors() {
+    const HAS_XSAVE: u32 = 1 << 26;
+    const X87_TO_AVX512: u32 = 0xe7;
+    if __cpuid(0).eax >= 0xd && __cpuid(1).ecx & HAS_XSAVE != 0 {
+        // SAFETY: CPUID has just listed these.
+        unsafe {
+            Cr4::update(|flags| flags.insert(Cr4Flags::OSXSAVE));
+            XCr0::write_raw((__cpuid_count(0xd, 0).eax & X87_TO_AVX512).into());
+        }
+    }
+}
+
+/// Four levels. Not every CPU has 1 GiB pages.
+struct Tables;
+
+impl Format for Tables {
+    type Entry = u64;
+    const LEVELS: &[Level] = &[level(39), level(30), level(21), level(12)];
+
+    fn absent(_: usize) -> u64 {
+        0
+    }
+
+    fn table(_: usize, address: u64) -> u64 {
+        address | PRESENT_AND_WRITABLE
+    }
+
+    fn leaf(level: usize, address: u64, memory: Memory) -> u64 {
+        // Were these clear, the first touch of a page would cost a locked write.
+        const ACCESSED_AND_DIRTY: u64 = 0x60;
+        let large = if level == 2 { 0x80 } else { 0 };
+        let uncached = if memory == Memory::Device { 0x10 } else { 0 };
+        address | PRESENT_AND_WRITABLE | ACCESSED_AND_DIRTY | large | uncached
+    }
+}
+
+const PRESENT_AND_WRITABLE: u64 = 0b11;
+
+const fn level(shift: u32) -> Level {
+    Level {
+        shift,
+        entries: 512,
+        has_leaves: shift <= 21,
+    }
+}

@@ -1,0 +1,60 @@
+/* From the bottom of RAM: code, data, zeroed data, an unmapped guard, the stack, the heap. */
+ENTRY(_start)
+
+PHDRS
+{
+  code PT_LOAD FLAGS(5);
+  data PT_LOAD FLAGS(6);
+  note PT_NOTE FLAGS(4);
+}
+
+SECTIONS
+{
+  . = __ram_start;
+  /* A raw image is entered at its first byte. */
+  .text : { __image_start = .; KEEP(*(.text.boot)) *(.text .text.*) } :code
+  .note.boot : ALIGN(4) { KEEP(*(.note.boot)) } :code :note
+  .rodata : ALIGN(16) { *(.rodata .rodata.*) } :code
+
+  /* A target that links as PIE leaves these for the boot code to apply. */
+  .rela.dyn : ALIGN(8) { __relocations_start = .; *(.rela.dyn) __relocations_end = .; } :code
+  .dynsym : { *(.dynsym) } :code
+  .dynstr : { *(.dynstr) } :code
+  .hash : { *(.hash) } :code
+  .gnu.hash : { *(.gnu.hash) } :code
+
+  . = ALIGN(4096);
+  .dynamic : { *(.dynamic) } :data
+  .got : { *(.got .got.*) } :data
+  .data : ALIGN(16) { *(.data .data.*) } :data
+  /* Sections that the user names land here, before the zeroed data. */
+  .bss (NOLOAD) : ALIGN(16)
+  {
+    __bss_start = .;
+    *(.bss .bss.* COMMON)
+    . = ALIGN(16);
+    __bss_end = .;
+  } :data
+
+  /* Handlers have stacks of their own, because the main one may be what failed. */
+  .stacks (NOLOAD) : ALIGN(4096)
+  {
+    . += 64K;
+    __interrupt_stack_top = .;
+    . += 64K;
+    __fault_stack_top = .;
+    __guard_start = .;
+    . += __guard_bytes;
+    __stack_limit = .;
+    . += 1M;
+    __stack_top = .;
+  } :NONE
+  __heap_end = . + (__ram_end - ABSOLUTE(.));
+
+  .barebench.board 0 (INFO) : { KEEP(*(.barebench.board)) }
+  /DISCARD/ : { *(.ARM.exidx .ARM.exidx.* .ARM.extab .ARM.extab.* .eh_frame .eh_frame_hdr) }
+}
+
+ASSERT(__stack_top <= __ram_end, "the image's code and statics do not fit in the board's RAM")
+
+INCLUDE defmt.x
