@@ -114,19 +114,19 @@ fn strip(column: &Column, rows: usize, room: usize) -> Strip {
 
 const PARTS: usize = 8;
 /// The parts to give up first: the minimum, the rates, the spread.
-const DISPENSABLE: [usize; 4] = [3, 6, 5, 2];
+const DISPENSABLE: [usize; 4] = [4, 7, 6, 3];
 
 fn parts(cell: &Cell) -> [String; PARTS] {
     let [spread, min, batch, per_byte, per_item] = &cell.details;
     [
         (&cell.value, cell.tone),
+        (&marks(&cell.notes), Tone::Plain),
         (&cell.change, cell.change_tone),
         (spread, Tone::Quiet),
         (min, Tone::Quiet),
         (batch, Tone::Quiet),
         (per_byte, Tone::Quiet),
         (per_item, Tone::Quiet),
-        (&marks(&cell.notes), Tone::Plain),
     ]
     .map(|(text, tone)| paint(text, style(tone)))
 }

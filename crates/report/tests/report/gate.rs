@@ -1,0 +1,188 @@
+use crate::support::*;
+use barebench_report::results::{Run, Series, Status};
+use barebench_report::{Format, GateError, LimitError, Limits};
+
+fn regressions(before: Run, now: Run, limits: &[&str]) -> Vec<String> {
+    compare(&baseline([before]), now, limits, |report| {
+        report.check_gate().unwrap();
+        report.regressions()
+    })
+}
+
+fn trips(before: u64, now: u64, limit: &str) -> bool {
+    let run = |count| silicon([counted("body", count)]);
+    !regressions(run(before), run(now), &[limit]).is_empty()
+}
+
+fn noisy_trips(before: impl Fn(u64) -> u64, now: impl Fn(u64) -> u64, limit: &str) -> bool {
+    let run = |samples: Vec<u64>| silicon([benchmark("body", [series("cycles", samples)])]);
+    let (before, now) = ((0..100).map(before).collect(), (0..100).map(now).collect());
+    !regressions(run(before), run(now), &[limit]).is_empty()
+}
+
+#[test]
+fn one_instruction_in_4000_fails_a_limit_of_zero() {
+    let run = |count| emulated([counted("crc", count)]);
+    assert_eq!(
+        regressions(run(4000), run(4001), &["0"]),
+        ["crc on armv7-virt: instructions rose from 4,000 to 4,001 (+0.025%; the limit is 0%)"]
+    );
+    assert!(!trips(4000, 4000, "0"));
+    assert!(!trips(4000, 3999, "0"));
+}
+
+#[test]
+fn the_limit_itself_passes() {
+    for tenths in 1..200 {
+        let limit = format!("{}.{}", tenths / 10, tenths % 10);
+        assert!(!trips(1000, 1000 + tenths, &limit), "{limit}");
+        assert!(trips(1000, 1001 + tenths, &limit), "{limit}");
+    }
+}
+
+#[test]
+fn growth_from_zero_exceeds_every_limit() {
+    assert!(trips(0, 1, "1000"));
+    assert!(!trips(0, 0, "0"));
+}
+
+#[test]
+fn an_emulators_counts_compare_exactly_even_where_calls_differ() {
+    let run = |least| emulated([benchmark("b", [series("instructions", least..least + 9)])]);
+    assert_eq!(regressions(run(4000), run(4001), &["0"]).len(), 1);
+}
+
+#[test]
+fn noise_passes_and_a_shift_fails() {
+    let steady = |i| 10_000 + i % 20;
+    assert!(
+        !noisy_trips(steady, |i| 10_050 + i % 20, "0"),
+        "below the floor"
+    );
+    assert!(
+        !noisy_trips(|i| 10_000 + i * 100, |i| 10_600 + i * 100, "3"),
+        "intervals overlap"
+    );
+    let disturbed = |i| steady(i) + if i < 65 { 3000 } else { 0 };
+    assert!(
+        !noisy_trips(steady, disturbed, "3"),
+        "the fast readings have not moved"
+    );
+    assert!(noisy_trips(steady, |i| 11_000 + i % 20, "3"));
+    assert!(!noisy_trips(steady, |i| 11_000 + i % 20, "15"));
+}
+
+#[test]
+fn an_events_own_limit_wins_and_others_may_go_ungated() {
+    let run = |n| {
+        silicon([benchmark(
+            "b",
+            [exact("instructions", n), exact("stack-bytes", n)],
+        )])
+    };
+    let count = |limits| regressions(run(100), run(104), limits).len();
+    assert_eq!(count(&["1"]), 2);
+    assert_eq!(count(&["1", "Stack-Bytes = 5%"]), 1);
+    assert_eq!(count(&["stack-bytes=0"]), 1);
+    assert_eq!(count(&[" instructions=5, stack-bytes=5, "]), 0);
+}
+
+#[test]
+fn ticks_are_gated_only_by_name_where_cycles_are_known() {
+    let run = |ticks| {
+        silicon([benchmark(
+            "b",
+            [exact("ticks", ticks), exact("cycles", 100)],
+        )])
+    };
+    assert_eq!(regressions(run(100), run(150), &["3"]).len(), 0);
+    assert_eq!(regressions(run(100), run(150), &["ticks=3"]).len(), 1);
+}
+
+#[test]
+fn a_number_that_is_lost_fails_the_gate() {
+    let simulated = Series {
+        status: Status::Simulated,
+        ..exact("cycles", 5)
+    };
+    for now in [unsupported("cycles"), simulated] {
+        let before = silicon([benchmark("b", [exact("cycles", 100)])]);
+        let found = regressions(before, silicon([benchmark("b", [now])]), &["5"]);
+        assert!(found[0].ends_with("cannot be checked"), "{found:?}");
+    }
+}
+
+#[test]
+fn a_gate_with_nothing_to_hold_is_an_error() {
+    let before = baseline([emulated([counted("b", 1)])]);
+    let check = |now, limit| compare(&before, now, &[limit], |report| report.check_gate());
+    assert_eq!(
+        check(silicon([counted("b", 1)]), "0"),
+        Err(GateError::Board("host".into()))
+    );
+    let typo = check(emulated([counted("b", 1)]), "instrucions=0");
+    assert!(matches!(typo, Err(GateError::Event { .. })));
+    let other_event = check(emulated([benchmark("b", [exact("branches", 1)])]), "0");
+    assert!(matches!(other_event, Err(GateError::Disjoint(_))));
+    let mut cold = emulated([counted("b", 1)]);
+    cold.setup.cold = true;
+    assert_eq!(
+        check(cold, "0"),
+        Err(GateError::Board("armv7-virt (cold)".into()))
+    );
+    assert_eq!(check(emulated([counted("new", 1)]), "0"), Ok(()));
+}
+
+#[test]
+fn unlike_runs_are_pointed_out() {
+    let before = baseline([emulated([counted("b", 1)])]);
+    let cautions = |now| compare(&before, now, &[], |report| report.cautions());
+    let mut now = emulated([counted("b", 1)]);
+    assert!(cautions(now.clone()).is_empty());
+    now.setup.compiler = "rustc 1.96.0".into();
+    now.setup.emulator = None;
+    assert_eq!(
+        cautions(now),
+        [
+            "baseline main is unlike this run on armv7-virt: the compiler was rustc 1.95.0 and is \
+          rustc 1.96.0; the emulator was QEMU 7.2.22 and is none"
+        ]
+    );
+}
+
+#[test]
+fn json_carries_the_change() {
+    let before = baseline([emulated([counted("b", 200)])]);
+    let now = emulated([counted("b", 150), counted("new", 1)]);
+    let lines = parse_lines(&compare(&before, now, &["0"], |r| written(r, Format::Json)));
+    assert_eq!(lines[0]["baseline"], 200);
+    assert_eq!(lines[0]["change_percent"], -25);
+    assert_eq!(lines[0]["verdict"], "better");
+    assert_eq!(lines[0]["regressed"], false);
+    assert_eq!(lines[1]["verdict"], "added");
+}
+
+#[test]
+fn bad_limits_are_refused() {
+    for bad in ["", "-1", "NaN", "inf", "five", "=3", "cycles=", "1,,2"] {
+        assert!(
+            matches!(Limits::parse(&[bad]), Err(LimitError::Malformed(_))),
+            "{bad}"
+        );
+    }
+    for repeated in ["1,5", "cycles=1,CYCLES=2"] {
+        assert!(matches!(
+            Limits::parse(&[repeated]),
+            Err(LimitError::Repeated(_))
+        ));
+    }
+}
+
+#[test]
+fn a_raw_event_keeps_its_commas() {
+    let run = |n| silicon([benchmark("b", [exact("cpu/event=0xc4,umask=1/", n)])]);
+    assert_eq!(
+        regressions(run(10), run(11), &["50,cpu/event=0xc4,umask=1/=5"]).len(),
+        1
+    );
+}

@@ -1,0 +1,8 @@
+//! The report crate, driven as the command drives it.
+
+mod baselines;
+mod formats;
+mod gate;
+mod statistics;
+mod support;
+mod table;

@@ -1,0 +1,146 @@
+use crate::support::*;
+use barebench_report::Format;
+use barebench_report::results::{Benchmark, Run, Series};
+
+fn table(runs: impl IntoIterator<Item = Run>, width: usize) -> String {
+    plain(&render(runs, Format::Table { width }))
+}
+
+fn two_boards() -> [Run; 2] {
+    let crc = |count| Benchmark {
+        bytes: Some(1024),
+        ..counted("crc", count)
+    };
+    let first = emulated([
+        counted("empty", 0),
+        crc(9216),
+        failed("parse", "panic at x.rs:3"),
+    ]);
+    let mut second = emulated([counted("empty", 0), crc(8000), counted("parse", 12)]);
+    second.setup.board = "aarch64-virt".into();
+    second.setup.target = "aarch64-unknown-none".into();
+    second.setup.soft_float = false;
+    second.setup.cpu = "cortex-a53".into();
+    [first, second]
+}
+
+#[test]
+fn boards_stand_side_by_side() {
+    assert_eq!(
+        table(two_boards(), 100),
+        include_str!("fixtures/two-boards.txt")
+    );
+}
+
+#[test]
+fn a_narrow_terminal_loses_no_figure() {
+    for width in 34..100 {
+        let mut runs = two_boards();
+        runs[0]
+            .benchmarks
+            .push(counted(&"long_name_".repeat(9), 123_456));
+        let table = table(runs, width);
+        assert!(
+            table.lines().all(|line| line.chars().count() <= width),
+            "{width}\n{table}"
+        );
+        for figure in ["9,216", "8,000", "123,456", "failed"] {
+            assert!(table.contains(figure), "{width}\n{table}");
+        }
+    }
+}
+
+#[test]
+fn changes_additions_and_removals_show() {
+    let before = baseline([emulated([
+        counted("same", 5),
+        counted("up", 4000),
+        counted("gone", 1),
+    ])]);
+    let now = emulated([counted("same", 5), counted("up", 4001), counted("new", 2)]);
+    let rows = |now| {
+        let table = compare(&before, now, &["0"], |r| {
+            written(r, Format::Table { width: 100 })
+        });
+        let words = |line: &str| Vec::from_iter(line.split_whitespace()).join(" ");
+        Vec::from_iter(
+            plain(&table)
+                .lines()
+                .skip(4)
+                .map(words)
+                .take_while(|l| !l.is_empty()),
+        )
+    };
+    let expected = [
+        "same 5 =",
+        "up 4,001 +0.025% FAIL",
+        "new 2 added",
+        "gone removed",
+    ];
+    assert_eq!(rows(now.clone()), expected);
+    assert_eq!(
+        rows(Run {
+            filtered: true,
+            ..now
+        }),
+        expected[..3]
+    );
+}
+
+#[test]
+fn a_reason_stands_in_for_a_number() {
+    let table = table(
+        [emulated([benchmark("b", [unsupported("cache-misses")])])],
+        100,
+    );
+    assert!(table.contains("unsupported  [1]"), "{table}");
+    assert!(table.contains("[1] unsupported: this CPU has no such event"));
+}
+
+#[test]
+fn batching_and_spread_are_said() {
+    let batched = Series {
+        batch: 64,
+        ..series("cycles", [640, 704, 768])
+    };
+    let table = table([silicon([benchmark("b", [batched])])], 200);
+    assert!(table.contains("11  ±0.500  min 10  ×64"), "{table}");
+    assert!(table.contains("batches of N calls"));
+}
+
+#[test]
+fn ratios_appear_with_their_inputs_but_never_from_emulated_cycles() {
+    let counts = [
+        ("instructions", 300),
+        ("cycles", 200),
+        ("branches", 80),
+        ("branch-misses", 2),
+    ];
+    let body = Benchmark {
+        bytes: Some(50),
+        ..benchmark("b", counts.map(|(event, count)| exact(event, count)))
+    };
+    let real = table([silicon([body.clone()])], 200);
+    for expected in ["IPC", "1.50", "branch-miss-rate", "2.50%", "4.00/B"] {
+        assert!(real.contains(expected), "{real}");
+    }
+    let modelled = table([emulated([body])], 200);
+    assert!(modelled.contains("cycles (simulated)") && modelled.contains("2.50%"));
+    assert!(
+        !modelled.contains("IPC") && !modelled.contains("4.00/B"),
+        "{modelled}"
+    );
+}
+
+#[test]
+fn a_name_in_two_bench_targets_is_told_apart() {
+    let twin = Benchmark {
+        file: "other".into(),
+        ..counted("a", 2)
+    };
+    let table = table([emulated([counted("a", 1), twin])], 100);
+    assert!(
+        table.contains("bare::a") && table.contains("other::a"),
+        "{table}"
+    );
+}
