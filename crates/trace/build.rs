@@ -1,0 +1,34 @@
+//! Compiles the QEMU plugin, which the library embeds so that an installed command needs no other file.
+
+use std::env;
+use std::path::Path;
+use std::process::Command;
+
+fn main() {
+    println!("cargo::rerun-if-changed=plugin");
+    println!("cargo::rerun-if-changed=src/protocol.rs");
+    let variable = |name| env::var(name).expect("cargo sets this variable");
+    let plugin = Path::new(&variable("OUT_DIR")).join("plugin.so");
+    if env::var_os("CARGO_CFG_UNIX").is_none() {
+        return;
+    }
+
+    let mut rustc = Command::new(variable("RUSTC"));
+    rustc
+        .args(["plugin/lib.rs", "--crate-name=barebench_plugin"])
+        .args(["--crate-type=cdylib", "--edition=2024"])
+        .args(["-Copt-level=3", "-Cpanic=abort", "-Cstrip=symbols"])
+        .args(["--target", &variable("TARGET"), "-o"])
+        .arg(plugin);
+    if let Ok(linker) = env::var("RUSTC_LINKER") {
+        rustc.arg(format!("-Clinker={linker}"));
+    }
+    if variable("CARGO_CFG_TARGET_VENDOR") == "apple" {
+        // QEMU supplies its functions when it loads the plugin.
+        let late_binding = "-Wl,-undefined,dynamic_lookup";
+        rustc.arg(format!("-Clink-arg={late_binding}"));
+        println!("cargo::rustc-link-arg-examples={late_binding}");
+    }
+    let status = rustc.status().expect("rustc starts");
+    assert!(status.success(), "the QEMU plugin did not compile");
+}

@@ -1,0 +1,85 @@
+//! The few functions of QEMU's plugin interface that the tracer calls, and the choice of its version.
+
+use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::sync::atomic::{AtomicI32, Ordering};
+
+pub(crate) type Handle = *const c_void;
+type OnTranslate = unsafe extern "C" fn(plugin: u64, block: Handle);
+type OnExecute = unsafe extern "C" fn(cpu: c_uint, data: *const c_void);
+type OnAccess = unsafe extern "C" fn(cpu: c_uint, access: u32, address: u64, data: *const c_void);
+
+pub(crate) const NO_REGISTERS: c_int = 0;
+pub(crate) const LOADS_AND_STORES: c_int = 3;
+
+/// The start of what QEMU says about itself.
+#[repr(C)]
+pub(crate) struct Emulator {
+    target: *const c_char,
+    oldest_version: c_int,
+    pub(crate) version: c_int,
+}
+
+unsafe extern "C" {
+    pub(crate) fn qemu_plugin_register_vcpu_tb_trans_cb(plugin: u64, callback: OnTranslate);
+    pub(crate) fn qemu_plugin_tb_n_insns(block: Handle) -> usize;
+    pub(crate) fn qemu_plugin_tb_get_insn(block: Handle, index: usize) -> Handle;
+    pub(crate) fn qemu_plugin_insn_vaddr(instruction: Handle) -> u64;
+    pub(crate) fn qemu_plugin_insn_size(instruction: Handle) -> usize;
+    fn qemu_plugin_insn_data(instruction: Handle, into: *mut u8, length: usize) -> *const u8;
+    pub(crate) fn qemu_plugin_register_vcpu_insn_exec_cb(
+        instruction: Handle,
+        callback: OnExecute,
+        registers: c_int,
+        data: *const c_void,
+    );
+    pub(crate) fn qemu_plugin_register_vcpu_mem_cb(
+        instruction: Handle,
+        callback: OnAccess,
+        registers: c_int,
+        directions: c_int,
+        data: *const c_void,
+    );
+    pub(crate) safe fn qemu_plugin_mem_size_shift(access: u32) -> c_uint;
+    pub(crate) safe fn qemu_plugin_mem_is_store(access: u32) -> bool;
+
+    fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
+    fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
+}
+
+/// Fills `into` with the first bytes of an instruction.
+///
+/// # Safety
+/// `instruction` is being translated, and is no shorter than `into`.
+pub(crate) unsafe fn read_instruction(version: c_int, instruction: Handle, into: &mut [u8]) {
+    // SAFETY: from version 3 on, QEMU copies the bytes. Before, it ignores the last two arguments
+    // and returns the address of its own copy.
+    unsafe {
+        let bytes = qemu_plugin_insn_data(instruction, into.as_mut_ptr(), into.len());
+        if version < 3 {
+            bytes.copy_to_nonoverlapping(into.as_mut_ptr(), into.len());
+        }
+    }
+}
+
+/// QEMU 7.2 takes versions up to 1, and 10.0 none below 2. It reads this before it calls the
+/// plugin, so the choice is made while the library loads.
+#[unsafe(export_name = "qemu_plugin_version")]
+static VERSION: AtomicI32 = AtomicI32::new(1);
+
+#[used]
+#[cfg_attr(
+    target_vendor = "apple",
+    unsafe(link_section = "__DATA,__mod_init_func")
+)]
+#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
+static ON_LOAD: extern "C" fn() = choose_version;
+
+extern "C" fn choose_version() {
+    const LAZY: c_int = 1;
+    let new_in_version_2 = c"qemu_plugin_scoreboard_new";
+    // SAFETY: a null path names the running program, and the symbol's name ends in a zero.
+    let found = unsafe { dlsym(dlopen(std::ptr::null(), LAZY), new_in_version_2.as_ptr()) };
+    if !found.is_null() {
+        VERSION.store(2, Ordering::Relaxed);
+    }
+}

@@ -1,0 +1,129 @@
+//! A QEMU plugin that sends what the first CPU executes inside each traced window to a socket.
+//!
+//! It watches single instructions, because QEMU may leave a block half way, as it does for each
+//! device access. It joins them into runs, which keeps the stream short, and analyses nothing.
+#![cfg(unix)]
+
+mod abi;
+#[expect(dead_code, reason = "only the host decodes")]
+#[path = "../src/protocol.rs"]
+mod protocol;
+mod recorder;
+
+use recorder::{Instruction, Recorder};
+use std::cell::UnsafeCell;
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
+use std::ops::Range;
+use std::os::unix::net::UnixStream;
+use std::sync::OnceLock;
+
+struct Plugin {
+    version: c_int,
+    /// The function whose calls are the windows.
+    traced_call: Range<u64>,
+    accesses: bool,
+    recorder: UnsafeCell<Recorder>,
+}
+
+// SAFETY: only callbacks for CPU 0 touch the recorder, and one thread runs that CPU.
+unsafe impl Sync for Plugin {}
+
+static PLUGIN: OnceLock<Plugin> = OnceLock::new();
+
+impl Plugin {
+    fn new(version: c_int, arguments: &[&str]) -> Option<Self> {
+        let value = |key| {
+            arguments
+                .iter()
+                .find_map(|argument| argument.strip_prefix(key))
+        };
+        let socket = UnixStream::connect(value("socket=")?).ok()?;
+        Some(Self {
+            version,
+            traced_call: value("start=")?.parse().ok()?..value("end=")?.parse().ok()?,
+            accesses: value("accesses=")?.parse().ok()?,
+            recorder: UnsafeCell::new(Recorder::new(socket)),
+        })
+    }
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn qemu_plugin_install(
+    id: u64,
+    emulator: &abi::Emulator,
+    count: c_int,
+    arguments: *const *const c_char,
+) -> c_int {
+    let arguments: Vec<&str> = (0..count as usize)
+        // SAFETY: QEMU passes `count` C strings.
+        .filter_map(|index| {
+            unsafe { CStr::from_ptr(*arguments.add(index)) }
+                .to_str()
+                .ok()
+        })
+        .collect();
+    let Some(plugin) = Plugin::new(emulator.version, &arguments) else {
+        return 1;
+    };
+    PLUGIN.get_or_init(|| plugin);
+    // SAFETY: `id` is this plugin's.
+    unsafe { abi::qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate) };
+    0
+}
+
+unsafe extern "C" fn on_translate(_: u64, block: abi::Handle) {
+    let Some(plugin) = PLUGIN.get() else { return };
+    // SAFETY: the block and its instructions are valid during this callback, and the data that
+    // later callbacks receive is never freed.
+    unsafe {
+        for index in 0..abi::qemu_plugin_tb_n_insns(block) {
+            let handle = abi::qemu_plugin_tb_get_insn(block, index);
+            let address = abi::qemu_plugin_insn_vaddr(handle);
+            let size = abi::qemu_plugin_insn_size(handle);
+            let mut opcode = protocol::Opcode::default();
+            let known = size.min(opcode.len());
+            abi::read_instruction(plugin.version, handle, &mut opcode[..known]);
+            let instruction = Box::new(Instruction {
+                address,
+                size: size as u8,
+                opcode,
+                starts_block: index == 0,
+                opens_window: address == plugin.traced_call.start,
+                hidden: plugin.traced_call.contains(&address),
+                number: None.into(),
+            });
+            let data = Box::into_raw(instruction).cast();
+            abi::qemu_plugin_register_vcpu_insn_exec_cb(
+                handle,
+                on_execute,
+                abi::NO_REGISTERS,
+                data,
+            );
+            if plugin.accesses {
+                abi::qemu_plugin_register_vcpu_mem_cb(
+                    handle,
+                    on_access,
+                    abi::NO_REGISTERS,
+                    abi::LOADS_AND_STORES,
+                    data,
+                );
+            }
+        }
+    }
+}
+
+unsafe extern "C" fn on_execute(cpu: c_uint, data: *const c_void) {
+    if let (0, Some(plugin)) = (cpu, PLUGIN.get()) {
+        // SAFETY: this is CPU 0, and `data` is the instruction that `on_translate` registered.
+        unsafe { (*plugin.recorder.get()).execute(&*data.cast()) }
+    }
+}
+
+unsafe extern "C" fn on_access(cpu: c_uint, access: u32, address: u64, _: *const c_void) {
+    if let (0, Some(plugin)) = (cpu, PLUGIN.get()) {
+        let size = 1 << abi::qemu_plugin_mem_size_shift(access);
+        let store = abi::qemu_plugin_mem_is_store(access);
+        // SAFETY: this is CPU 0.
+        unsafe { (*plugin.recorder.get()).access(address, size, store) }
+    }
+}

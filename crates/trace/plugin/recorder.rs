@@ -1,0 +1,130 @@
+//! Finds the windows, and turns the instructions inside them into records.
+
+use crate::protocol::{Opcode, Record};
+use std::cell::Cell;
+use std::io::{BufWriter, Write};
+use std::os::unix::net::UnixStream;
+
+/// One translation of one instruction.
+pub(crate) struct Instruction {
+    pub(crate) address: u64,
+    pub(crate) size: u8,
+    pub(crate) opcode: Opcode,
+    pub(crate) starts_block: bool,
+    pub(crate) opens_window: bool,
+    /// It belongs to the function that makes the window, and not to what is traced.
+    pub(crate) hidden: bool,
+    /// Its number in the stream, once the host knows it.
+    pub(crate) number: Cell<Option<u32>>,
+}
+
+pub(crate) struct Recorder {
+    socket: BufWriter<UnixStream>,
+    /// Outside a window: the address after the last instruction. Inside: where the window ends.
+    return_address: u64,
+    open: bool,
+    /// The last instruction was recorded, so its accesses are too.
+    recording: bool,
+    defined: u32,
+    /// The instructions that have run and are not yet sent.
+    first: u32,
+    count: u32,
+}
+
+impl Recorder {
+    pub(crate) fn new(socket: UnixStream) -> Self {
+        Self {
+            socket: BufWriter::with_capacity(1 << 16, socket),
+            return_address: 0,
+            open: false,
+            recording: false,
+            defined: 0,
+            first: 0,
+            count: 0,
+        }
+    }
+
+    pub(crate) fn execute(&mut self, instruction: &Instruction) {
+        if self.open && instruction.address == self.return_address {
+            self.end_run();
+            self.send(Record::Close);
+            exit_if_unheard(self.socket.flush());
+            self.open = false;
+        } else if !self.open && instruction.opens_window {
+            self.send(Record::Open);
+            self.open = true;
+        }
+        self.recording = self.open && !instruction.hidden;
+        if self.recording {
+            self.record(instruction);
+        } else if !self.open {
+            self.return_address = instruction.address.wrapping_add(instruction.size.into());
+        }
+    }
+
+    pub(crate) fn access(&mut self, address: u64, size: u8, store: bool) {
+        if self.recording {
+            self.end_run();
+            self.send(Record::Access {
+                address,
+                size,
+                store,
+            });
+        }
+    }
+
+    fn record(&mut self, instruction: &Instruction) {
+        let number = instruction
+            .number
+            .get()
+            .unwrap_or_else(|| self.define(instruction));
+        if instruction.starts_block || number != self.first + self.count {
+            self.end_run();
+            self.first = number;
+        }
+        self.count += 1;
+    }
+
+    #[cold]
+    fn define(&mut self, instruction: &Instruction) -> u32 {
+        let &Instruction {
+            address,
+            size,
+            opcode,
+            ..
+        } = instruction;
+        self.send(Record::Define {
+            address,
+            size,
+            opcode,
+        });
+        instruction.number.set(Some(self.defined));
+        self.defined += 1;
+        self.defined - 1
+    }
+
+    fn end_run(&mut self) {
+        if self.count > 0 {
+            self.send(Record::Run {
+                first: self.first,
+                count: self.count,
+            });
+            self.first += self.count;
+            self.count = 0;
+        }
+    }
+
+    fn send(&mut self, record: Record) {
+        exit_if_unheard(self.socket.write_all(&record.encode()));
+    }
+}
+
+/// With the host gone nobody would stop an endless body. `exit` would wait for this very CPU.
+fn exit_if_unheard(sent: std::io::Result<()>) {
+    unsafe extern "C" {
+        safe fn _exit(status: std::ffi::c_int) -> !;
+    }
+    if sent.is_err() {
+        _exit(2);
+    }
+}

@@ -1,0 +1,33 @@
+//! Explains a count from a trace of every instruction that made it.
+//!
+//! A [`Tracer`] lends QEMU a plugin, and feeds what that sends to one [`Analysis`] for each
+//! benchmark: a [`Profiler`], a cache [`Simulator`] or a [`LeakCheck`]. The trace is consumed as it
+//! arrives, so memory depends on the size of the code and not on how long it runs. A [`Program`]
+//! turns the addresses in the results into functions and lines.
+
+mod cache;
+mod calls;
+mod error;
+mod isa;
+mod leaks;
+mod profile;
+mod program;
+mod protocol;
+mod simulator;
+mod stream;
+#[cfg(test)]
+mod tests;
+#[cfg_attr(not(unix), path = "no_tracer.rs")]
+mod tracer;
+
+pub use cache::{Caches, Geometry};
+pub use error::Error;
+pub use leaks::{Difference, LeakCheck, LeakKind, Verdict};
+pub use profile::{Cost, Profile, Profiler, Tally};
+pub use program::{Frame, Program};
+pub use simulator::{Counts, Simulation, Simulator};
+pub use stream::Analysis;
+pub use tracer::Tracer;
+
+/// Each call of the function with this symbol is a traced window.
+const TRACED_CALL: &str = "barebench_traced_call";

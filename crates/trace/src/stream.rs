@@ -1,0 +1,168 @@
+//! Reads the plugin's records, and hands each benchmark's windows to an analysis of its own.
+
+use crate::Error;
+use crate::isa::Kind;
+use crate::program::Functions;
+use crate::protocol::{RECORD_BYTES, Record};
+use std::io::{BufRead, BufReader, ErrorKind, Read};
+
+pub(crate) use sealed::{Access, Consumer, Instruction, Run};
+
+/// Something that a [`Tracer`](crate::Tracer) can feed with the windows of one benchmark.
+pub trait Analysis: Consumer + Send + 'static {
+    /// What it finds.
+    type Outcome: Send;
+
+    /// How many windows a benchmark must open for it.
+    fn windows(&self) -> u32;
+
+    /// Ends the analysis after the last window.
+    fn finish(self) -> Result<Self::Outcome, Error>;
+}
+
+mod sealed {
+    use crate::isa::Kind;
+
+    #[derive(Clone, Copy, Debug)]
+    pub struct Instruction {
+        pub(crate) address: u64,
+        /// Where its function starts; 0 if it is in none.
+        pub(crate) function: u64,
+        pub(crate) size: u8,
+        pub(crate) kind: Kind,
+    }
+
+    impl Instruction {
+        pub(crate) fn end(&self) -> u64 {
+            self.address.wrapping_add(self.size.into())
+        }
+    }
+
+    /// One or more instructions that ran in a row, as a part of all the code seen so far.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+    pub struct Run {
+        pub(crate) first: u32,
+        pub(crate) count: u32,
+    }
+
+    impl Run {
+        pub(crate) fn of(self, code: &[Instruction]) -> &[Instruction] {
+            &code[self.first as usize..][..self.count as usize]
+        }
+    }
+
+    /// A read or write by the last instruction that ran.
+    #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+    pub struct Access {
+        pub(crate) address: u64,
+        pub(crate) size: u8,
+        pub(crate) store: bool,
+    }
+
+    pub trait Consumer {
+        /// Whether the plugin must send accesses, which is slower.
+        const ACCESSES: bool;
+        /// Window number `window` of the benchmark begins.
+        fn open(&mut self, window: u32);
+        fn run(&mut self, code: &[Instruction], run: Run);
+        fn access(&mut self, _code: &[Instruction], _access: Access) {}
+        fn close(&mut self, code: &[Instruction]);
+    }
+}
+
+/// Counts the bulk instructions for which QEMU reported no access.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Unseen {
+    pub(crate) count: u64,
+    /// The address of the first.
+    pub(crate) first: Option<u64>,
+    awaited: bool,
+}
+
+impl Unseen {
+    pub(crate) fn execute(&mut self, instruction: &Instruction) {
+        self.awaited = instruction.kind == Kind::Bulk;
+        if self.awaited {
+            self.count += 1;
+            self.first.get_or_insert(instruction.address);
+        }
+    }
+
+    pub(crate) fn access(&mut self) {
+        if std::mem::take(&mut self.awaited) {
+            self.count -= 1;
+            self.first = self.first.filter(|_| self.count > 0);
+        }
+    }
+}
+
+/// Analyses the stream of one boot. A benchmark that the stream breaks off in has no outcome.
+pub(crate) fn analyse<A: Analysis>(
+    stream: impl Read,
+    functions: &Functions,
+    mut start: impl FnMut() -> Result<A, Error>,
+) -> Result<Vec<A::Outcome>, Error> {
+    let mut stream = BufReader::with_capacity(1 << 16, stream);
+    let mut code = Vec::new();
+    let mut outcomes = Vec::new();
+    let mut analysis = start()?;
+    let mut window = 0;
+    while let Some(record) = next_record(&mut stream)? {
+        match record {
+            Record::Define {
+                address,
+                size,
+                opcode,
+            } => {
+                let function = functions.containing(address);
+                code.push(Instruction {
+                    address,
+                    function: function.map_or(0, |function| function.addresses.start),
+                    size,
+                    kind: function
+                        .map_or(functions.isa, |function| function.isa)
+                        .classify(opcode),
+                });
+            }
+            Record::Open => analysis.open(window),
+            Record::Run { first, count } => {
+                if count == 0 || first as usize + count as usize > code.len() {
+                    return Err(Error::Damaged);
+                }
+                analysis.run(&code, Run { first, count });
+            }
+            Record::Access {
+                address,
+                size,
+                store,
+            } => analysis.access(
+                &code,
+                Access {
+                    address,
+                    size,
+                    store,
+                },
+            ),
+            Record::Close => {
+                analysis.close(&code);
+                window += 1;
+                if window == analysis.windows() {
+                    outcomes.push(std::mem::replace(&mut analysis, start()?).finish()?);
+                    window = 0;
+                }
+            }
+        }
+    }
+    Ok(outcomes)
+}
+
+/// The next record, or `None` at the end, which is in mid-record if QEMU was killed.
+#[inline]
+pub(crate) fn next_record(stream: &mut impl BufRead) -> Result<Option<Record>, Error> {
+    let mut bytes = [0; RECORD_BYTES];
+    match stream.read_exact(&mut bytes) {
+        Ok(()) => Record::decode(bytes).map(Some).ok_or(Error::Damaged),
+        Err(error) if error.kind() == ErrorKind::UnexpectedEof => Ok(None),
+        Err(error) => Err(error.into()),
+    }
+}

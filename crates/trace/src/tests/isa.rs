@@ -1,0 +1,170 @@
+//! The encodings come from LLVM's assembler.
+
+use crate::isa::{Isa, Kind};
+use object::{Object, ObjectSection};
+use std::process::Command;
+
+/// `groups` holds jumps, calls, returns, block moves and others, separated by `|`.
+fn check(isa: Isa, target: &str, preamble: &str, groups: [&str; 5]) {
+    let kinds = [
+        Kind::Jump,
+        Kind::Call,
+        Kind::Return,
+        Kind::Bulk,
+        Kind::Plain,
+    ];
+    let cases: Vec<(Kind, &str)> = kinds
+        .into_iter()
+        .zip(groups)
+        .flat_map(|(kind, group)| group.split_terminator('|').map(move |text| (kind, text)))
+        .collect();
+    let mut assembly = format!("{preamble}\n");
+    for (index, (_, text)) in cases.iter().enumerate() {
+        assembly += &format!(".section .text.case{index},\"ax\"\n2: {text}\n.zero 6\n3:\n");
+    }
+    let directory = tempfile::tempdir().unwrap();
+    let source = format!("#![no_std] core::arch::global_asm!({assembly:?}, options(raw));");
+    std::fs::write(directory.path().join("cases.rs"), source).unwrap();
+    let mut rustc = Command::new("rustc");
+    rustc.args([
+        "cases.rs",
+        "--crate-type=lib",
+        "--emit=obj",
+        "--edition=2024",
+        "--target",
+        target,
+    ]);
+    assert!(rustc.current_dir(&directory).status().unwrap().success());
+
+    let bytes = std::fs::read(directory.path().join("cases.o")).unwrap();
+    let file = object::File::parse(&*bytes).unwrap();
+    for (index, (kind, text)) in cases.into_iter().enumerate() {
+        let code = file
+            .section_by_name(&format!(".text.case{index}"))
+            .unwrap()
+            .data()
+            .unwrap();
+        assert_eq!(isa.classify(*code.first_chunk().unwrap()), kind, "{text}");
+    }
+}
+
+#[test]
+fn arm() {
+    check(
+        Isa::Arm,
+        "armv7a-none-eabi",
+        ".arch_extension virt\n.fpu neon",
+        [
+            "b 2b|bne 2b|bx r3|ldr pc, [r1, r0, lsl #2]|add pc, pc, r0, lsl #2|mov pc, r2",
+            "bl 2b|blne 2b|blx r3|blx 2b",
+            "bx lr|bxeq lr|pop {r4, pc}|pop {pc}|mov pc, lr|subs pc, lr, #4|rfeia sp!|eret",
+            "",
+            "nop|msr cpsr_c, r0|pop {r4, lr}|push {r4, pc}|pld [r0]|sdiv r0, r1, r2|smmul r0, r1, r2|isb|ldr r0, [pc]|vadd.i32 q7, q7, q7|mrc p15, 0, apsr_nzcv, c7, c14, 3",
+        ],
+    );
+}
+
+#[test]
+fn thumb() {
+    check(
+        Isa::Thumb,
+        "thumbv7em-none-eabihf",
+        "",
+        [
+            "b 2b|bne 2b|b.w 2b|bne.w 2b|cbz r0, 3f|cbnz r0, 3f|bx r3|mov pc, r3|add pc, r3|tbb [pc, r0]|tbh [pc, r0, lsl #1]|ldr pc, [r0]",
+            "bl 2b|blx r3",
+            "bx lr|pop {r4, pc}|pop.w {r8, r9, pc}|ldr pc, [sp], #4",
+            "",
+            "nop|nop.w|isb|svc 0|udf 0|udf.w 0|push {r4, lr}|pop.w {r8, lr}|mrs r0, primask|pld [r0]|mov r7, r8|uxtb r0, r1|movw r0, 0xffff",
+        ],
+    );
+}
+
+#[test]
+fn aarch64() {
+    check(
+        Isa::Aarch64,
+        "aarch64-unknown-none",
+        ".arch armv8.3-a",
+        [
+            "b 2b|b.ne 2b|cbz x0, 2b|cbnz w0, 2b|tbz x0, 40, 2b|br x3|braa x3, x4",
+            "bl 2b|blr x3|blraaz x3",
+            "ret|retaa|eret",
+            "dc zva, x3",
+            "nop|svc 0|isb|adr x0, 2b|csel x0, x1, x2, eq|ldr x0, [x1]|dc civac, x0",
+        ],
+    );
+}
+
+#[test]
+fn x86_64() {
+    check(
+        Isa::X86_64,
+        "x86_64-unknown-none",
+        "",
+        [
+            "jmp 2b|jne 2b|jne far_away|jmp far_away|jmp r11|jmp [r8 + r9*8]|notrack jmp rax|loop 2b|jrcxz 2b",
+            "call 2b|call r11|call [rip + 8]",
+            "ret|ret 8|rep ret|iretq",
+            "",
+            "nop|inc qword ptr [rax]|push [rax]|cmovne rax, rbx|sete al|rep movsb|endbr64|mov eax, 0xe8",
+        ],
+    );
+}
+
+#[test]
+fn s390x() {
+    check(
+        Isa::S390x,
+        "s390x-unknown-none-softfloat",
+        ".machine z15",
+        [
+            "j 2b|jne 2b|jg 2b|br %r1|b 8(%r1)|brct %r1, 2b|brctg %r1, 2b|brcth %r1, 2b|brxle %r1, %r2, 2b|brxhg %r1, %r2, 2b|cgrje %r1, %r2, 2b|clijh %r1, 5, 2b|cgibe %r1, 0, 0(%r14)|bctgr %r1, %r2|bi 0(%r1)",
+            "brasl %r14, 2b|bras %r14, 2b|basr %r14, %r1",
+            "br %r14|ber %r14|lpswe 0(%r1)",
+            "mvc 0(8,%r1), 0(%r2)|xc 0(8,%r1), 0(%r1)|mvcle %r2, %r4, 0|mvst %r1, %r2",
+            "nopr %r7|bcr 14, %r0|basr %r1, %r0|jnop 2b|larl %r1, 2b|lghi %r1, 4|risbg %r1, %r2, 0, 63, 0|lochie %r1, 1|clc 0(8,%r1), 0(%r2)|lg %r1, 0(%r2)",
+        ],
+    );
+}
+
+#[test]
+fn riscv() {
+    for (isa, target, more) in [
+        (
+            Isa::Riscv32,
+            "riscv32imac-unknown-none-elf",
+            ["|c.jal 2b", ""],
+        ),
+        (
+            Isa::Riscv64,
+            "riscv64gc-unknown-none-elf",
+            ["", "|c.addiw a0, 1"],
+        ),
+    ] {
+        for compression in [".option rvc", ".option norvc"] {
+            let more = more.map(|text| {
+                if compression == ".option rvc" {
+                    text
+                } else {
+                    ""
+                }
+            });
+            check(
+                isa,
+                target,
+                compression,
+                [
+                    "j 2b|beqz a0, 2b|bnez a0, 2b|bltu a0, a1, 2b|jr a3|jr t1",
+                    &format!("jal 2b|jalr a3|jal t0, 2b{}", more[0]),
+                    "ret|jr t0|mret",
+                    "",
+                    &format!(
+                        "nop|ebreak|ecall|mv a0, a1|add a0, a0, a1|auipc ra, 0{}",
+                        more[1]
+                    ),
+                ],
+            );
+        }
+    }
+}

@@ -1,0 +1,118 @@
+//! Lends QEMU the plugin, and listens to it.
+
+use crate::stream::{self, Analysis};
+use crate::{Error, Program, TRACED_CALL};
+use std::io::{BufRead, BufReader, Write};
+use std::os::unix::net::{UnixListener, UnixStream};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::thread::{self, JoinHandle};
+use tempfile::TempDir;
+
+const PLUGIN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/plugin.so"));
+
+/// A stream that starts like no record.
+const STOP: &[u8] = &[0xff];
+
+type Boots<A> = Result<Vec<Vec<<A as Analysis>::Outcome>>, Error>;
+
+/// Analyses every boot of one image that is given its [`arguments`](Self::arguments).
+pub struct Tracer<A: Analysis> {
+    arguments: [String; 2],
+    listener: JoinHandle<Boots<A>>,
+    stop: Stop,
+}
+
+/// Ends the listener, and then removes the plugin and the socket.
+struct Stop {
+    socket: PathBuf,
+    _directory: TempDir,
+}
+
+impl Drop for Stop {
+    fn drop(&mut self) {
+        // This fails only if the listener has ended already.
+        drop(UnixStream::connect(&self.socket).and_then(|mut stream| stream.write_all(STOP)));
+    }
+}
+
+impl<A: Analysis> Tracer<A> {
+    /// Checks that the command `qemu` takes plugins, and starts to listen.
+    /// `start` makes the analysis of each benchmark.
+    pub fn new(
+        qemu: &str,
+        program: &Program,
+        mut start: impl FnMut() -> Result<A, Error> + Send + 'static,
+    ) -> Result<Self, Error> {
+        let window = program.symbol(TRACED_CALL).ok_or(Error::NoWindow)?;
+        check_for_plugins(qemu)?;
+        let directory = tempfile::Builder::new().prefix("barebench").tempdir()?;
+        let plugin = directory.path().join("plugin.so");
+        std::fs::write(&plugin, PLUGIN)?;
+        let socket = directory.path().join("trace");
+        let listener = UnixListener::bind(&socket)?;
+        let option = format!(
+            "file={},socket={},start={},end={},accesses={}",
+            quoted(&plugin),
+            quoted(&socket),
+            window.start,
+            window.end,
+            A::ACCESSES
+        );
+
+        let stop = Stop {
+            socket,
+            _directory: directory,
+        };
+        let functions = program.functions.clone();
+        let listener = thread::spawn(move || {
+            let mut boots = Vec::new();
+            loop {
+                let mut stream = BufReader::new(listener.accept()?.0);
+                if stream.fill_buf()? == STOP {
+                    return Ok(boots);
+                }
+                boots.push(stream::analyse(stream, &functions, &mut start)?);
+            }
+        });
+        Ok(Self {
+            arguments: ["-plugin".to_owned(), option],
+            listener,
+            stop,
+        })
+    }
+
+    /// What to add to QEMU's command line.
+    pub fn arguments(&self) -> &[String] {
+        &self.arguments
+    }
+
+    /// Once the last QEMU has ended: for each boot, the outcome of each benchmark that opened
+    /// all of its windows.
+    pub fn finish(self) -> Boots<A> {
+        drop(self.stop);
+        self.listener
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    }
+}
+
+/// In QEMU's options a comma is written twice.
+fn quoted(path: &Path) -> String {
+    path.display().to_string().replace(',', ",,")
+}
+
+/// A QEMU that does not start at all is left for the boot to report.
+fn check_for_plugins(qemu: &str) -> Result<(), Error> {
+    let help = Command::new(qemu)
+        .arg("-help")
+        .stdin(Stdio::null())
+        .output();
+    let offers_plugins = |help: &[u8]| String::from_utf8_lossy(help).contains("\n-plugin ");
+    match help {
+        Ok(help) if help.status.success() && !offers_plugins(&help.stdout) => {
+            Err(Error::NoPlugins(qemu.to_owned()))
+        }
+        _ => Ok(()),
+    }
+}
