@@ -1,1 +1,36 @@
-//! The harness.
+//! The harness. The target only measures: statistics run on the host.
+
+mod bencher;
+mod body;
+mod codes;
+#[cfg(feature = "defmt")]
+mod frames;
+mod harness;
+mod passes;
+mod platform;
+mod sampler;
+mod text;
+mod traced;
+
+pub use bencher::{Bencher, Inputs};
+#[cfg(feature = "defmt")]
+pub use frames::Frames;
+pub use harness::Harness;
+pub use platform::{HeapUse, Platform};
+pub use text::Text;
+
+#[doc(hidden)]
+pub use barebench_wire as wire;
+
+/// Where results go: [`Text`] for people, or `Frames` for `cargo barebench`.
+pub trait Report {
+    /// Takes one record. Never called inside a window.
+    #[doc(hidden)]
+    fn send(&mut self, record: &wire::Record<'_>);
+}
+
+impl<R: Report + ?Sized> Report for &mut R {
+    fn send(&mut self, record: &wire::Record<'_>) {
+        (**self).send(record);
+    }
+}

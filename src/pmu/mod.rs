@@ -29,4 +29,6 @@ pub use timer::{Clock, Timer, TimerDriver, TimerEvent};
 pub use token::{Pmu, Taken};
 
 #[cfg(feature = "harness")]
-pub(crate) use {call::Entry, counters::Programmed, native::align_function, native::cpu};
+pub(crate) use {
+    call::Entry, counters::Programmed, native::align_function, native::cpu, native::expose,
+};

@@ -37,3 +37,25 @@ pub(crate) fn align_function() {
         core::arch::asm!(".p2align 6,,1", options(nomem, nostack, preserves_flags));
     }
 }
+
+/// Keeps `value` in memory. Unlike `black_box`, this is no call even when not optimised.
+#[cfg(feature = "harness")]
+#[inline(always)]
+pub(crate) fn expose<T>(value: *const T) {
+    core::cfg_select! {
+        any(
+            target_arch = "aarch64",
+            target_arch = "arm",
+            target_arch = "s390x",
+            target_arch = "x86_64"
+        ) => {
+            // SAFETY: the assembly is only a comment.
+            unsafe {
+                core::arch::asm!("/* {} */", in(reg) value as *const u8, options(nostack, preserves_flags));
+            }
+        }
+        _ => {
+            core::hint::black_box(value);
+        }
+    }
+}

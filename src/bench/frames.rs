@@ -1,0 +1,27 @@
+//! Records in defmt frames, beside the user's own logs.
+
+use super::Report;
+use super::wire::{MAX_RECORD_BYTES, Record};
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+
+/// Reports through the defmt logger, for `cargo barebench run` or `capture` to read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Frames;
+
+/// Shared by all reporters, so that a panic handler's record keeps the numbering.
+static SEQUENCE: AtomicU32 = AtomicU32::new(0);
+
+impl Report for Frames {
+    fn send(&mut self, record: &Record<'_>) {
+        let sequence = match record {
+            Record::Hello(_) => 0,
+            _ => SEQUENCE.load(Relaxed),
+        };
+        SEQUENCE.store(sequence.wrapping_add(1), Relaxed);
+        // A record past the stated limits leaves a gap in the numbers, which the reader reports.
+        if let Ok(sealed) = record.write(sequence, &mut [0; MAX_RECORD_BYTES]) {
+            // Unlike `info!`, this is never filtered out.
+            defmt::println!("barebench-record {=[u8]}", sealed);
+        }
+    }
+}

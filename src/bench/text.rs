@@ -1,0 +1,128 @@
+//! Results as a plain table, for a console that nobody decodes.
+
+use super::Report;
+use super::wire::{Cause, Failure, MAX_NAME_BYTES, Record, Resource, Series};
+use crate::event::Generic;
+use crate::pmu::{Reading, Reason};
+use core::fmt::{self, Write};
+use heapless::String;
+
+/// Reports to any [`fmt::Write`]: a line for each event, with the least reading net of overhead.
+pub struct Text<W> {
+    out: W,
+    name: String<MAX_NAME_BYTES>,
+    /// The series whose samples are arriving, and its least reading for each role.
+    open: Option<(Series, [u64; 3])>,
+}
+
+impl<W: Write> Text<W> {
+    /// A report that writes to `out`.
+    pub const fn new(out: W) -> Self {
+        Self {
+            out,
+            name: String::new(),
+            open: None,
+        }
+    }
+
+    fn row(&mut self, event: &str, reading: Reading) -> fmt::Result {
+        write!(self.out, "{:<24} {event:<22} ", self.name)?;
+        match reading.value() {
+            Ok(value) => write!(self.out, "{value:>12}")?,
+            Err(_) => write!(self.out, "{:>12}", "-")?,
+        }
+        if let Some(reason) = reading.reason() {
+            write!(self.out, "  {}: {reason}", reason.status().name())?;
+        } else if reading == Reading::Measured(0) && matches!(event, "instructions" | "cycles") {
+            self.out
+                .write_str("  the same as an empty body: was it optimised away?")?;
+        }
+        writeln!(self.out)
+    }
+
+    fn close_series(&mut self) -> fmt::Result {
+        let Some((series, [body, empty, yardstick])) = self.open.take() else {
+            return Ok(());
+        };
+        let (times, per) = match series.yardstick {
+            0 => (1, 1),
+            adds => (u64::from(adds), yardstick.saturating_sub(empty)),
+        };
+        let per = per.saturating_mul(series.batch.into());
+        let net = body.saturating_sub(empty).saturating_mul(times);
+        let reading = match net.saturating_add(per / 2).checked_div(per) {
+            Some(value) => Reading::new(value, series.reason.map(Reason::from_code)),
+            None => Reading::Unsupported(Reason::BELOW_TIMER_STEP),
+        };
+        let mut event = String::<32>::new();
+        match (series.event.family, Generic::from_code(series.event.config)) {
+            (None, Some(generic)) => event.write_str(generic.name())?,
+            _ => write!(event, "r{:x}", series.event.config)?,
+        }
+        self.row(&event, reading)
+    }
+
+    fn failure(&mut self, failure: &Failure<'_>) -> fmt::Result {
+        let cause = match failure.cause {
+            Cause::Panic => "panicked",
+            Cause::Fault => "faulted",
+            Cause::StackOverflow => "overflowed the stack",
+            Cause::Hang => "hung",
+            Cause::Misuse => "failed",
+        };
+        write!(self.out, "{:<24} {cause}", self.name)?;
+        match (failure.location, failure.pc) {
+            (Some((file, line)), _) => write!(self.out, " at {file}:{line}")?,
+            (None, Some(pc)) => write!(self.out, " at {pc:#x}")?,
+            (None, None) => {}
+        }
+        writeln!(self.out, ": {}", failure.message)
+    }
+
+    fn write(&mut self, record: &Record<'_>) -> fmt::Result {
+        if !matches!(record, Record::Samples { .. }) {
+            self.close_series()?;
+        }
+        match record {
+            Record::Hello(hello) => {
+                let note = if hello.emulated { " (emulated)" } else { "" };
+                let (name, event, value) = ("benchmark", "event", "least");
+                writeln!(self.out, "{name:<24} {event:<22} {value:>12}{note}")
+            }
+            Record::Begin { name, .. } => {
+                self.name.clear();
+                self.name.write_str(name)
+            }
+            Record::Series(series) => {
+                self.open = Some((*series, [u64::MAX; 3]));
+                Ok(())
+            }
+            Record::Samples { role, values } => {
+                if let Some((_, least)) = &mut self.open {
+                    let least = &mut least[*role as usize];
+                    *least = values.iter().copied().fold(*least, u64::min);
+                }
+                Ok(())
+            }
+            Record::Used { resource, amount } => {
+                let event = match resource {
+                    Resource::StackBytes => "stack-bytes",
+                    Resource::HeapAllocations => "heap-allocations",
+                    Resource::HeapBytes => "heap-bytes",
+                };
+                let reason = amount.err().map(Reason::from_code);
+                self.row(event, Reading::new(amount.unwrap_or(0), reason))
+            }
+            Record::Failed(failure) => self.failure(failure),
+            Record::Done => writeln!(self.out, "done"),
+            Record::Addresses { .. } | Record::Unsampled(_) | Record::End { .. } => Ok(()),
+        }
+    }
+}
+
+impl<W: Write> Report for Text<W> {
+    fn send(&mut self, record: &Record<'_>) {
+        // There is nowhere else to say that the console failed.
+        let _ = self.write(record);
+    }
+}
