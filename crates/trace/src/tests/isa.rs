@@ -59,7 +59,7 @@ fn arm() {
             "bl 2b|blne 2b|blx r3|blx 2b",
             "bx lr|bxeq lr|pop {r4, pc}|pop {pc}|mov pc, lr|subs pc, lr, #4|rfeia sp!|eret",
             "",
-            "nop|msr cpsr_c, r0|pop {r4, lr}|push {r4, pc}|pld [r0]|sdiv r0, r1, r2|smmul r0, r1, r2|isb|ldr r0, [pc]|vadd.i32 q7, q7, q7|mrc p15, 0, apsr_nzcv, c7, c14, 3",
+            "nop|msr cpsr_c, r0|pop {r4, lr}|push {r4, lr}|pld [r0]|sdiv r0, r1, r2|smmul r0, r1, r2|isb|ldr r0, [pc]|vadd.i32 q7, q7, q7|mrc p15, 0, apsr_nzcv, c7, c14, 3",
         ],
     );
 }
