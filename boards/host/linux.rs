@@ -1,14 +1,14 @@
 //! Signals in place of exceptions, and a descriptor of its own in place of a UART.
 
+use super::{FRAMES, Selected};
+use crate::boards::Board;
 use crate::failure::{self, Trap};
 use crate::options;
 use barebench_wire::Cause;
 use core::ffi::{c_int, c_void};
 use core::{mem, ptr};
-use std::fs::File;
-use std::io::{self, Write};
+use std::io;
 use std::os::fd::AsFd;
-use std::sync::OnceLock;
 
 const FAULTS: [(c_int, &str); 6] = [
     (libc::SIGSEGV, "segmentation fault"),
@@ -22,18 +22,6 @@ const FAULTS: [(c_int, &str); 6] = [
 const WHERE: c_int = libc::SIGUSR1;
 const HANDLER_STACK_BYTES: usize = 256 << 10;
 
-/// What stdout was at the start, if a runner reads it.
-static FRAMES: OnceLock<File> = OnceLock::new();
-
-pub(super) fn write(bytes: &[u8]) {
-    if let Some(mut frames) = FRAMES.get()
-        && frames.write_all(bytes).is_err()
-    {
-        // The runner has gone.
-        std::process::exit(2);
-    }
-}
-
 pub(super) fn prepare_process() {
     if options::filled() {
         let stdout = io::stdout().as_fd().try_clone_to_owned();
@@ -41,7 +29,7 @@ pub(super) fn prepare_process() {
         // SAFETY: both descriptors stay open. What the user prints must not mix with the frames.
         unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };
         // From this the runner works out where the program was loaded.
-        write(&(options::block().as_ptr().addr() as u64).to_le_bytes());
+        Selected::write(&(options::block().as_ptr().addr() as u64).to_le_bytes());
     }
     for signal in FAULTS.map(|(signal, _)| signal).into_iter().chain([WHERE]) {
         // SAFETY: zeros are a valid `sigaction`, and the handler has the form that the flags say.

@@ -1,10 +1,12 @@
 //! An ordinary process. The program runs on a thread whose stack is the size of a kernel's.
 
+mod arguments;
 #[cfg(target_os = "linux")]
 mod linux;
 
 pub(crate) mod hooks {}
 
+pub(crate) use arguments::default_options;
 #[cfg(feature = "heap")]
 pub(crate) use std::alloc::System as Allocator;
 
@@ -14,29 +16,30 @@ use barebench_wire::Cause;
 use core::ops::Range;
 use core::sync::atomic::{AtomicU8, AtomicUsize, Ordering::Relaxed};
 use std::boxed::Box;
+use std::fs::File;
 use std::io::Write;
+use std::sync::OnceLock;
 
 const STACK_BYTES: usize = 1 << 20;
 /// Room for what the system keeps on a thread's stack. The real guard lies within twice this.
 const SLACK_BYTES: usize = 64 << 10;
 
 static STACK_LIMIT: AtomicUsize = AtomicUsize::new(0);
+/// What stdout was at the start, if a runner reads it.
+static FRAMES: OnceLock<File> = OnceLock::new();
 
 pub(crate) struct Selected;
 
 impl Board for Selected {
-    #[cfg(target_os = "linux")]
     fn write(bytes: &[u8]) {
-        linux::write(bytes);
-    }
-
-    /// No runner decodes frames on other systems.
-    #[cfg(not(target_os = "linux"))]
-    fn write(_: &[u8]) {}
-
-    fn show(text: &str) {
-        // Whoever closed the pipe has seen enough.
-        let _ = std::io::stdout().write_all(text.as_bytes());
+        let written = match FRAMES.get() {
+            Some(mut frames) => frames.write_all(bytes),
+            None => std::io::stdout().write_all(bytes),
+        };
+        if written.is_err() {
+            // The reader has gone.
+            Self::power_off(2);
+        }
     }
 
     fn power_off(status: u8) -> ! {

@@ -1,6 +1,8 @@
 //! What a board provides, and the one switch between the boards' folders.
 
+#[cfg_attr(board = "aarch64-raspi3b", path = "../aarch64-raspi3b/mod.rs")]
 #[cfg_attr(board = "aarch64-virt", path = "../aarch64-virt/mod.rs")]
+#[cfg_attr(board = "armv7-raspi2b", path = "../armv7-raspi2b/mod.rs")]
 #[cfg_attr(board = "armv7-virt", path = "../armv7-virt/mod.rs")]
 #[cfg_attr(board = "host", path = "../host/mod.rs")]
 #[cfg_attr(board = "x86_64-pc", path = "../x86_64-pc/mod.rs")]
@@ -14,9 +16,9 @@ pub(crate) trait Board {
     /// Sends bytes to the console, unchanged.
     fn write(bytes: &[u8]);
 
-    /// Shows plain text where a person can read it.
-    fn show(text: &str) {
-        Self::write(text.as_bytes());
+    /// The function that puts text on the screen, if there is one.
+    fn screen() -> Option<fn(&str)> {
+        None
     }
 
     /// Stops the machine once the console has drained. Only a process can pass `status` on.

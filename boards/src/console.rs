@@ -1,15 +1,55 @@
-//! Plain text, for when nobody decodes the console.
+//! Where records go: in frames to a runner, and as a plain table to wherever a person reads.
 
 use crate::boards::{Board, Selected};
+use crate::options;
+use barebench::{Frames, Report, Text};
+use barebench_wire::Record;
 use core::fmt;
+use spin::mutex::SpinMutex;
 
-/// The board's console, as text.
-#[derive(Clone, Copy, Debug)]
-pub struct Console;
+/// Shared with the failure handlers, so that they can name the benchmark.
+static TABLE: SpinMutex<Text<Table>> = SpinMutex::new(Text::new(Table));
 
-impl fmt::Write for Console {
+/// The board's report.
+#[derive(Debug)]
+pub struct Reporter;
+
+impl Report for Reporter {
+    fn send(&mut self, record: &Record<'_>) {
+        if options::filled() {
+            Frames.send(record);
+        }
+        if !options::filled() || Selected::screen().is_some() {
+            match TABLE.try_lock() {
+                Some(mut table) => table.send(record),
+                // The failure struck while the table was being written.
+                None => Text::new(Table).send(record),
+            }
+        }
+    }
+}
+
+struct Table;
+
+impl fmt::Write for Table {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        Selected::show(text);
+        // A serial terminal does not return to the margin by itself.
+        const NEWLINE: &[u8] = if cfg!(target_os = "none") {
+            b"\r\n"
+        } else {
+            b"\n"
+        };
+        if let Some(show) = Selected::screen() {
+            show(text);
+        }
+        if !options::filled() {
+            for (index, line) in text.split('\n').enumerate() {
+                if index > 0 {
+                    Selected::write(NEWLINE);
+                }
+                Selected::write(line.as_bytes());
+            }
+        }
         Ok(())
     }
 }

@@ -1,15 +1,16 @@
 //! The end of a boot that went wrong: say why and where, then power off.
 
 use crate::boards::{Board, Selected};
-use crate::console::Console;
-use crate::{logger, options};
+use crate::console::Reporter;
+use crate::logger;
+use barebench::Report;
 use barebench_wire::{Cause, Failure, MAX_TEXT_BYTES, Record};
 use core::fmt::{self, Display, Write};
 use core::panic::Location;
 use core::sync::atomic::{AtomicUsize, Ordering};
 
 /// The thread that is reporting a failure, or 0.
-static REPORTER: AtomicUsize = AtomicUsize::new(0);
+static FAILING: AtomicUsize = AtomicUsize::new(0);
 
 /// Where the CPU stood when it took an exception.
 #[derive(Clone, Copy, Debug)]
@@ -65,18 +66,11 @@ pub(crate) fn stop_in(cause: Cause, message: impl Display, location: Option<&Loc
 
 fn stop(failure: Failure) -> ! {
     let me = Selected::thread();
-    match REPORTER.compare_exchange(0, me, Ordering::Relaxed, Ordering::Relaxed) {
+    match FAILING.compare_exchange(0, me, Ordering::Relaxed, Ordering::Relaxed) {
         Ok(_) => {
             // SAFETY: this function does not return to the code that failed.
             unsafe { logger::abandon() };
-            if options::filled() {
-                let mut buffer = [0; barebench_wire::MAX_RECORD_BYTES];
-                if let Ok(bytes) = Record::Failed(failure).write(0, &mut buffer) {
-                    defmt::println!("barebench-record {=[u8]}", bytes);
-                }
-            } else {
-                let _ = writeln!(Console, "{failure:x?}");
-            }
+            Reporter.send(&Record::Failed(failure));
         }
         // The report itself failed.
         Err(reporter) if reporter == me => {}

@@ -1,6 +1,7 @@
 //! The global allocator: the system's own, and a tally of what is asked of it.
 
 use crate::macros::system::Allocator;
+use barebench::HeapUse;
 use core::alloc::{GlobalAlloc, Layout};
 use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
@@ -10,6 +11,13 @@ static BYTES: AtomicU64 = AtomicU64::new(0);
 /// Counts each allocation, and each reallocation as one of its new size.
 #[derive(Debug)]
 pub struct Counting;
+
+pub(crate) fn totals() -> HeapUse {
+    HeapUse {
+        allocations: ALLOCATIONS.load(Relaxed),
+        bytes: BYTES.load(Relaxed),
+    }
+}
 
 fn count(bytes: usize) {
     ALLOCATIONS.fetch_add(1, Relaxed);

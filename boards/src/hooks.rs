@@ -4,8 +4,18 @@ use crate::boards::{Board, Selected};
 
 #[allow(unused_imports, unreachable_pub, reason = "some boards have none")]
 pub use crate::boards::selected::hooks::*;
-pub use crate::console::Console;
 pub use crate::options::options;
+
+/// The board's console, as text.
+#[derive(Clone, Copy, Debug)]
+pub struct Console;
+
+impl core::fmt::Write for Console {
+    fn write_str(&mut self, text: &str) -> core::fmt::Result {
+        Selected::write(text.as_bytes());
+        Ok(())
+    }
+}
 
 /// Prints `exit STATUS` as the last line and powers off. Few machines can pass a status on, and
 /// a kernel that dies early must not look like one that passed.

@@ -25,6 +25,7 @@ mod logger;
 #[doc(hidden)]
 pub mod macros;
 mod options;
+mod run;
 
 /// The text of every board's `board.toml`, in the order of their names.
 pub const DESCRIPTIONS: &[&str] = include!(concat!(env!("OUT_DIR"), "/descriptions.rs"));

@@ -13,11 +13,58 @@ pub use crate::boards::selected::start;
 #[cfg(feature = "heap")]
 pub use crate::heap::Counting;
 pub use crate::logger::{acquire, release, write};
+pub use crate::run::{finish, harness};
 pub use defmt;
 
 /// This board's `board.toml`.
 pub const DESCRIPTION: [u8; include_bytes!(env!("BOARD_TOML")).len()] =
     *include_bytes!(env!("BOARD_TOML"));
+
+/// Makes a `#![no_std]`, `#![no_main]` file an image that runs these benchmarks, in this order.
+///
+/// Each is the path of a `fn(&mut Bencher)`. One that takes an argument too is followed by its
+/// cases, which are anything that can be iterated over and displayed.
+///
+/// ```standalone_crate
+/// #![no_std]
+/// #![no_main]
+/// use barebench::Bencher;
+///
+/// barebench_boards::main!(add, fill: [16, 256]);
+///
+/// fn add(b: &mut Bencher) {
+///     b.with_inputs(|| 2u32).bench_values(|n| n + 2);
+/// }
+///
+/// fn fill(b: &mut Bencher, length: usize) {
+///     b.with_inputs(|| [0u8; 256]).bench_refs(|buffer| buffer[..length].fill(7));
+/// }
+/// # #[cfg(any())] fn main() {}
+/// ```
+#[macro_export]
+macro_rules! main {
+    ($($benchmark:path $(: $cases:expr)?),* $(,)?) => {
+        $crate::__image!({
+            let mut samples = [0; _];
+            // SAFETY: this is `main`.
+            #[allow(unused_mut)]
+            let mut harness = unsafe { $crate::macros::harness(&mut samples) };
+            $($crate::__benchmark!(harness, $benchmark $(, $cases)?);)*
+            $crate::macros::finish(harness)
+        });
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __benchmark {
+    ($harness:ident, $benchmark:path) => {
+        $harness.bench(::core::stringify!($benchmark), $benchmark)
+    };
+    ($harness:ident, $benchmark:path, $cases:expr) => {
+        $harness.cases(::core::stringify!($benchmark), $cases, $benchmark)
+    };
+}
 
 /// Makes the crate an image that runs `$body`, which must not return.
 #[doc(hidden)]

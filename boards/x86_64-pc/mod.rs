@@ -1,6 +1,8 @@
 //! A PC, entered by QEMU through PVH or by GRUB through Multiboot2.
 
 mod exceptions;
+mod multiboot;
+mod screen;
 mod serial;
 
 pub(crate) mod hooks {
@@ -24,6 +26,11 @@ impl Board for Selected {
         serial::write(bytes);
     }
 
+    fn screen() -> Option<fn(&str)> {
+        screen::is_attached().then_some(screen::show)
+    }
+
+    /// A real PC halts, so that its screen can still be read.
     fn power_off(_status: u8) -> ! {
         // SAFETY: QEMU's exit device is at this port. It exits with status 33.
         unsafe { Port::new(0xf4).write(0x10_u32) };
@@ -39,15 +46,21 @@ impl Board for Selected {
 }
 
 /// Where the boot code goes once it is in long mode.
-unsafe extern "C" fn boot(_magic: u32, _information: u32) -> ! {
+unsafe extern "C" fn boot(magic: u32, information: u32) -> ! {
     serial::set_up();
     enable_wide_vectors();
-    // SAFETY: this runs once, and the tables map the running code and its stack to themselves.
+    // SAFETY: this runs once, while the loader's tables are still mapped. The new map keeps the
+    // running code and its stack in place, and adds the frame buffer.
     unsafe {
         exceptions::install();
-        let root = paging::build::<Tables>(&[]);
+        let machine = multiboot::Machine::read(magic, information);
+        let video = machine.frame_buffer.map(|buffer| buffer.memory());
+        let root = paging::build::<Tables>(video.as_slice());
         asm!("mov cr3, {}", in(reg) root, options(nostack));
-        crate::kernel::start(crate::kernel::ram().end)
+        if let Some(buffer) = machine.frame_buffer {
+            screen::attach(buffer);
+        }
+        crate::kernel::start(machine.ram_end)
     }
 }
 

@@ -6,6 +6,8 @@ mod caches;
 mod cpu;
 pub(crate) mod hooks;
 mod pl011;
+#[cfg(any(board = "armv7-raspi2b", board = "aarch64-raspi3b"))]
+pub(crate) mod raspi;
 #[cfg(any(board = "armv7-virt", board = "aarch64-virt"))]
 pub(crate) mod virt;
 
@@ -45,6 +47,12 @@ impl Board for Selected {
 /// Where the boot code goes once there is a stack.
 unsafe extern "C" fn boot() -> ! {
     Selected::prepare();
+    // An emulator runs the cores in turns, and counts all of their instructions together.
+    // Let the others reach their sleep now.
+    for _ in 0..64 {
+        // SAFETY: these only wake the other cores and give way to them.
+        unsafe { core::arch::asm!("dsb sy", "sev", "yield", options(nostack)) };
+    }
     // SAFETY: this runs once, and the tables map the running code and its stack to themselves.
     unsafe {
         cpu::enable_mmu(paging::build::<cpu::Tables>(Selected::DEVICES));

@@ -7,7 +7,7 @@ pub(crate) mod paging;
 #[cfg(feature = "heap")]
 pub(crate) use allocator::Allocator;
 
-use barebench_wire::Cause;
+use barebench_wire::{Cause, Options};
 use core::ops::Range;
 
 unsafe extern "C" {
@@ -35,6 +35,11 @@ pub(crate) fn stack_guard() -> Range<usize> {
 /// The stack. The heap follows it.
 pub(crate) fn stack() -> Range<usize> {
     address(&__stack_limit)..address(&__stack_top)
+}
+
+/// With no runner there is nobody to ask.
+pub(crate) fn default_options() -> Options<'static> {
+    Options::default()
 }
 
 /// Runs the user's program, with a heap from the stack's top up to `ram_end`.

@@ -12,11 +12,14 @@ _start:
     ldr x1, =_start
     cmp x0, x1
     b.eq .Lin_place
+    // Copy from the end, as the two places may overlap.
     ldr x2, =__bss_start
-1:  ldp x3, x4, [x0], #16
-    stp x3, x4, [x1], #16
-    cmp x1, x2
-    b.lo 1b
+    add x0, x0, x2
+    sub x0, x0, x1
+1:  ldp x3, x4, [x0, #-16]!
+    stp x3, x4, [x2, #-16]!
+    cmp x2, x1
+    b.hi 1b
     dsb sy
     ic iallu
     dsb sy

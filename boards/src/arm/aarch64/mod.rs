@@ -172,6 +172,7 @@ pub(super) fn invalidate_instructions() {
 
 /// # Safety
 /// The call must be one that is safe to make.
+#[allow(dead_code, reason = "not every board has firmware to call")]
 pub(super) unsafe fn call_hypervisor(function: usize) {
     // SAFETY: the caller vouches for the call.
     unsafe { asm!("hvc #0", in("x0") function, clobber_abi("C")) };
@@ -179,6 +180,7 @@ pub(super) unsafe fn call_hypervisor(function: usize) {
 
 /// # Safety
 /// The call must be one that is safe to make.
+#[allow(dead_code, reason = "not every board has firmware to call")]
 pub(super) unsafe fn call_monitor(function: usize) {
     // SAFETY: the caller vouches for the call. This is `smc #0`, which the assembler may not know.
     unsafe { asm!(".inst 0xd4000003", in("x0") function, clobber_abi("C")) };

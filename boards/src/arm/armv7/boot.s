@@ -15,11 +15,14 @@ _start:
     ldr r1, =_start
     cmp r0, r1
     beq .Lin_place
+    // Copy from the end, as the two places may overlap.
     ldr r2, =__bss_start
-1:  ldm r0!, {{r3-r6}}
-    stm r1!, {{r3-r6}}
-    cmp r1, r2
-    blo 1b
+    add r0, r0, r2
+    sub r0, r0, r1
+1:  ldmdb r0!, {{r3-r6}}
+    stmdb r2!, {{r3-r6}}
+    cmp r2, r1
+    bhi 1b
     dsb
     mcr p15, 0, r0, c7, c5, 0       // ICIALLU
     dsb

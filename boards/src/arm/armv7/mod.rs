@@ -25,6 +25,7 @@ macro_rules! read {
 }
 
 /// The highest exception level that the core has.
+#[allow(dead_code, reason = "not every board has firmware to call")]
 pub(super) fn highest_level() -> usize {
     let id_pfr1 = read!(0, "c0, c1, 1");
     match (id_pfr1 >> 4 & 0xf, id_pfr1 >> 12 & 0xf) {
@@ -148,6 +149,7 @@ pub(super) fn invalidate_instructions() {
 
 /// # Safety
 /// The call must be one that is safe to make.
+#[allow(dead_code, reason = "not every board has firmware to call")]
 pub(super) unsafe fn call_hypervisor(function: usize) {
     // SAFETY: the caller vouches for the call.
     unsafe {
@@ -157,6 +159,7 @@ pub(super) unsafe fn call_hypervisor(function: usize) {
 
 /// # Safety
 /// The call must be one that is safe to make.
+#[allow(dead_code, reason = "not every board has firmware to call")]
 pub(super) unsafe fn call_monitor(function: usize) {
     // SAFETY: the caller vouches for the call.
     unsafe {
