@@ -3,6 +3,7 @@
 mod counter_set;
 mod generic;
 mod identity;
+pub mod netburst;
 mod portable;
 
 pub use counter_set::CounterSet;
