@@ -67,8 +67,14 @@ unsafe extern "C" fn boot(magic: u32, information: u32) -> ! {
 /// Turns on AVX and AVX-512 where the CPU has them.
 fn enable_wide_vectors() {
     const HAS_XSAVE: u32 = 1 << 26;
+    const IS_VIRTUAL: u32 = 1 << 31;
     const X87_TO_AVX512: u32 = 0xe7;
-    if __cpuid(0).eax >= 0xd && __cpuid(1).ecx & HAS_XSAVE != 0 {
+    let features = __cpuid(1).ecx;
+    if __cpuid(0).eax < 0xd || features & HAS_XSAVE == 0 {
+        return;
+    }
+    // QEMU 7.2 hangs on OSXSAVE where a model has no extension of XSAVE, such as Opteron_G4.
+    if features & IS_VIRTUAL == 0 || __cpuid_count(0xd, 1).eax != 0 {
         // SAFETY: CPUID has just listed these.
         unsafe {
             Cr4::update(|flags| flags.insert(Cr4Flags::OSXSAVE));
