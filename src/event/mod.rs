@@ -1,5 +1,6 @@
 //! What to count. Nothing here touches hardware, so all of it also runs on the host.
 
+pub mod arm;
 mod catalog;
 mod counter_set;
 #[allow(dead_code)]
@@ -13,7 +14,7 @@ mod portable;
 pub use catalog::{Catalog, Combines, Entry, Mask};
 pub use counter_set::CounterSet;
 pub use dialect::{CounterName, Mapping};
-pub use pmu_info::PmuInfo;
 pub use generic::Generic;
 pub use identity::{Family, Identity};
+pub use pmu_info::PmuInfo;
 pub use portable::{Event, Levels, What};

@@ -50,7 +50,7 @@ impl<E> Resolved<E> {
 /// of your own, implement [`Timer`](super::Timer).
 ///
 /// A driver sees `save`; `program` for each event; any run of `reset`, `start` and `stop`, `call`
-/// and `read`; then `restore`.
+/// and `read`; then `restore`. `start` is never given an empty set.
 pub trait Backend: Sized {
     /// The driver's typed event.
     #[doc(hidden)]
@@ -109,6 +109,13 @@ pub trait Backend: Sized {
     /// Stops them together, with barriers, and keeps their counts. Always inlined.
     #[doc(hidden)]
     fn stop(&mut self, window: Self::Window);
+
+    /// Like `stop`, but may spend a few counted instructions to see that they still ran.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn stop_and_check(&mut self, window: Self::Window) {
+        self.stop(window);
+    }
 
     /// Starts the counters, makes the call and stops them, all in one naked function.
     #[doc(hidden)]

@@ -172,6 +172,10 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
     /// caller's own instructions.
     #[inline(always)]
     pub fn measure_inline<T>(&mut self, work: impl FnOnce() -> T) -> (T, [Reading; N]) {
+        // With no counter there may be no PMU to touch. A test inside the window would be counted.
+        if self.programmed.set.is_empty() {
+            return (work(), self.read());
+        }
         self.stop();
         self.reset();
         let mut work = Work::new(work);
@@ -192,7 +196,7 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
     /// Starts counting, on top of the counts so far. Does nothing if already started.
     #[inline(always)]
     pub fn start(&mut self) {
-        if self.running.is_none() {
+        if self.running.is_none() && !self.programmed.set.is_empty() {
             self.running = Some(self.programmed.pmu.backend.start(self.programmed.set));
         }
         compiler_fence(SeqCst);
@@ -203,7 +207,7 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
     pub fn stop(&mut self) {
         compiler_fence(SeqCst);
         if let Some(window) = self.running {
-            self.programmed.pmu.backend.stop(window);
+            self.programmed.pmu.backend.stop_and_check(window);
             self.running = None;
         }
     }

@@ -5,6 +5,7 @@
 #[macro_use]
 mod reason;
 
+pub mod arm;
 mod backend;
 mod call;
 mod counters;

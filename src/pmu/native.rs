@@ -7,6 +7,12 @@ core::cfg_select! {
     target_arch = "x86_64" => {
         pub(crate) use super::x86::cpu;
     }
+    any(
+        target_arch = "aarch64",
+        all(target_arch = "arm", target_os = "none", target_has_atomic = "64"),
+    ) => {
+        pub(crate) use super::arm::cpu;
+    }
     _ => {
         #[path = "unknown_cpu.rs"]
         pub(crate) mod cpu;

@@ -1,0 +1,53 @@
+//! What the rest of the library needs of an AArch32 core.
+
+pub(crate) use super::hardware::Hardware;
+use crate::pmu::arm::Driver;
+use crate::pmu::call::Entry;
+use aarch32_cpu::register::Cpsr;
+use aarch32_cpu::{asm, interrupt};
+use core::arch::naked_asm;
+
+pub(crate) type Native = Driver<Hardware>;
+
+#[inline]
+pub(crate) fn detect() -> Native {
+    Driver::new(Hardware::THIS_CORE)
+}
+
+pub(crate) const KNOWN_LOOP: Entry = known_loop;
+
+#[unsafe(naked)]
+unsafe extern "C" fn known_loop(rounds: *mut u8, word: *mut u8) {
+    naked_asm!("2:", "ldr r2, [r1]", "subs r0, r0, #1", "bne 2b", "bx lr")
+}
+
+/// The PMU has a cycle counter, so cycles are never estimated.
+#[cfg(feature = "harness")]
+pub(crate) const YARDSTICK: Option<(Entry, u32)> = None;
+
+#[inline(always)]
+pub(crate) fn fence() {
+    asm::isb();
+}
+
+/// FIQs are left alone: they often belong to Secure firmware, and may not be maskable.
+#[inline(always)]
+pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
+    let was_masked = Cpsr::read().i();
+    interrupt::disable();
+    let result = action();
+    if !was_masked {
+        // SAFETY: they were enabled on entry.
+        unsafe { interrupt::enable() };
+    }
+    result
+}
+
+#[cfg(feature = "harness")]
+#[inline(always)]
+pub(crate) fn stack_pointer() -> Option<usize> {
+    let pointer;
+    // SAFETY: this only copies a register.
+    unsafe { core::arch::asm!("mov {}, sp", out(reg) pointer, options(nomem, preserves_flags)) };
+    Some(pointer)
+}

@@ -1,0 +1,27 @@
+//! The Arm PMU, from PMUv1 on ARMv7 to PMUv3 on AArch64.
+//!
+//! One [`Driver`] serves both execution states. It compiles everywhere, because it reaches the
+//! hardware only through [`Registers`].
+
+mod driver;
+mod features;
+mod reasons;
+mod registers;
+mod state;
+
+pub use driver::Driver;
+pub(crate) use reasons::REASONS;
+pub use registers::{Register, Registers};
+
+core::cfg_select! {
+    target_arch = "aarch64" => {
+        mod aarch64;
+        pub(crate) use aarch64::cpu;
+    }
+    // On stable Rust, only its lack of 64-bit atomics tells Cortex-M, which has no such PMU.
+    all(target_arch = "arm", target_os = "none", target_has_atomic = "64") => {
+        mod aarch32;
+        pub(crate) use aarch32::cpu;
+    }
+    _ => {}
+}
