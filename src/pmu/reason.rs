@@ -25,7 +25,7 @@ macro_rules! reasons {
     };
 }
 
-const TABLES: &[&[(Reason, &str)]] = &[REASONS, super::arm::REASONS];
+const TABLES: &[&[(Reason, &str)]] = &[REASONS, super::arm::REASONS, super::x86::REASONS];
 
 reasons! {
     NO_PMU = 0x001, Unsupported,

@@ -1,0 +1,18 @@
+//! The events of Intel's architectural PMU, Nehalem's uncore and AMD.
+//!
+//! All three are programmed through event selectors of much the same layout. A typed event, or
+//! the [`Event`](super::Event) that it converts into, says what to count on any core of its
+//! family. A [`Processor`] turns that into an [`Encoding`]: the register values for one core.
+
+mod amd;
+mod encoding;
+mod intel;
+mod intel_designs;
+mod processor;
+#[doc(hidden)]
+pub mod selector;
+mod typed;
+
+pub use encoding::{Encoding, Unfit};
+pub use processor::{CoreType, Features, Processor, Signature, Vendor};
+pub use typed::{AmdEvent, IntelEvent, UncoreEvent};
