@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 use toml::de::{DeTable, DeValue};
 
@@ -48,8 +49,22 @@ fn build() -> Result<()> {
     // A new board is registered there, so this notices its folder.
     println!("cargo::rerun-if-changed=src/boards.rs");
     println!("cargo::rustc-cfg=board={:?}", board.name);
-    println!("cargo::rustc-env=BOARD_TOML={}", board.path.display());
-    Ok(())
+    let description = fs::read_to_string(&board.path)? + &build_table(&out)?;
+    Ok(fs::write(out.join("board.toml"), description)?)
+}
+
+/// How the image is built, so that every report of it records the same set-up.
+fn build_table(out: &Path) -> Result<String> {
+    let compiler = Command::new(env::var("RUSTC")?).arg("-V").output()?.stdout;
+    // The directory is PROFILE/build/PACKAGE/out.
+    let profile = out.ancestors().nth(3).and_then(Path::file_name);
+    Ok(format!(
+        "\n[build]\ntarget = {:?}\ncompiler = {:?}\nopt-level = {:?}\nprofile = {:?}\n",
+        env::var("TARGET")?,
+        String::from_utf8(compiler)?.trim(),
+        env::var("OPT_LEVEL")?,
+        profile.unwrap_or_default(),
+    ))
 }
 
 fn find(root: &Path) -> Result<Vec<Board>> {

@@ -16,9 +16,9 @@ pub use crate::logger::{acquire, release, write};
 pub use crate::run::{finish, harness};
 pub use defmt;
 
-/// This board's `board.toml`.
-pub const DESCRIPTION: [u8; include_bytes!(env!("BOARD_TOML")).len()] =
-    *include_bytes!(env!("BOARD_TOML"));
+const DESCRIPTION_BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/board.toml"));
+/// This board's `board.toml`, and a `[build]` table.
+pub const DESCRIPTION: [u8; DESCRIPTION_BYTES.len()] = *DESCRIPTION_BYTES.first_chunk().unwrap();
 
 /// Makes a `#![no_std]`, `#![no_main]` file an image that runs these benchmarks, in this order.
 ///
