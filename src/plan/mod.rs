@@ -1,6 +1,17 @@
 //! Which counter, in which pass. Nothing here knows a register's layout.
+//!
+//! Seating events on counters is bipartite matching, which is exact and fast for any number of
+//! passes. Registers that events share make the problem hard in general. They are searched
+//! exhaustively within a pass, and repaired heuristically across passes.
+
+mod conflict;
+mod matching;
+mod repair;
+mod sharing;
 
 use crate::event::CounterSet;
+pub use conflict::Conflict;
+use sharing::Problem;
 
 /// The most events in one plan.
 pub const MAX_EVENTS: usize = 64;
@@ -31,6 +42,13 @@ impl Choice {
             claims: [None; 3],
         }
     }
+
+    fn clashes_with(&self, other: &Self) -> bool {
+        self.claims.iter().flatten().any(|own| {
+            let mut theirs = other.claims.iter().flatten();
+            theirs.any(|claim| claim.register == own.register && claim.value != own.value)
+        })
+    }
 }
 
 /// What an event needs of a PMU.
@@ -54,52 +72,77 @@ pub struct Slot {
     pub choice: u8,
 }
 
-/// Events that cannot be counted together.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Conflict {
-    /// Their places among the events asked for, one bit each.
-    pub events: u64,
-}
-
-/// Places all of `events` in one pass. An entry that is `None` needs no counter.
+/// Places all of `events` in one pass if that can be done, whatever their order.
+///
+/// `slots` gets one entry for each event. An event that is `None` needs no counter, and its slot
+/// names none. The error holds no event that could be left out of it.
+#[inline]
 pub fn one_pass<D: Demand>(
     events: &[Option<D>],
     available: CounterSet,
     slots: &mut [Slot],
 ) -> Result<(), Conflict> {
-    match fewest_passes(events, available, slots)? {
-        0 | 1 => Ok(()),
-        _ => Err(Conflict {
-            events: CounterSet::first(events.len() as u8).0,
-        }),
+    let slots = cleared(slots, events.len())?;
+    if D::SHARES_REGISTERS {
+        let choice = |event, number| choice_of(events, event, number);
+        let problem = Problem::new(&choice, events.len(), available);
+        let placed = problem.place(problem.events(), slots);
+        placed.map_err(|conflict| problem.shrink(conflict, slots))
+    } else {
+        matching::one_pass(
+            &|event| sole_choice(events, event) & available,
+            present(events),
+            slots,
+        )
     }
 }
 
-/// Places `events` in as few passes as it can, and gives their number.
+/// Places `events` in the fewest passes, and gives their number.
+///
+/// Only events that share registers can make it more than the least, and never when one pass
+/// would do. The error holds an event that no counter can take.
 pub fn fewest_passes<D: Demand>(
     events: &[Option<D>],
     available: CounterSet,
     slots: &mut [Slot],
 ) -> Result<u8, Conflict> {
-    let mut used = [0u8; 64];
-    for (place, (event, slot)) in events.iter().zip(slots).enumerate() {
-        let Some(choice) = event.as_ref().and_then(|event| event.choice(0)) else {
-            continue;
-        };
-        slot.counter = (choice.counters & available)
-            .iter()
-            .min_by_key(|&counter| used[usize::from(counter)])
-            .ok_or(Conflict { events: 1 << place })?;
-        slot.pass = used[usize::from(slot.counter)];
-        used[usize::from(slot.counter)] += 1;
-    }
-    Ok(used.into_iter().max().unwrap_or(0))
-}
-
-impl core::fmt::Display for Conflict {
-    fn fmt(&self, f: &mut core::fmt::Formatter<'_>) -> core::fmt::Result {
-        write!(f, "events {:#b} do not fit in one pass", self.events)
+    let slots = cleared(slots, events.len())?;
+    if D::SHARES_REGISTERS {
+        let choice = |event, number| choice_of(events, event, number);
+        repair::fewest_passes(&Problem::new(&choice, events.len(), available), slots)
+    } else {
+        let wants = |event| sole_choice(events, event) & available;
+        matching::fewest_passes(&wants, present(events), slots)
     }
 }
 
-impl core::error::Error for Conflict {}
+#[inline(always)]
+fn cleared(slots: &mut [Slot], count: usize) -> Result<&mut [Slot], Conflict> {
+    let slots = slots.get_mut(..count).filter(|_| count <= MAX_EVENTS);
+    let slots = slots.ok_or(Conflict { events: u64::MAX })?;
+    slots.fill(matching::UNSEATED);
+    Ok(slots)
+}
+
+/// None if the event needs no counter; otherwise its choice with this number, if it has one.
+fn choice_of<D: Demand>(events: &[Option<D>], event: usize, number: u8) -> Option<Option<Choice>> {
+    Some(events.get(event)?.as_ref()?.choice(number))
+}
+
+fn sole_choice<D: Demand>(events: &[Option<D>], event: usize) -> CounterSet {
+    let choice = choice_of(events, event, 0).flatten();
+    choice.map_or(CounterSet::NONE, |choice| choice.counters)
+}
+
+fn present<D>(events: &[Option<D>]) -> impl Fn(usize) -> bool {
+    |event| matches!(events.get(event), Some(Some(_)))
+}
+
+/// The places of the bits that are set, lowest first.
+fn members(mut set: u64) -> impl Iterator<Item = usize> + Clone {
+    core::iter::from_fn(move || {
+        let lowest = (set != 0).then(|| set.trailing_zeros() as usize);
+        set &= set.wrapping_sub(1);
+        lowest
+    })
+}
