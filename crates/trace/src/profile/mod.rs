@@ -38,8 +38,17 @@ struct Stack<'a> {
 
 impl Profile {
     /// Looks up the source of each address.
-    pub fn new(tally: Tally, program: &crate::Program) -> Self {
-        Self::named_by(tally, |address| program.frames_or_address(address))
+    ///
+    /// Without `all_frames`, what is inlined from Rust's own library counts towards the function
+    /// that uses it. Otherwise `wrapping_add` and `Range::next` lead most profiles.
+    pub fn new(tally: Tally, program: &crate::Program, all_frames: bool) -> Self {
+        Self::named_by(tally, |address| {
+            let mut frames = program.frames_or_address(address);
+            let outermost = frames.pop();
+            frames.retain(|frame| all_frames || frame.is_users());
+            frames.extend(outermost);
+            frames
+        })
     }
 
     pub(crate) fn named_by(tally: Tally, frames_at: impl Fn(u64) -> Vec<Frame>) -> Self {
