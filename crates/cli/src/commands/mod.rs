@@ -1,0 +1,21 @@
+//! One module for each command.
+
+mod run;
+
+#[derive(clap::Subcommand)]
+pub(crate) enum Command {
+    /// Build the benchmarks, boot them and report
+    Run(run::Run),
+    /// Boot one built image. `cargo bench --target T` calls this, as set up by `init`
+    Runner(run::Runner),
+}
+
+impl Command {
+    /// False if a benchmark failed, regressed or leaked.
+    pub(crate) fn run(self) -> anyhow::Result<bool> {
+        match self {
+            Self::Run(command) => command.run(),
+            Self::Runner(command) => command.run(),
+        }
+    }
+}

@@ -1,0 +1,97 @@
+//! A built benchmark file: what it says of itself, and copies of it with options filled in.
+
+use crate::board::{Board, Layout};
+use anyhow::{Context, Result, ensure};
+use barebench_trace::Program;
+use barebench_wire::{OPTIONS_BYTES, OPTIONS_SYMBOL, Options};
+use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
+use std::cell::OnceCell;
+use std::path::{Path, PathBuf};
+
+/// No board has more memory than this.
+const LARGEST_RAW_IMAGE: u64 = 1 << 30;
+
+pub(crate) struct Image {
+    pub(crate) path: PathBuf,
+    pub(crate) board: Board,
+    pub(crate) bytes: Vec<u8>,
+    /// Where the options block lies, as linked.
+    pub(crate) options_address: u64,
+    options_offset: usize,
+    program: OnceCell<Option<Program>>,
+}
+
+impl Image {
+    pub(crate) fn load(path: &Path) -> Result<Self> {
+        let image = || {
+            let bytes = std::fs::read(path)?;
+            let elf = object::File::parse(bytes.as_slice()).context("it is not an ELF file")?;
+            let description = elf.section_by_name(".barebench.board");
+            let description = description.context("it was not made by `barebench_boards::main!`")?;
+            let board = Board::parse(str::from_utf8(description.data()?)?)?;
+            let options = elf.symbol_by_name(OPTIONS_SYMBOL);
+            let options = options.context("it has no symbols: set `strip = false` in its profile")?;
+            let options_address = options.address();
+            let options_offset = elf.segments().find_map(|segment| {
+                let (start, length) = segment.file_range();
+                let within = options_address.checked_sub(segment.address())?;
+                (within + OPTIONS_BYTES as u64 <= length).then_some((start + within) as usize)
+            });
+            anyhow::Ok(Self {
+                path: path.to_owned(),
+                board,
+                options_address,
+                options_offset: options_offset.context("its options block is not in the file")?,
+                bytes,
+                program: OnceCell::new(),
+            })
+        };
+        image().with_context(|| format!("cannot use {} as a benchmark", path.display()))
+    }
+
+    /// The bench target's name, without the hash that cargo adds.
+    pub(crate) fn file(&self) -> String {
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        name.rsplit_once('-').map_or(&*name, |(stem, _)| stem).to_owned()
+    }
+
+    /// A copy with `options` in it.
+    pub(crate) fn patched(&self, options: &Options<'_>, layout: Layout) -> Result<Vec<u8>> {
+        let mut bytes = self.bytes.clone();
+        let block = bytes.get_mut(self.options_offset..).and_then(<[u8]>::first_chunk_mut);
+        let block = block.context("the image is cut short")?;
+        options.write(block).context("the filters and events are too long")?;
+        match layout {
+            Layout::Elf => Ok(bytes),
+            Layout::Raw => flatten(&bytes),
+        }
+    }
+
+    /// The function and source line of an instruction. Inlined library code gives way to its caller.
+    pub(crate) fn locate(&self, address: u64) -> Option<String> {
+        let program = self.program.get_or_init(|| Program::load(&self.path).ok());
+        let frames = program.as_ref()?.frames(address);
+        let frame = frames.iter().find(|frame| frame.is_users()).or(frames.first())?;
+        Some(match &frame.line {
+            Some((file, line)) => format!("at {file}:{line} in {}", frame.function),
+            None => format!("in {}", frame.function),
+        })
+    }
+}
+
+/// The bytes that an ELF file loads, from its lowest address on.
+pub(crate) fn flatten(elf: &[u8]) -> Result<Vec<u8>> {
+    let elf = object::File::parse(elf)?;
+    let loaded = || elf.segments().filter(|segment| segment.file_range().1 != 0);
+    let lowest = loaded().map(|segment| segment.address()).min();
+    let lowest = lowest.context("the image loads nothing")?;
+    let mut raw = Vec::new();
+    for segment in loaded() {
+        let (start, data) = (segment.address() - lowest, segment.data()?);
+        ensure!(start < LARGEST_RAW_IMAGE, "the image's parts lie more than 1 GiB apart");
+        let range = start as usize..start as usize + data.len();
+        raw.resize(raw.len().max(range.end), 0);
+        raw[range].copy_from_slice(data);
+    }
+    Ok(raw)
+}

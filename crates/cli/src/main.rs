@@ -1,0 +1,5 @@
+//! `cargo barebench`.
+
+fn main() -> std::process::ExitCode {
+    cargo_barebench::main()
+}

@@ -1,0 +1,56 @@
+//! The compiler's targets and QEMU: whether they are there, and how to get them.
+
+use crate::board::Qemu;
+use anyhow::{Context, Result, bail, ensure};
+use std::env;
+use std::ffi::OsString;
+use std::process::Command;
+
+/// The cargo that started this command, if one did.
+pub(crate) fn cargo() -> Command {
+    Command::new(env::var_os("CARGO").unwrap_or_else(|| "cargo".into()))
+}
+
+fn first_line(command: &mut Command) -> Result<String> {
+    let name = command.get_program().to_string_lossy().into_owned();
+    let output = command.output().with_context(|| format!("cannot run {name}"))?;
+    let complaint = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{name} failed: {}", complaint.trim());
+    let text = String::from_utf8_lossy(&output.stdout);
+    Ok(text.lines().next().unwrap_or_default().to_owned())
+}
+
+fn rustc(arguments: &[&str]) -> Result<String> {
+    let rustc = env::var_os("RUSTC").unwrap_or_else(|| OsString::from("rustc"));
+    first_line(Command::new(rustc).args(arguments))
+}
+
+pub(crate) fn host_target() -> Result<String> {
+    rustc(&["--print", "host-tuple"])
+}
+
+/// Fails with the command that installs the target, unless the compiler has its `core`.
+pub(crate) fn require_target(target: &str) -> Result<()> {
+    let folder = rustc(&["--print", "target-libdir", "--target", target])?;
+    let mut files = std::fs::read_dir(folder).into_iter().flatten().flatten();
+    if files.any(|file| file.file_name().to_string_lossy().starts_with("libcore-")) {
+        return Ok(());
+    }
+    bail!("the Rust target {target} is not installed. Install it with: rustup target add {target}")
+}
+
+/// QEMU's name and version, or the command that installs it.
+pub(crate) fn qemu_version(qemu: &Qemu) -> Result<String> {
+    let Qemu {
+        program, package, ..
+    } = qemu;
+    let banner = match first_line(Command::new(program).arg("--version")) {
+        Err(error) if error.is::<std::io::Error>() => bail!(
+            "{program} is not installed. Install it with: sudo apt-get install {package} \
+             (or `brew install qemu`, `dnf install qemu`, `pacman -S qemu-full`)"
+        ),
+        banner => banner?,
+    };
+    let version = banner.split(' ').find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+    Ok(format!("QEMU {}", version.unwrap_or("of an unknown version")))
+}
