@@ -93,7 +93,9 @@ impl Board {
     /// Every board, with the host last.
     pub fn all() -> Result<Vec<Self>> {
         let texts = barebench_boards::DESCRIPTIONS.iter();
-        let mut boards = texts.map(|text| Self::parse(text)).collect::<Result<Vec<_>>>()?;
+        let mut boards = texts
+            .map(|text| Self::parse(text))
+            .collect::<Result<Vec<_>>>()?;
         boards.sort_by_key(|board| board.qemu.is_none());
         Ok(boards)
     }
@@ -101,10 +103,15 @@ impl Board {
     /// The board that the user means.
     pub fn named(name: &str) -> Result<Self> {
         let boards = Self::all()?;
-        let found = boards.iter().find(|board| board.name.eq_ignore_ascii_case(name.trim()));
+        let found = boards
+            .iter()
+            .find(|board| board.name.eq_ignore_ascii_case(name.trim()));
         found.cloned().with_context(|| {
             let names = Vec::from_iter(boards.iter().map(|board| board.name.as_str()));
-            format!("there is no board {name:?}. The boards are {}", names.join(", "))
+            format!(
+                "there is no board {name:?}. The boards are {}",
+                names.join(", ")
+            )
         })
     }
 }

@@ -111,7 +111,9 @@ impl Boot {
             }
             Record::Used { resource, amount } => benchmark.used.push((resource, amount)),
             Record::Addresses { values, lost } => {
-                benchmark.addresses.extend(values.iter().map(|value| value.wrapping_sub(bias)));
+                benchmark
+                    .addresses
+                    .extend(values.iter().map(|value| value.wrapping_sub(bias)));
                 benchmark.lost_samples = benchmark.lost_samples.saturating_add(lost);
             }
             Record::Unsampled(reason) => benchmark.unsampled = Some(reason),

@@ -79,7 +79,10 @@ impl BuildArgs {
         if boards.is_empty() {
             return self.default_destinations();
         }
-        boards.into_iter().map(|board| self.destination(board)).collect()
+        boards
+            .into_iter()
+            .map(|board| self.destination(board))
+            .collect()
     }
 
     fn default_destinations(&self) -> Result<Vec<Destination>> {
@@ -87,7 +90,8 @@ impl BuildArgs {
         boards.retain(|board| board.feature.is_none());
         if let Some(target) = &self.target {
             let is_host = *target == tools::host_target()?;
-            let takes = |board: &Board| board.targets.contains(target) || (is_host && board.qemu.is_none());
+            let takes =
+                |board: &Board| board.targets.contains(target) || (is_host && board.qemu.is_none());
             let board = boards.into_iter().find(takes);
             let board = board.with_context(|| format!("no board takes the target {target}"))?;
             return Ok(vec![self.destination(board)?]);
@@ -100,7 +104,10 @@ impl BuildArgs {
                 Err(error) => eprintln!("note: leaving out {name}: {error:#}"),
             }
         }
-        ensure!(!ready.is_empty(), "no board is ready: install the tools of one, or use --board host");
+        ensure!(
+            !ready.is_empty(),
+            "no board is ready: install the tools of one, or use --board host"
+        );
         Ok(ready)
     }
 
@@ -110,7 +117,11 @@ impl BuildArgs {
             (None, Some(default)) => default.clone(),
             (Some(asked), _) if board.targets.contains(asked) => asked.clone(),
             (Some(asked), _) => {
-                bail!("{} takes {}, not {asked}", board.name, board.targets.join(" or "))
+                bail!(
+                    "{} takes {}, not {asked}",
+                    board.name,
+                    board.targets.join(" or ")
+                )
             }
         };
         tools::require_target(&target)?;
@@ -121,12 +132,21 @@ impl BuildArgs {
     /// Builds a project's benchmarks for one board.
     pub(crate) fn build(&self, project: &Project, destination: &Destination) -> Result<Vec<Image>> {
         let offered = || Vec::from_iter(project.benches.iter().map(|bench| bench.name.as_str()));
-        if let Some(unknown) = self.bench.iter().find(|name| !offered().contains(&name.as_str())) {
-            bail!("there is no barebench target {unknown:?}. There are: {}", offered().join(", "));
+        if let Some(unknown) = self
+            .bench
+            .iter()
+            .find(|name| !offered().contains(&name.as_str()))
+        {
+            bail!(
+                "there is no barebench target {unknown:?}. There are: {}",
+                offered().join(", ")
+            );
         }
         let asked = |bench: &&Target| self.all_files() || self.bench.contains(&bench.name);
         let benches = project.benches.iter().filter(asked);
-        benches.map(|bench| self.build_one(project, bench, destination)).collect()
+        benches
+            .map(|bench| self.build_one(project, bench, destination))
+            .collect()
     }
 
     fn command(&self, project: &Project, bench: &Target, to: &Destination) -> Result<Command> {
@@ -135,7 +155,12 @@ impl BuildArgs {
         cargo.current_dir(project.dir());
         cargo.env("CARGO_TARGET_DIR", &project.target_dir);
         cargo.args(["rustc", "--message-format=json-render-diagnostics"]);
-        cargo.args(["--package", &project.package.id.repr, "--bench", &bench.name]);
+        cargo.args([
+            "--package",
+            &project.package.id.repr,
+            "--bench",
+            &bench.name,
+        ]);
         cargo.args(["--target", &to.target, "--profile", &self.profile]);
         // Debug info gives failures their source lines, and changes no instruction.
         let settings = ["debug=2", "strip=false", "split-debuginfo='off'"];
@@ -147,14 +172,25 @@ impl BuildArgs {
         let own_choice = self.no_default_features || self.all_features;
         let defaults = project::defaults_without_std(&project.package).filter(|_| !own_choice);
         let flags = [
-            ("--no-default-features", self.no_default_features || defaults.is_some()),
+            (
+                "--no-default-features",
+                self.no_default_features || defaults.is_some(),
+            ),
             ("--all-features", self.all_features),
             ("--locked", self.locked),
             ("--offline", self.offline),
             ("--quiet", self.quiet),
         ];
-        cargo.args(flags.into_iter().filter_map(|(flag, on)| on.then_some(flag)));
-        let board = to.board.feature.iter().map(|feature| format!("barebench-boards/{feature}"));
+        cargo.args(
+            flags
+                .into_iter()
+                .filter_map(|(flag, on)| on.then_some(flag)),
+        );
+        let board = to
+            .board
+            .feature
+            .iter()
+            .map(|feature| format!("barebench-boards/{feature}"));
         let features = (defaults.into_iter().flatten().map(String::from))
             .chain(self.features.iter().cloned())
             .chain(bench.required_features.iter().cloned())
@@ -171,9 +207,14 @@ impl BuildArgs {
 
     fn build_one(&self, project: &Project, bench: &Target, to: &Destination) -> Result<Image> {
         let mut command = self.command(project, bench, to)?;
-        let mut cargo = command.stdout(Stdio::piped()).spawn().context("cannot run cargo")?;
+        let mut cargo = command
+            .stdout(Stdio::piped())
+            .spawn()
+            .context("cannot run cargo")?;
         let mut executable = None;
-        for message in Message::parse_stream(BufReader::new(cargo.stdout.take().context("no pipe")?)) {
+        for message in
+            Message::parse_stream(BufReader::new(cargo.stdout.take().context("no pipe")?))
+        {
             if let Message::CompilerArtifact(artifact) = message?
                 && artifact.target.is_bench()
             {

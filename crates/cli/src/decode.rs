@@ -22,9 +22,14 @@ pub(crate) fn table(elf: &[u8], bias: u64) -> Result<Table> {
     }
     // A message's index is the low half of an address, so it moves with the program.
     let mut table = serde_json::to_value(table)?;
-    let entries = table["entries"].as_object_mut().context("defmt's table has changed")?;
+    let entries = table["entries"]
+        .as_object_mut()
+        .context("defmt's table has changed")?;
     for (index, entry) in std::mem::take(entries) {
-        entries.insert(index.parse::<u16>()?.wrapping_add(bias as u16).to_string(), entry);
+        entries.insert(
+            index.parse::<u16>()?.wrapping_add(bias as u16).to_string(),
+            entry,
+        );
     }
     Ok(serde_json::from_value(table)?)
 }
@@ -54,7 +59,9 @@ impl<'t> Decoder<'t> {
             };
             let text = frame.display_message().to_string();
             // The decoder gives text only, and prints bytes as a list of numbers.
-            let sealed = text.strip_prefix(FRAME_PREFIX).map(serde_json::from_str::<Vec<u8>>);
+            let sealed = text
+                .strip_prefix(FRAME_PREFIX)
+                .map(serde_json::from_str::<Vec<u8>>);
             take(match &sealed {
                 Some(Ok(sealed)) => match Record::read(sealed) {
                     Ok((number, record)) => Item::Record(number, record),

@@ -27,10 +27,12 @@ impl Image {
             let bytes = std::fs::read(path)?;
             let elf = object::File::parse(bytes.as_slice()).context("it is not an ELF file")?;
             let description = elf.section_by_name(".barebench.board");
-            let description = description.context("it was not made by `barebench_boards::main!`")?;
+            let description =
+                description.context("it was not made by `barebench_boards::main!`")?;
             let board = Board::parse(str::from_utf8(description.data()?)?)?;
             let options = elf.symbol_by_name(OPTIONS_SYMBOL);
-            let options = options.context("it has no symbols: set `strip = false` in its profile")?;
+            let options =
+                options.context("it has no symbols: set `strip = false` in its profile")?;
             let options_address = options.address();
             let options_offset = elf.segments().find_map(|segment| {
                 let (start, length) = segment.file_range();
@@ -52,15 +54,21 @@ impl Image {
     /// The bench target's name, without the hash that cargo adds.
     pub(crate) fn file(&self) -> String {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
-        name.rsplit_once('-').map_or(&*name, |(stem, _)| stem).to_owned()
+        name.rsplit_once('-')
+            .map_or(&*name, |(stem, _)| stem)
+            .to_owned()
     }
 
     /// A copy with `options` in it.
     pub(crate) fn patched(&self, options: &Options<'_>, layout: Layout) -> Result<Vec<u8>> {
         let mut bytes = self.bytes.clone();
-        let block = bytes.get_mut(self.options_offset..).and_then(<[u8]>::first_chunk_mut);
+        let block = bytes
+            .get_mut(self.options_offset..)
+            .and_then(<[u8]>::first_chunk_mut);
         let block = block.context("the image is cut short")?;
-        options.write(block).context("the filters and events are too long")?;
+        options
+            .write(block)
+            .context("the filters and events are too long")?;
         match layout {
             Layout::Elf => Ok(bytes),
             Layout::Raw => flatten(&bytes),
@@ -71,7 +79,10 @@ impl Image {
     pub(crate) fn locate(&self, address: u64) -> Option<String> {
         let program = self.program.get_or_init(|| Program::load(&self.path).ok());
         let frames = program.as_ref()?.frames(address);
-        let frame = frames.iter().find(|frame| frame.is_users()).or(frames.first())?;
+        let frame = frames
+            .iter()
+            .find(|frame| frame.is_users())
+            .or(frames.first())?;
         Some(match &frame.line {
             Some((file, line)) => format!("at {file}:{line} in {}", frame.function),
             None => format!("in {}", frame.function),
@@ -88,7 +99,10 @@ pub(crate) fn flatten(elf: &[u8]) -> Result<Vec<u8>> {
     let mut raw = Vec::new();
     for segment in loaded() {
         let (start, data) = (segment.address() - lowest, segment.data()?);
-        ensure!(start < LARGEST_RAW_IMAGE, "the image's parts lie more than 1 GiB apart");
+        ensure!(
+            start < LARGEST_RAW_IMAGE,
+            "the image's parts lie more than 1 GiB apart"
+        );
         let range = start as usize..start as usize + data.len();
         raw.resize(raw.len().max(range.end), 0);
         raw[range].copy_from_slice(data);

@@ -37,7 +37,9 @@ impl Guest {
         command.args(["-chardev", "file,id=console,path=/dev/stdout"]);
         command.args(["-chardev", "socket,id=monitor,fd=0", "-mon", "monitor"]);
         command.arg("-kernel").arg(kernel).args(arguments);
-        command.stdin(OwnedFd::from(their_monitor)).stderr(complaints.try_clone()?);
+        command
+            .stdin(OwnedFd::from(their_monitor))
+            .stderr(complaints.try_clone()?);
         Self::start(command, Some((monitor, complaints)))
     }
 
@@ -58,13 +60,18 @@ impl Guest {
                     libc::prctl(libc::PR_SET_PDEATHSIG, libc::SIGKILL);
                     libc::getppid() as u32 != parent
                 };
-                if orphaned { Err(std::io::ErrorKind::Interrupted.into()) } else { Ok(()) }
+                if orphaned {
+                    Err(std::io::ErrorKind::Interrupted.into())
+                } else {
+                    Ok(())
+                }
             };
             // SAFETY: the closure neither allocates nor locks.
             unsafe { command.pre_exec(die_with_parent) };
         }
         let child = command.stdout(Stdio::piped()).spawn();
-        let mut child = child.with_context(|| format!("cannot start {:?}", command.get_program()))?;
+        let mut child =
+            child.with_context(|| format!("cannot start {:?}", command.get_program()))?;
         let mut stdout = child.stdout.take().context("no pipe")?;
         let (sender, console) = mpsc::sync_channel(1024);
         std::thread::spawn(move || {
@@ -101,11 +108,14 @@ impl Guest {
         let mut monitor = &self.qemu.as_ref()?.0;
         monitor.set_read_timeout(Some(PATIENCE)).ok()?;
         monitor.write_all(b"stop\ninfo registers\n").ok()?;
-        BufReader::new(monitor).lines().map_while(Result::ok).find_map(|line| {
-            let mut words = line.split(['=', ' ', '\r']).filter(|word| !word.is_empty());
-            words.find(|word| *word == name)?;
-            u64::from_str_radix(words.next()?, 16).ok()
-        })
+        BufReader::new(monitor)
+            .lines()
+            .map_while(Result::ok)
+            .find_map(|line| {
+                let mut words = line.split(['=', ' ', '\r']).filter(|word| !word.is_empty());
+                words.find(|word| *word == name)?;
+                u64::from_str_radix(words.next()?, 16).ok()
+            })
     }
 
     /// Has a process of the host send a record of where it stands.
@@ -127,10 +137,15 @@ impl Guest {
         }
         let mut complaints = Vec::new();
         if let Some((_, file)) = &mut self.qemu {
-            let _ = file.rewind().and_then(|()| file.take(4096).read_to_end(&mut complaints));
+            let _ = file
+                .rewind()
+                .and_then(|()| file.take(4096).read_to_end(&mut complaints));
         }
         let status = status.map_or("no exit status".to_owned(), |status| status.to_string());
-        (status, String::from_utf8_lossy(&complaints).trim().to_owned())
+        (
+            status,
+            String::from_utf8_lossy(&complaints).trim().to_owned(),
+        )
     }
 
     /// Asks QEMU to quit, which unlike a signal lets its plugins finish.

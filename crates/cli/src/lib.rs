@@ -24,8 +24,10 @@ use std::process::ExitCode;
 /// `cargo bench` for code that runs without an operating system
 #[derive(Parser)]
 #[command(name = "cargo-barebench", bin_name = "cargo barebench", version)]
-#[command(after_help = "Exit status: 0 success; 1 a benchmark failed, regressed or leaked; \
-                        2 bad usage or set-up.")]
+#[command(
+    after_help = "Exit status: 0 success; 1 a benchmark failed, regressed or leaked; \
+                        2 bad usage or set-up."
+)]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,

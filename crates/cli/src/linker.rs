@@ -14,7 +14,9 @@ pub(crate) fn is_asked_for(arguments: &[OsString]) -> bool {
 
 pub(crate) fn link(arguments: &[OsString]) -> Result<bool> {
     // The compiler has put its own tools on the path.
-    let status = Command::new("rust-lld").args(without_scripts(arguments)).status();
+    let status = Command::new("rust-lld")
+        .args(without_scripts(arguments))
+        .status();
     Ok(status.context("cannot run rust-lld")?.success())
 }
 
@@ -26,7 +28,9 @@ fn without_scripts(arguments: &[OsString]) -> Vec<&OsString> {
             "-T" | "--script" => _ = arguments.next(),
             // Page alignment keeps the stack's guard apart from its neighbours.
             "--nmagic" | "-n" | "-nostartfiles" => {}
-            text if ["-T", "--script=", "-Wl,"].iter().any(|start| text.starts_with(start)) => {}
+            text if ["-T", "--script=", "-Wl,"]
+                .iter()
+                .any(|start| text.starts_with(start)) => {}
             _ => kept.push(argument),
         }
     }
@@ -39,8 +43,12 @@ mod tests {
 
     #[test]
     fn every_way_to_name_a_script_is_dropped() {
-        let given = "-flavor gnu a.o -Tlink.x -T defmt.x --script=m.ld --script n.ld -Wl,-Tx -o out";
+        let given =
+            "-flavor gnu a.o -Tlink.x -T defmt.x --script=m.ld --script n.ld -Wl,-Tx -o out";
         let given = Vec::from_iter(given.split(' ').map(OsString::from));
-        assert_eq!(without_scripts(&given), ["-flavor", "gnu", "a.o", "-o", "out"]);
+        assert_eq!(
+            without_scripts(&given),
+            ["-flavor", "gnu", "a.o", "-o", "out"]
+        );
     }
 }

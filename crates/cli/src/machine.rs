@@ -33,11 +33,17 @@ pub(crate) struct Machine {
 pub(crate) struct Words(pub(crate) Vec<String>);
 
 fn words(text: &str) -> Result<Words> {
-    shlex::split(text).map(Words).context("a quote is not closed")
+    shlex::split(text)
+        .map(Words)
+        .context("a quote is not closed")
 }
 
 fn seconds(text: &str) -> Result<Duration> {
-    let seconds = text.trim().parse().ok().filter(|seconds| (0.001..=1e7).contains(seconds));
+    let seconds = text
+        .trim()
+        .parse()
+        .ok()
+        .filter(|seconds| (0.001..=1e7).contains(seconds));
     let seconds = seconds.context("give a number of seconds from 0.001 to 10000000")?;
     Ok(Duration::from_secs_f64(seconds))
 }
@@ -75,7 +81,12 @@ impl Machine {
             ..Options::default()
         };
         let boot = self.boot(image, &options)?;
-        boot.hello.with_context(|| format!("the image failed as it started: {}", boot.trouble.join("; ")))
+        boot.hello.with_context(|| {
+            format!(
+                "the image failed as it started: {}",
+                boot.trouble.join("; ")
+            )
+        })
     }
 
     /// Runs the image, and boots it again after each benchmark that stops it.
@@ -108,10 +119,13 @@ impl Machine {
         };
         // Beside the image, programs may be run, which is not so in every temporary folder.
         let folder = std::path::absolute(&image.path)?.with_file_name("");
-        let copy = tempfile::Builder::new().prefix("barebench-").tempfile_in(&folder);
+        let copy = tempfile::Builder::new()
+            .prefix("barebench-")
+            .tempfile_in(&folder);
         let mut copy = copy.with_context(|| format!("cannot write in {}", folder.display()))?;
         copy.write_all(&image.patched(&options, qemu.map_or(Layout::Elf, |qemu| qemu.image))?)?;
-        copy.as_file().set_permissions(PermissionsExt::from_mode(0o700))?;
+        copy.as_file()
+            .set_permissions(PermissionsExt::from_mode(0o700))?;
         let copy = copy.into_temp_path();
         let guest = match qemu {
             Some(qemu) => {
@@ -151,7 +165,11 @@ impl Machine {
         let (status, complaints) = guest.finish();
         let board = &image.board.name;
         if boot.hello.is_none() && !boot.stopped {
-            let how = if timed_out { "it stayed silent" } else { &status };
+            let how = if timed_out {
+                "it stayed silent"
+            } else {
+                &status
+            };
             bail!("{board} did not start ({how})\n{complaints}");
         }
         if !boot.done && !boot.stopped {
@@ -190,12 +208,18 @@ impl Machine {
                             boot.accept(number, record, image);
                         }
                         Item::Log(line) => match boot.current() {
-                            Some(running) => progress.log(&format!("[{board} {}] {line}", running.name)),
+                            Some(running) => {
+                                progress.log(&format!("[{board} {}] {line}", running.name))
+                            }
                             None => progress.log(&format!("[{board}] {line}")),
                         },
-                        Item::Damaged(error @ wire::Error::Format(_)) => return Err(anyhow!(error)),
+                        Item::Damaged(error @ wire::Error::Format(_)) => {
+                            return Err(anyhow!(error));
+                        }
                         // If it was a record, the next one's number shows the loss.
-                        Item::Damaged(_) => progress.log(&format!("[{board}] (bytes that are no defmt frame)")),
+                        Item::Damaged(_) => {
+                            progress.log(&format!("[{board}] (bytes that are no defmt frame)"))
+                        }
                     }
                     Ok(())
                 })?,

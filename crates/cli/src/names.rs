@@ -9,9 +9,14 @@ pub(crate) fn resolve(
     spec: &str,
     _identify: impl FnOnce() -> Result<Hello>,
 ) -> Result<Vec<(String, EventCode)>> {
-    let words = spec.split(',').map(str::trim).filter(|word| !word.is_empty());
+    let words = spec
+        .split(',')
+        .map(str::trim)
+        .filter(|word| !word.is_empty());
     let resolve = |word: &str| {
-        let found = Generic::ALL.iter().find(|generic| generic.name().eq_ignore_ascii_case(word));
+        let found = Generic::ALL
+            .iter()
+            .find(|generic| generic.name().eq_ignore_ascii_case(word));
         let generic = *found.with_context(|| format!("there is no event {word:?}"))?;
         Ok((generic.name().to_owned(), Event::from(generic).into()))
     };

@@ -65,7 +65,9 @@ impl FormatName {
 
 /// The columns that text on stdout may fill.
 pub(crate) fn width() -> usize {
-    let asked = std::env::var("COLUMNS").ok().and_then(|c| c.trim().parse().ok());
+    let asked = std::env::var("COLUMNS")
+        .ok()
+        .and_then(|c| c.trim().parse().ok());
     let terminal = || terminal_size::terminal_size_of(io::stdout()).map(|(w, _)| w.0.into());
     asked.or_else(terminal).unwrap_or(PIPE_WIDTH)
 }
@@ -116,7 +118,11 @@ pub(crate) fn latest_path(package_dir: &Path, target_dir: &Path) -> PathBuf {
     let workspace = target_dir.parent().unwrap_or(target_dir);
     let inside = package_dir.strip_prefix(workspace).unwrap_or(package_dir);
     let mut path = target_dir.join("barebench").join("latest");
-    path.extend(inside.components().filter(|part| matches!(part, Component::Normal(_))));
+    path.extend(
+        inside
+            .components()
+            .filter(|part| matches!(part, Component::Normal(_))),
+    );
     path.join("results.json")
 }
 

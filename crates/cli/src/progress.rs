@@ -12,7 +12,8 @@ pub(crate) struct Progress {
 
 impl Progress {
     pub(crate) fn new() -> Self {
-        let capable = stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|t| t != "dumb");
+        let capable =
+            stderr().is_terminal() && std::env::var_os("TERM").is_none_or(|t| t != "dumb");
         let width = terminal_size::terminal_size_of(stderr()).map_or(80, |(width, _)| width.0);
         Self {
             columns: capable.then_some(width.into()),
@@ -29,7 +30,8 @@ impl Progress {
     /// Prints a line of the guest's that stays.
     pub(crate) fn log(&self, text: &str) {
         self.show("");
-        text.lines().for_each(|line| eprintln!("{}", printable(line)));
+        text.lines()
+            .for_each(|line| eprintln!("{}", printable(line)));
     }
 }
 

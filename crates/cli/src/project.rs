@@ -48,7 +48,10 @@ impl PackageArgs {
         let find = |name: &String| {
             let found = members.iter().find(|member| member.name == *name);
             found.copied().with_context(|| {
-                format!("there is no package {name:?} here. There are: {}", names(&members))
+                format!(
+                    "there is no package {name:?} here. There are: {}",
+                    names(&members)
+                )
             })
         };
         self.package.iter().map(find).collect()
@@ -106,7 +109,8 @@ pub(crate) fn package_dir(package: &Package) -> &Path {
 
 /// Whether the root file of a target has this text in it.
 pub(crate) fn mentions(target: &Target, text: &str) -> bool {
-    std::fs::read(&target.src_path).is_ok_and(|source| String::from_utf8_lossy(&source).contains(text))
+    std::fs::read(&target.src_path)
+        .is_ok_and(|source| String::from_utf8_lossy(&source).contains(text))
 }
 
 /// The bench targets that are ours, as against criterion's and libtest's.

@@ -28,7 +28,11 @@ pub(crate) struct Asked {
 /// How an image was built. [`on_machine`] adds where it ran.
 pub(crate) fn setup(image: &Image, cold: bool) -> Setup {
     let build = &image.board.build;
-    let profile = if build.profile == "release" { "bench" } else { &build.profile };
+    let profile = if build.profile == "release" {
+        "bench"
+    } else {
+        &build.profile
+    };
     Setup {
         board: image.board.name.clone(),
         target: build.target.clone(),
@@ -46,11 +50,19 @@ pub(crate) fn on_machine(image: &Image, machine: &Machine, cold: bool) -> Result
     let mut setup = setup(image, cold);
     if let Some(qemu) = &image.board.qemu {
         setup.emulator = Some(tools::qemu_version(qemu)?);
-        setup.cpu = machine.cpu.as_deref().map_or(qemu.cpu.as_str(), str::trim).to_owned();
-        setup.cpu.extend(machine.extra_arguments().flat_map(|word| [" ", word]));
+        setup.cpu = machine
+            .cpu
+            .as_deref()
+            .map_or(qemu.cpu.as_str(), str::trim)
+            .to_owned();
+        setup
+            .cpu
+            .extend(machine.extra_arguments().flat_map(|word| [" ", word]));
     } else {
         let cpus = std::fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
-        let model = cpus.lines().find_map(|line| line.strip_prefix("model name")?.split_once(':'));
+        let model = cpus
+            .lines()
+            .find_map(|line| line.strip_prefix("model name")?.split_once(':'));
         setup.cpu = model.map_or("", |(_, model)| model.trim()).to_owned();
     }
     Ok(setup)
@@ -122,20 +134,23 @@ fn series(mut collected: Collected, hello: Option<&Hello>, asked: &Asked) -> Vec
         collected.series.clear();
     }
     collected.series.sort_by_key(|(series, _)| series.position);
-    let counted = collected.series.into_iter().map(|(series, [samples, overhead, yardstick])| {
-        let name = asked.counted.get(usize::from(series.position)).cloned();
-        let name = name.unwrap_or_else(|| names::name(series.event, hello));
-        Series {
-            pass: series.pass,
-            batch: series.batch,
-            step: series.step,
-            samples,
-            overhead,
-            yardstick,
-            yardstick_adds: series.yardstick,
-            ..blank(name, series.reason.map(Reason::from_code))
-        }
-    });
+    let counted = collected
+        .series
+        .into_iter()
+        .map(|(series, [samples, overhead, yardstick])| {
+            let name = asked.counted.get(usize::from(series.position)).cloned();
+            let name = name.unwrap_or_else(|| names::name(series.event, hello));
+            Series {
+                pass: series.pass,
+                batch: series.batch,
+                step: series.step,
+                samples,
+                overhead,
+                yardstick,
+                yardstick_adds: series.yardstick,
+                ..blank(name, series.reason.map(Reason::from_code))
+            }
+        });
     let used = RESOURCES.iter().filter_map(|(name, resource)| {
         let (_, amount) = collected.used.iter().find(|(used, _)| used == resource)?;
         (asked.resources.is_empty() || asked.resources.contains(resource)).then(|| Series {

@@ -13,9 +13,15 @@ pub(crate) fn cargo() -> Command {
 
 fn first_line(command: &mut Command) -> Result<String> {
     let name = command.get_program().to_string_lossy().into_owned();
-    let output = command.output().with_context(|| format!("cannot run {name}"))?;
+    let output = command
+        .output()
+        .with_context(|| format!("cannot run {name}"))?;
     let complaint = String::from_utf8_lossy(&output.stderr);
-    ensure!(output.status.success(), "{name} failed: {}", complaint.trim());
+    ensure!(
+        output.status.success(),
+        "{name} failed: {}",
+        complaint.trim()
+    );
     let text = String::from_utf8_lossy(&output.stdout);
     Ok(text.lines().next().unwrap_or_default().to_owned())
 }
@@ -51,6 +57,11 @@ pub(crate) fn qemu_version(qemu: &Qemu) -> Result<String> {
         ),
         banner => banner?,
     };
-    let version = banner.split(' ').find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
-    Ok(format!("QEMU {}", version.unwrap_or("of an unknown version")))
+    let version = banner
+        .split(' ')
+        .find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
+    Ok(format!(
+        "QEMU {}",
+        version.unwrap_or("of an unknown version")
+    ))
 }

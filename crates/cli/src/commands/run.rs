@@ -48,15 +48,24 @@ impl MeasureArgs {
         let mut options = self.filters.options(Action::Measure)?;
         if words.iter().any(|word| !word.trim().is_empty()) {
             let events = names::resolve(&words.join(","), identify)?;
-            ensure!(events.len() <= MAX_EVENTS, "give at most {MAX_EVENTS} events");
+            ensure!(
+                events.len() <= MAX_EVENTS,
+                "give at most {MAX_EVENTS} events"
+            );
             (asked.counted, options.events) = events.into_iter().unzip();
         }
         let is_empty = options.events.is_empty() && asked.resources.is_empty();
-        ensure!(self.events.is_empty() || !is_empty, "--events names no event");
+        ensure!(
+            self.events.is_empty() || !is_empty,
+            "--events names no event"
+        );
         options.cold = self.cold;
         options.samples = self.samples;
         options.stack = asked.resources.contains(&Resource::StackBytes);
-        options.heap = asked.resources.iter().any(|resource| *resource != Resource::StackBytes);
+        options.heap = asked
+            .resources
+            .iter()
+            .any(|resource| *resource != Resource::StackBytes);
         Ok((options, asked))
     }
 }
@@ -96,9 +105,21 @@ impl Common {
 
     /// Prints the names that are not in `listed`, and adds them to it.
     fn list(&self, image: &Image, listed: &mut std::collections::HashSet<String>) -> Result<()> {
-        image.board.qemu.as_ref().map(tools::qemu_version).transpose()?;
-        for boot in self.machine.run(image, &self.measure.filters.options(Action::List)?)? {
-            ensure!(boot.done, "{} failed while it listed its benchmarks", image.file());
+        image
+            .board
+            .qemu
+            .as_ref()
+            .map(tools::qemu_version)
+            .transpose()?;
+        for boot in self
+            .machine
+            .run(image, &self.measure.filters.options(Action::List)?)?
+        {
+            ensure!(
+                boot.done,
+                "{} failed while it listed its benchmarks",
+                image.file()
+            );
             for benchmark in boot.benchmarks {
                 if listed.insert(benchmark.name.clone()) {
                     // A reader such as `head` may have seen enough.
@@ -122,7 +143,9 @@ impl Run {
     pub(crate) fn run(self) -> Result<bool> {
         let Self { common, build } = self;
         let projects = build.packages.with_benchmarks()?;
-        let outputs = projects.iter().map(|it| common.output.prepare(it.dir(), &it.target_dir));
+        let outputs = projects
+            .iter()
+            .map(|it| common.output.prepare(it.dir(), &it.target_dir));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
         let destinations = build.destinations()?;
 
@@ -133,7 +156,9 @@ impl Run {
             for destination in &destinations {
                 let images = build.build(project, destination)?;
                 if common.list {
-                    images.iter().try_for_each(|image| common.list(image, &mut listed))?;
+                    images
+                        .iter()
+                        .try_for_each(|image| common.list(image, &mut listed))?;
                 } else {
                     runs.push(common.measure(&images, build.all_files())?);
                 }
@@ -148,8 +173,14 @@ impl Run {
             }
         }
         let filters = &common.measure.filters.filters;
-        ensure!(matched || filters.is_empty(), "no benchmark matches {filters:?}. --list prints their names");
-        ensure!(matched, "there is no benchmark: name some in `barebench_boards::main!`");
+        ensure!(
+            matched || filters.is_empty(),
+            "no benchmark matches {filters:?}. --list prints their names"
+        );
+        ensure!(
+            matched,
+            "there is no benchmark: name some in `barebench_boards::main!`"
+        );
         Ok(passed)
     }
 }
@@ -175,14 +206,22 @@ impl Runner {
         let output = match std::env::var_os("CARGO_MANIFEST_DIR").map(PathBuf::from) {
             Some(package) => {
                 let workspace = PackageArgs::at(&package.join("Cargo.toml")).metadata()?;
-                self.common.output.prepare(&package, workspace.target_directory.as_ref())?
+                self.common
+                    .output
+                    .prepare(&package, workspace.target_directory.as_ref())?
             }
-            None => self.common.output.prepare(Path::new("."), &self.image.with_file_name(""))?,
+            None => self
+                .common
+                .output
+                .prepare(Path::new("."), &self.image.with_file_name(""))?,
         };
         let run = self.common.measure(&[image], false)?;
         if run.benchmarks.is_empty() {
             // The filter may be meant for another of the package's bench targets.
-            eprintln!("no benchmark here matches {:?}", self.common.measure.filters.filters);
+            eprintln!(
+                "no benchmark here matches {:?}",
+                self.common.measure.filters.filters
+            );
             return Ok(true);
         }
         output.finish(vec![run])
