@@ -2,3 +2,6 @@
 //!
 //! They need no `std`, so test kernels can run compiled drivers against them too.
 #![no_std]
+
+pub mod arm;
+pub mod conformance;

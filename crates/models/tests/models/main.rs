@@ -1,1 +1,4 @@
 //! Runs each driver against its model.
+
+mod arm;
+mod timer;
