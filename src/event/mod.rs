@@ -10,6 +10,7 @@ mod identity;
 pub mod netburst;
 mod pmu_info;
 mod portable;
+pub mod s390x;
 pub mod x86;
 
 pub use catalog::{Catalog, Combines, Entry, Mask};

@@ -13,6 +13,7 @@ mod health;
 mod native;
 mod owner;
 mod reading;
+pub mod s390x;
 mod sampling;
 mod timer;
 mod token;

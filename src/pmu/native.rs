@@ -4,6 +4,9 @@
 //! the driver `Native` and `detect`, which must never fault.
 
 core::cfg_select! {
+    target_arch = "s390x" => {
+        pub(crate) use super::s390x::cpu;
+    }
     target_arch = "x86_64" => {
         pub(crate) use super::x86::cpu;
     }

@@ -25,7 +25,12 @@ macro_rules! reasons {
     };
 }
 
-const TABLES: &[&[(Reason, &str)]] = &[REASONS, super::arm::REASONS, super::x86::REASONS];
+const TABLES: &[&[(Reason, &str)]] = &[
+    REASONS,
+    super::arm::REASONS,
+    super::s390x::REASONS,
+    super::x86::REASONS,
+];
 
 reasons! {
     NO_PMU = 0x001, Unsupported,

@@ -1,0 +1,11 @@
+//! The counters of the s390x CPU-measurement counter facility.
+//!
+//! Nothing is programmed here: each counter has one fixed meaning, and belongs to a set that is
+//! authorised and switched as a whole.
+
+mod counter;
+mod machine;
+
+pub(crate) use counter::PLACES;
+pub use counter::{Counter, Set};
+pub use machine::{Facilities, Model, SamplingLimits};
