@@ -5,6 +5,7 @@
 #[cfg_attr(board = "armv7-raspi2b", path = "../armv7-raspi2b/mod.rs")]
 #[cfg_attr(board = "armv7-virt", path = "../armv7-virt/mod.rs")]
 #[cfg_attr(board = "host", path = "../host/mod.rs")]
+#[cfg_attr(board = "s390x-ccw", path = "../s390x-ccw/mod.rs")]
 #[cfg_attr(board = "x86_64-pc", path = "../x86_64-pc/mod.rs")]
 pub(crate) mod selected;
 

@@ -2,6 +2,7 @@
 
 #[cfg(feature = "heap")]
 mod allocator;
+#[cfg_attr(board = "s390x-ccw", expect(dead_code, reason = "it has no large pages"))]
 pub(crate) mod paging;
 
 #[cfg(feature = "heap")]

@@ -1,0 +1,101 @@
+//! QEMU's `s390-ccw-virtio` machine, entered in 64-bit mode with translation off.
+
+mod interruptions;
+mod sclp;
+mod tables;
+
+pub(crate) mod hooks {
+    pub use super::interruptions::{Interrupted, set_program_handler};
+}
+
+use crate::boards::Board;
+use crate::kernel;
+use core::arch::{asm, global_asm};
+
+/// The bits of a PSW's mask that select 64-bit addresses.
+const PSW_64_BIT: u64 = 0b11 << 31;
+const PSW_WAIT: u64 = 1 << 49;
+
+/// A program-status word.
+#[derive(Clone, Copy)]
+#[repr(C, align(8))]
+struct Psw {
+    mask: u64,
+    address: u64,
+}
+
+global_asm!(
+    r#"
+    .section .text.boot, "ax"
+    .global _start
+    _start:
+        sam64
+        // A move from an empty source fills its target with zeros.
+        larl %r2, __bss_start
+        larl %r3, __bss_end
+        sgr %r3, %r2
+        lghi %r4, 0
+        lghi %r5, 0
+    2:  mvcle %r2, %r4, 0
+        jo 2b
+        // A function saves its registers in 160 bytes that its caller provides.
+        larl %r15, __stack_top - 160
+        brasl %r14, {boot}
+    .text
+    "#,
+    boot = sym boot,
+);
+
+pub(crate) struct Selected;
+
+impl Board for Selected {
+    fn write(bytes: &[u8]) {
+        sclp::write(bytes);
+    }
+
+    fn power_off(status: u8) -> ! {
+        // QEMU exits with 0 for a wait at this address, and with 1 for any other.
+        const SHUT_DOWN: u64 = 0xfff;
+        let wait = Psw {
+            mask: PSW_64_BIT | PSW_WAIT,
+            address: if status == 0 {
+                SHUT_DOWN
+            } else {
+                status.into()
+            },
+        };
+        // SAFETY: no interruption is enabled, so the CPU waits for ever.
+        unsafe { asm!("lpswe 0({})", in(reg_addr) &wait, options(noreturn, nostack)) }
+    }
+
+    /// No instruction empties the caches, so other memory is read through a core's own.
+    fn evict_caches() {
+        const LINE_BYTES: usize = 256;
+        const LARGEST_LEVEL_2: usize = 36 << 20;
+        let end = kernel::ram().end;
+        let start = kernel::stack().end.max(end - LARGEST_LEVEL_2);
+        for line in (start..end).step_by(LINE_BYTES) {
+            // SAFETY: this RAM is mapped, and the value is not used.
+            unsafe { asm!("llgc {0}, 0({0})", inout(reg_addr) line => _, options(nostack)) };
+        }
+        // SAFETY: the CPU fills its TLB again from the same tables.
+        unsafe { asm!("ptlb", options(nostack)) };
+    }
+}
+
+unsafe extern "C" fn boot() -> ! {
+    const FLOATING_POINT_AND_VECTORS: u64 = 0b11 << 17;
+    const TRANSLATION: u8 = 0x04;
+    // SAFETY: this runs once, and the tables map the running code and its stack to themselves.
+    unsafe {
+        interruptions::install();
+        let controls = [FLOATING_POINT_AND_VECTORS, tables::build()];
+        asm!(
+            "lctlg %c0, %c1, 0({controls})", "ptlb", "stosm 0({unused}), {on}",
+            controls = in(reg_addr) &controls, unused = in(reg_addr) &mut 0u8,
+            on = const TRANSLATION, options(nostack),
+        );
+        sclp::set_up();
+        kernel::start(kernel::ram().end)
+    }
+}
