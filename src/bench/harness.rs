@@ -1,6 +1,7 @@
 //! Runs benchmarks one after another, and reports each as it ends.
 
 use super::bencher::{Job, Misuse, Ran};
+use super::noise::Patience;
 use super::sampler::Settings;
 use super::traced::{self, MEASURING_SEED};
 use super::wire::{Action, Cause, Failure, Hello, Options, Record, Resource};
@@ -33,6 +34,7 @@ pub struct Harness<'a, B: Backend, R> {
     buffer: &'a mut [u64],
     options: Options<'a>,
     platform: Platform,
+    patience: Patience,
     greeted: bool,
     next_index: u32,
     all_finished: bool,
@@ -50,6 +52,7 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
             buffer,
             options: Options::default(),
             platform: Platform::new(),
+            patience: Patience::new(false),
             greeted: false,
             next_index: 0,
             all_finished: true,
@@ -59,6 +62,7 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
     /// Does as the runner asks.
     #[doc(hidden)]
     pub fn with_options(mut self, options: Options<'a>) -> Self {
+        self.patience = Patience::new(options.patient);
         self.options = options;
         self
     }
@@ -196,6 +200,7 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
         let settings = Settings {
             samples: self.options.samples,
             evict: self.options.cold.then_some(evict),
+            patience: &self.patience,
         };
         let (pmu, report) = (&mut self.pmu, &mut self.report);
         passes::count(pmu, &events, &mut job, settings, self.buffer, report)?;

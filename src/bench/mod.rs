@@ -6,6 +6,7 @@ mod codes;
 #[cfg(feature = "defmt")]
 mod frames;
 mod harness;
+mod noise;
 mod passes;
 mod platform;
 mod sampler;

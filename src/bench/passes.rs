@@ -44,7 +44,7 @@ pub(super) fn count<B: Backend>(
     pmu: &mut Pmu<B>,
     asked: &[Event],
     job: &mut Job<'_, '_, '_>,
-    settings: Settings,
+    settings: Settings<'_>,
     buffer: &mut [u64],
     report: &mut dyn Report,
 ) -> Result<(), Misuse> {
@@ -66,6 +66,7 @@ pub(super) fn count<B: Backend>(
         batch: 1,
         step: 1,
         yardstick: 0,
+        disturbed: false,
     };
 
     for pass in 0..passes {
@@ -88,6 +89,7 @@ pub(super) fn count<B: Backend>(
             report.send(&Record::Series(wire::Series {
                 batch: samples.batch,
                 step: samples.step,
+                disturbed: samples.disturbed,
                 yardstick: if estimated { samples.yardstick_adds } else { 0 },
                 ..series(line.position, pass, line.reason)
             }));

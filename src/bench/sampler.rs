@@ -2,11 +2,12 @@
 
 use super::bencher::{Job, Misuse};
 use super::body::Body;
+use super::noise::{self, Patience, Watch};
 use super::traced::MEASURING_SEED;
 use super::wire::Role;
 use crate::event::{Family, Generic};
 use crate::plan::Slot;
-use crate::pmu::{Backend, Programmed, Reason, cpu};
+use crate::pmu::{Backend, Call, Programmed, Reason, cpu};
 
 const DEFAULT_SAMPLES: usize = 101;
 /// This many equal readings in a row from an exact counter settle the matter.
@@ -14,20 +15,26 @@ const IDENTICAL_SAMPLES: usize = 3;
 /// Once a pass has counted this much of any event, a few samples must do.
 const BUDGET: u64 = 20_000_000;
 const FEW_SAMPLES: usize = 9;
+/// Emptying the caches takes far longer than most bodies do.
+const COLD_SAMPLES: usize = 25;
 /// A batch grows until its window is this many steps of the timer long.
 const STEPS_IN_A_WINDOW: u64 = 100;
 const LARGEST_BATCH: u32 = 1 << 16;
-/// The yardstick's window holds at least this many rounds of adds.
-const YARDSTICK_ROUNDS: u32 = 16;
+/// The yardstick's window is at least this many steps long, where so many rounds reach that.
+const STEPS_IN_A_YARDSTICK: u64 = 200;
+const YARDSTICK_ROUNDS: [u32; 4] = [8, 32, 128, 512];
+/// The core is probed again once the samples have taken as long as this many probes.
+const PROBES_IN_A_GROUP: u64 = 2;
 const ROLES: [Role; 3] = [Role::Body, Role::Empty, Role::Yardstick];
 
 /// How the runner wants the samples taken.
 #[derive(Clone, Copy)]
-pub(super) struct Settings {
+pub(super) struct Settings<'a> {
     /// Exactly this many, as far as the buffer has room.
     pub(super) samples: Option<u32>,
     /// For cold samples: what empties the caches, or why nothing can.
     pub(super) evict: Option<Result<fn(), Reason>>,
+    pub(super) patience: &'a Patience,
 }
 
 /// One event on its counter.
@@ -61,6 +68,8 @@ pub(super) struct Samples<'s> {
     pub(super) batch: u32,
     pub(super) step: u32,
     pub(super) yardstick_adds: u32,
+    /// Patience ran out, so some were taken on a busy core.
+    pub(super) disturbed: bool,
 }
 
 impl Samples<'_> {
@@ -91,17 +100,19 @@ impl Samples<'_> {
 pub(super) struct Sampler<'p, 'l, 's, B: Backend> {
     programmed: Programmed<'p, B>,
     lines: &'l mut [Line<B::Event>],
-    settings: Settings,
+    settings: Settings<'l>,
     samples: Samples<'s>,
     /// Room for a batch's inputs and outputs.
     arena: &'s mut [u64],
+    /// The rounds of adds in the yardstick, and what its window costs beside them.
+    yardstick: Option<(u32, u64)>,
 }
 
 impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
     pub(super) fn new(
         programmed: Programmed<'p, B>,
         lines: &'l mut [Line<B::Event>],
-        settings: Settings,
+        settings: Settings<'l>,
         buffer: &'s mut [u64],
     ) -> Result<Self, Misuse> {
         let runs = lines.len() * ROLES.len();
@@ -109,9 +120,8 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
         if room < IDENTICAL_SAMPLES {
             return Err("the harness's buffer is too small: give it 9 words for each counter");
         }
-        let wanted = settings
-            .samples
-            .map_or(DEFAULT_SAMPLES, |count| count as usize);
+        let default = settings.evict.map_or(DEFAULT_SAMPLES, |_| COLD_SAMPLES);
+        let wanted = settings.samples.map_or(default, |count| count as usize);
         let capacity = wanted.clamp(1, room);
         let (values, arena) = buffer.split_at_mut(capacity * runs);
         Ok(Self {
@@ -125,8 +135,10 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
                 batch: 1,
                 step: 1,
                 yardstick_adds: 0,
+                disturbed: false,
             },
             arena,
+            yardstick: None,
         })
     }
 
@@ -134,31 +146,113 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
         // The first call pays for cold caches and lazy set-up.
         self.window(job.empty, Role::Empty);
         self.window(job.body, Role::Body);
-        if self.is_coarse() && self.settings.evict.is_none() {
-            self.choose_batch(job);
+        let coarse = self.is_coarse() && has_value(self.lines[0].reason);
+        let warm = self.settings.evict.is_none();
+        if coarse {
+            let step = noise::step(&mut |call| self.time(call));
+            self.samples.step = u32::try_from(step).unwrap_or(u32::MAX);
+            if warm {
+                self.choose_batch(job);
+            }
         }
-        let rounds = YARDSTICK_ROUNDS.div_ceil(self.samples.batch);
-        let adds = cpu::YARDSTICK.map_or(0, |(_, adds)| adds);
-        self.samples.yardstick_adds = adds * rounds * self.samples.batch;
         let estimates = |line: &Line<_>| line.reason == Some(Reason::ESTIMATED_CYCLES);
-        let needs_yardstick = self.lines.iter().any(estimates);
+        if self.lines.iter().any(estimates) {
+            self.choose_yardstick(job);
+        }
 
         let mut spent = 0u64;
+        if coarse && warm && !self.programmed.pmu.health().emulated {
+            spent = self.sample_while_quiet(job);
+        }
         while !self.has_enough(spent) {
-            if let Some(Ok(evict)) = self.settings.evict {
-                self.cold_window(job, evict);
-            } else {
-                self.window(job.body, Role::Body);
-            }
-            spent = spent.saturating_add(self.largest(Role::Body));
-            self.window(job.empty, Role::Empty);
-            if needs_yardstick {
-                Body::yardstick(rounds, |chain| self.window(chain, Role::Yardstick));
-            }
-            self.samples.taken += 1;
+            spent = spent.saturating_add(self.sample(job));
         }
         self.judge();
         self.samples
+    }
+
+    /// Takes one sample of each role, and gives the body's largest reading.
+    fn sample(&mut self, job: &mut Job<'_, '_, '_>) -> u64 {
+        if let Some(Ok(evict)) = self.settings.evict {
+            self.cold_window(job, evict);
+        } else {
+            self.window(job.body, Role::Body);
+        }
+        let length = self.largest(Role::Body);
+        self.window(job.empty, Role::Empty);
+        if let Some((rounds, overhead)) = self.yardstick {
+            let net = self.time_yardstick(rounds).saturating_sub(overhead);
+            for row in 0..self.lines.len() {
+                let place = self.samples.start(row, Role::Yardstick) + self.samples.taken;
+                self.samples.values[place] = net;
+            }
+        }
+        self.samples.taken += 1;
+        length
+    }
+
+    /// Keeps the samples that were taken between two quiet probes, until there are enough or
+    /// patience runs out. Gives the ticks that they hold.
+    fn sample_while_quiet(&mut self, job: &mut Job<'_, '_, '_>) -> u64 {
+        let patience = self.settings.patience;
+        patience.renew();
+        let mut watch = Watch::new(self.samples.step.into());
+        let (mut spent, mut slowest) = (0u64, 0);
+        let mut was_quiet = false;
+        while !self.has_enough(spent) {
+            let kept = self.samples.taken;
+            let mut group = 0u64;
+            while was_quiet && watch.probes_in(group) < PROBES_IN_A_GROUP && !self.has_enough(spent)
+            {
+                group = group.saturating_add(self.sample(job));
+            }
+            let probe = watch.probe(&mut |call| self.time(call));
+            was_quiet = probe.is_some();
+            // A faster probe shows that the earlier ones only seemed quiet.
+            let deceived = !watch.is_fast(slowest);
+            if let Some(window) = probe.filter(|_| !deceived) {
+                spent = spent.saturating_add(group);
+                slowest = slowest.max(window);
+            } else if !patience.spend(1 + watch.probes_in(group)) {
+                // While most samples are from a quiet core, so is their median.
+                self.samples.disturbed = deceived || kept <= self.samples.capacity / 2;
+                return spent.saturating_add(group);
+            } else if deceived {
+                (self.samples.taken, spent, slowest) = (0, 0, 0);
+            } else {
+                self.samples.taken = kept;
+            }
+        }
+        spent
+    }
+
+    /// The ticks of one call, where the lines are a timer's.
+    fn time(&mut self, call: Call<'_>) -> u64 {
+        cpu::without_interrupts(|| self.programmed.count(call));
+        let timer = &self.lines[0];
+        let reading = self.programmed.pmu.backend.read(&timer.event, timer.slot);
+        reading.unwrap_or(0)
+    }
+
+    fn time_yardstick(&mut self, rounds: u32) -> u64 {
+        let mut ticks = 0;
+        Body::yardstick(rounds, |chain| {
+            ticks = chain.once(0, |call| self.time(call));
+        });
+        ticks
+    }
+
+    /// The yardstick is never batched, so it has an overhead of its own.
+    fn choose_yardstick(&mut self, job: &mut Job<'_, '_, '_>) {
+        let empty = (0..8).map(|_| job.empty.once(0, |call| self.time(call)));
+        let overhead = empty.min().unwrap_or(0);
+        let wanted = u64::from(self.samples.step) * STEPS_IN_A_YARDSTICK;
+        let [.., most] = YARDSTICK_ROUNDS;
+        let mut choices = YARDSTICK_ROUNDS.into_iter();
+        let rounds = choices.find(|&rounds| self.time_yardstick(rounds) >= wanted);
+        let rounds = rounds.unwrap_or(most);
+        self.yardstick = Some((rounds, overhead));
+        self.samples.yardstick_adds = cpu::YARDSTICK.map_or(0, |(_, adds)| adds * rounds);
     }
 
     /// Whether the readings come from a timer that is slower than the core.
@@ -170,13 +264,8 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
             && !counts(Generic::Instructions)
     }
 
-    /// An empty window that is not 0 is at least one step long, so it bounds the step.
     fn choose_batch(&mut self, job: &mut Job<'_, '_, '_>) {
-        let mut step = u64::MAX;
-        for _ in 0..16 {
-            self.window(job.empty, Role::Empty);
-            step = step.min(self.largest(Role::Empty).max(1));
-        }
+        let wanted = u64::from(self.samples.step) * STEPS_IN_A_WINDOW;
         let most = job.body.largest_batch(self.arena).min(LARGEST_BATCH);
         while self.samples.batch < most {
             // The lesser of two, so that one interrupt does not end the search.
@@ -185,7 +274,7 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
                 self.window(job.body, Role::Body);
                 length = length.min(self.largest(Role::Body));
             }
-            if length >= step.saturating_mul(STEPS_IN_A_WINDOW) {
+            if length >= wanted {
                 break;
             }
             self.samples.batch = most.min(self.samples.batch * 2);

@@ -46,7 +46,7 @@ impl<W: Write> Text<W> {
         };
         let (times, per) = match series.yardstick {
             0 => (1, 1),
-            adds => (u64::from(adds), yardstick.saturating_sub(empty)),
+            adds => (u64::from(adds), yardstick),
         };
         let per = per.saturating_mul(series.batch.into());
         let net = body.saturating_sub(empty).saturating_mul(times);

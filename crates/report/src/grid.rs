@@ -3,14 +3,11 @@
 
 use crate::change::{Change, Verdict};
 use crate::derived::{self, Ratio};
-use crate::report::{Board, EMPTY_BODY, Line, Report};
+use crate::report::{Board, DISTURBED, EMPTY_BODY, Line, Report};
 use crate::results::Status;
 use crate::summary::{Entry, Figure, Key};
 use crate::text::{self, printable};
 use std::collections::HashMap;
-
-/// Above this share of outliers, something else was using the machine.
-const DISTURBED_SHARE: f64 = 0.25;
 
 #[derive(Default)]
 pub(crate) struct Grid {
@@ -231,10 +228,9 @@ fn figure_cell(
     let Some(value) = &figure.value else {
         return cell;
     };
-    if value.outliers() as f64 > DISTURBED_SHARE * value.samples as f64 {
-        let note =
-            "warning: over a quarter of the samples are outliers, so something disturbed them";
-        cell.notes.push(notes.number(note.into()));
+    if value.is_disturbed() {
+        cell.notes
+            .push(notes.number(format!("warning: {DISTURBED}")));
     }
     cell.value = format!("{}{}", tilde(figure.status), text::number(value.median));
     cell.tone = Tone::Plain;

@@ -11,6 +11,9 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 pub(crate) const EMPTY_BODY: &str = "costs the same as an empty body, so the compiler may have \
     removed the work: take its input from `with_inputs` and return its result";
 
+pub(crate) const DISTURBED: &str = "something else was using the core, which can move a figure by \
+    tens of percent: run it again when the machine is quiet";
+
 /// The outcome of a run, ready to be written in any format.
 pub struct Report<'a> {
     pub(crate) boards: Vec<Board<'a>>,
@@ -197,6 +200,9 @@ impl<'a> Report<'a> {
                 if line.entry.looks_empty().is_some() {
                     note(EMPTY_BODY.into(), line.entry);
                 }
+                if line.entry.is_disturbed() {
+                    note(DISTURBED.into(), line.entry);
+                }
                 if board.in_baseline && line.before.is_none() {
                     note("not in the baseline".into(), line.entry);
                 }
@@ -236,6 +242,9 @@ impl<'a> Board<'a> {
         let line = |entry: &'a Entry| {
             let before = unmatched.remove(&entry.key()).map(|(setup, before)| {
                 unlike.extend(differences(setup, &now.setup));
+                if before.is_disturbed() && !entry.is_disturbed() {
+                    unlike.insert("it was measured on a busy core".into());
+                }
                 before
             });
             let compare = |figure: &'a Figure| {

@@ -70,10 +70,12 @@ pub struct Series {
     pub samples: Vec<u64>,
     /// A reading for each window around an empty body. Empty for an event with no overhead.
     pub overhead: Vec<u64>,
-    /// A reading for each window around a chain of dependent adds, interleaved with `samples`.
+    /// A net reading for each window around a chain of dependent adds, interleaved with `samples`.
     pub yardstick: Vec<u64>,
     /// The adds in that chain.
     pub yardstick_adds: u32,
+    /// Something else was using the core while most samples were taken.
+    pub disturbed: bool,
 }
 
 /// Whether a series has a number, and how far to trust it. The most trusted comes first.

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 const HISTOGRAM_BINS: usize = 24;
 /// How many yardstick windows on either side of a sample give the clock speed at its time.
-const YARDSTICK_REACH: usize = 8;
+const YARDSTICK_REACH: usize = 16;
 
 /// The cost of one call, net of overhead.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -36,6 +36,9 @@ pub(crate) struct Spread {
     /// Equal bins from `min` to `histogram_end`, which leaves out the high outliers.
     pub histogram: Vec<u32>,
     pub histogram_end: f64,
+    /// Something else was using the core.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub disturbed: bool,
 }
 
 impl Value {
@@ -47,20 +50,23 @@ impl Value {
         let step = f64::from(series.step.max(1));
         let batch = series.batch.max(1);
         let empty = Sorted::readings(&series.overhead);
-        let overhead = empty.as_ref().map_or(0.0, |empty| empty.centre(step));
+        let is_timer = step > 1.0 || !series.yardstick.is_empty();
+        let blur = if is_timer { step } else { 0.0 };
+        let overhead = empty.as_ref().map_or(0.0, |empty| empty.centre(blur));
         let jitter = empty.as_ref().map_or(0.0, Sorted::interquartile_range);
 
-        let mut rates = rates(series, overhead, step)?;
+        let mut rates = rates(series, step)?;
         rates.iter_mut().for_each(|rate| *rate /= f64::from(batch));
         let windows = series.samples.iter().zip(&rates);
         let net = Sorted::new(windows.map(|(&read, rate)| (read as f64 - overhead) * rate))?;
         let rate = Sorted::new(rates)?.quantile(0.5);
 
-        let exact = step == 1.0 && jitter == 0.0 && series.yardstick.is_empty();
-        let blur = if step > 1.0 { step * rate } else { 0.0 };
-        let median = net.centre_within(blur);
-        let spread = (!exact || net.min() != net.max())
-            .then(|| Spread::of(&net, median, step * rate, step.max(jitter) * rate));
+        let exact = !is_timer && jitter == 0.0;
+        let median = net.centre(blur * rate);
+        let spread = (!exact || net.min() != net.max()).then(|| Spread {
+            disturbed: series.disturbed,
+            ..Spread::of(&net, median, step * rate, step.max(jitter) * rate)
+        });
         Some(Self {
             median: tidy(median),
             overhead: tidy(overhead * rate),
@@ -94,6 +100,10 @@ impl Value {
         self.spread.as_ref().map_or(0, |s| s.outliers)
     }
 
+    pub(crate) fn is_disturbed(&self) -> bool {
+        self.spread.as_ref().is_some_and(|s| s.disturbed)
+    }
+
     /// Half the range that holds the middle half of the readings.
     pub(crate) fn deviation(&self) -> f64 {
         let [lower, upper] = self.quartiles();
@@ -124,12 +134,13 @@ impl Spread {
             outliers: net.0.iter().filter(|v| !fences.contains(v)).count(),
             histogram,
             histogram_end: tidy(end),
+            disturbed: false,
         }
     }
 }
 
 /// What one unit of each reading is worth: 1, or the cycles in a tick at that moment.
-fn rates(series: &Series, overhead: f64, step: f64) -> Option<Vec<f64>> {
+fn rates(series: &Series, step: f64) -> Option<Vec<f64>> {
     let (samples, chains) = (series.samples.len(), series.yardstick.len());
     if chains == 0 {
         return Some(vec![1.0; samples]);
@@ -137,7 +148,12 @@ fn rates(series: &Series, overhead: f64, step: f64) -> Option<Vec<f64>> {
     let rate = |sample: usize| {
         let middle = sample * chains / samples;
         let near = middle.saturating_sub(YARDSTICK_REACH)..chains.min(middle + YARDSTICK_REACH + 1);
-        let ticks = Sorted::readings(&series.yardstick[near])?.centre(step) - overhead;
+        let chains = Sorted::readings(&series.yardstick[near])?;
+        // A neighbour can only slow the chain, so then its best time tells the clock speed.
+        let ticks = match series.disturbed {
+            true => chains.min(),
+            false => chains.centre(step),
+        };
         (ticks >= step && series.yardstick_adds > 0)
             .then(|| f64::from(series.yardstick_adds) / ticks)
     };
@@ -188,14 +204,9 @@ impl Sorted {
         self.quantile(0.75) - self.quantile(0.25)
     }
 
-    /// The median of raw readings from a counter that moves by `step`.
-    fn centre(&self, step: f64) -> f64 {
-        self.centre_within(if step > 1.0 { step } else { 0.0 })
-    }
-
     /// The median, refined below a timer's step. Windows start at any phase of the step, so a
     /// cost between two steps reads as either, in proportion: their mean recovers it.
-    fn centre_within(&self, step: f64) -> f64 {
+    fn centre(&self, step: f64) -> f64 {
         let median = self.quantile(0.5);
         let start = self.0.partition_point(|&value| value < median - 1.5 * step);
         let end = self

@@ -124,6 +124,14 @@ impl Entry {
         self.figures.iter().find(|figure| figure.is(event))
     }
 
+    pub(crate) fn is_disturbed(&self) -> bool {
+        let mut values = self
+            .figures
+            .iter()
+            .filter_map(|figure| figure.value.as_ref());
+        values.any(Value::is_disturbed)
+    }
+
     /// The figure that shows the body to cost no more than the empty one, if one does.
     pub(crate) fn looks_empty(&self) -> Option<&Figure> {
         let counted = |event| self.figure(event).filter(|figure| figure.value.is_some());

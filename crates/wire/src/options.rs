@@ -50,6 +50,8 @@ pub struct Options<'a> {
     pub cold: bool,
     /// Take this many samples in place of the harness's own choice.
     pub samples: Option<u32>,
+    /// Wait seconds, and not milliseconds, for a core that nobody else is using.
+    pub patient: bool,
     /// Report the peak stack.
     pub stack: bool,
     /// Report heap allocations and bytes.

@@ -120,6 +120,8 @@ pub struct Series {
     pub step: u32,
     /// The dependent adds in each [`Role::Yardstick`] window.
     pub yardstick: u32,
+    /// Something else was using the core while most samples were taken.
+    pub disturbed: bool,
 }
 
 /// What ran in a window.
@@ -129,7 +131,7 @@ pub enum Role {
     Body,
     /// An empty body, which gives the overhead.
     Empty,
-    /// A chain of dependent adds, which turns ticks into cycles.
+    /// A chain of dependent adds, which turns ticks into cycles. Its readings are net of overhead.
     Yardstick,
 }
 

@@ -56,6 +56,7 @@ fn record(setup: &Setup, line: &Line<'_>, figure: Option<&(&Figure, Option<Chang
         ("noise_floor", value.map(Value::floor).into()),
         ("samples", value.map(|v| v.samples).into()),
         ("outliers", value.map(Value::outliers).into()),
+        ("disturbed", value.map(Value::is_disturbed).into()),
         ("batch", value.map(|v| v.batch).into()),
         ("pass", value.and(figure).map(|f| f.pass).into()),
         ("bytes", entry.bytes.into()),

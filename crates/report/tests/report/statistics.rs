@@ -78,7 +78,7 @@ fn the_yardstick_follows_a_change_of_clock_speed() {
     let ticks = |cycles: u64| (0..100).map(move |i| cycles * (1 + i / 50));
     let record = record(Series {
         status: Status::Approximate,
-        yardstick: ticks(10_000).map(|net| net + OVERHEAD).collect(),
+        yardstick: ticks(10_000).collect(),
         yardstick_adds: 10_000,
         ..series("cycles", ticks(3000))
     });
@@ -88,10 +88,23 @@ fn the_yardstick_follows_a_change_of_clock_speed() {
 }
 
 #[test]
+fn on_a_busy_core_the_best_yardstick_tells_the_clock_and_the_figure_says_so() {
+    let record = record(Series {
+        status: Status::Approximate,
+        yardstick: vec![10_300, 10_000, 10_200],
+        yardstick_adds: 10_000,
+        disturbed: true,
+        ..exact("cycles", 3000)
+    });
+    assert_eq!(record["median"], 3000);
+    assert_eq!(record["disturbed"], true);
+}
+
+#[test]
 fn a_yardstick_that_reads_nothing_gives_a_reason() {
     let record = record(Series {
         status: Status::Approximate,
-        yardstick: vec![OVERHEAD; 3],
+        yardstick: vec![0; 3],
         yardstick_adds: 10_000,
         ..exact("cycles", 5)
     });

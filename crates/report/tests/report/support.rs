@@ -19,6 +19,7 @@ pub(crate) fn series(event: &str, samples: impl IntoIterator<Item = u64>) -> Ser
         overhead: vec![OVERHEAD; 3],
         yardstick: Vec::new(),
         yardstick_adds: 0,
+        disturbed: false,
     }
 }
 
