@@ -2,6 +2,7 @@
 #![doc(hidden)]
 
 pub mod board;
+mod code_size;
 mod collect;
 mod commands;
 mod compile;

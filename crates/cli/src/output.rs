@@ -82,6 +82,11 @@ pub(crate) struct Output {
 }
 
 impl OutputArgs {
+    /// Whether the results are saved or compared, which is worth a wait for a quiet machine.
+    pub(crate) fn uses_baseline(&self) -> bool {
+        self.baseline.is_some() || self.save_baseline.is_some()
+    }
+
     /// Finds the usage errors, so that nobody waits for a build to hear of them.
     pub(crate) fn prepare(&self, package_dir: &Path, target_dir: &Path) -> anyhow::Result<Output> {
         let limits = Limits::parse(&self.fail_above).context("bad --fail-above")?;

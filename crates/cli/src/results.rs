@@ -1,6 +1,7 @@
 //! From what images sent to the results that reports are made of.
 
-use crate::collect::{Boot, Collected};
+use crate::code_size::{self, CallGraph};
+use crate::collect::{Boot, Collected, End};
 use crate::elf::Image;
 use crate::machine::Machine;
 use crate::{names, tools};
@@ -23,6 +24,13 @@ pub(crate) struct Asked {
     /// The counted events' names, in the order of the options.
     pub(crate) counted: Vec<String>,
     pub(crate) resources: Vec<Resource>,
+    pub(crate) code: bool,
+}
+
+impl Asked {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.counted.is_empty() && self.resources.is_empty() && !self.code
+    }
 }
 
 /// How an image was built. [`on_machine`] adds where it ran.
@@ -78,6 +86,7 @@ pub(crate) fn benchmarks(image: &Image, boots: Vec<Boot>, asked: &Asked) -> Vec<
         items: None,
         outcome: Err(reason),
     };
+    let graph = asked.code.then(|| CallGraph::new(&image.bytes));
     let mut benchmarks = Vec::new();
     let mut seen = HashSet::new();
     for boot in boots {
@@ -94,7 +103,11 @@ pub(crate) fn benchmarks(image: &Image, boots: Vec<Boot>, asked: &Asked) -> Vec<
                     file: file.clone(),
                     bytes: end.bytes,
                     items: end.items,
-                    outcome: Ok(series(collected, boot.hello.as_ref(), asked)),
+                    outcome: {
+                        let mut series = series(collected, boot.hello.as_ref(), asked);
+                        series.extend(graph.as_ref().map(|graph| code_bytes(graph, &end)));
+                        Ok(series)
+                    },
                 },
             });
         }
@@ -126,11 +139,26 @@ pub(crate) fn blank(event: String, reason: Option<Reason>) -> Series {
         overhead: Vec::new(),
         yardstick: Vec::new(),
         yardstick_adds: 0,
+        disturbed: false,
     }
 }
 
+fn code_bytes(graph: &Result<CallGraph>, end: &End) -> Series {
+    let mut series = blank(code_size::EVENT.to_owned(), None);
+    let bytes = |entry| match graph {
+        Ok(graph) => (graph.bytes_from(entry))
+            .ok_or("the body has no symbol: set `strip = false` in the profile".to_owned()),
+        Err(error) => Err(error.to_string()),
+    };
+    match bytes(end.body).and_then(|body| Ok((body, bytes(end.empty)?))) {
+        Ok((body, empty)) => (series.samples, series.overhead) = (vec![body], vec![empty]),
+        Err(reason) => (series.status, series.reason) = (Status::Unsupported, Some(reason)),
+    }
+    series
+}
+
 fn series(mut collected: Collected, hello: Option<&Hello>, asked: &Asked) -> Vec<Series> {
-    if asked.counted.is_empty() && !asked.resources.is_empty() {
+    if asked.counted.is_empty() && !asked.is_empty() {
         collected.series.clear();
     }
     collected.series.sort_by_key(|(series, _)| series.position);
@@ -148,6 +176,7 @@ fn series(mut collected: Collected, hello: Option<&Hello>, asked: &Asked) -> Vec
                 overhead,
                 yardstick,
                 yardstick_adds: series.yardstick,
+                disturbed: series.disturbed,
                 ..blank(name, series.reason.map(Reason::from_code))
             }
         });

@@ -1,11 +1,14 @@
 //! One module for each command.
 
+mod report;
 mod run;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
     /// Build the benchmarks, boot them and report
     Run(run::Run),
+    /// Write the latest results as one HTML page
+    Report(report::Report),
     /// Boot one built image. `cargo bench --target T` calls this, as set up by `init`
     Runner(run::Runner),
 }
@@ -15,6 +18,7 @@ impl Command {
     pub(crate) fn run(self) -> anyhow::Result<bool> {
         match self {
             Self::Run(command) => command.run(),
+            Self::Report(command) => command.run(),
             Self::Runner(command) => command.run(),
         }
     }

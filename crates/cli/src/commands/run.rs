@@ -6,7 +6,7 @@ use crate::machine::{Filters, Machine};
 use crate::output::OutputArgs;
 use crate::project::PackageArgs;
 use crate::results::{self, Asked, RESOURCES};
-use crate::{names, tools};
+use crate::{code_size, names, tools};
 use anyhow::{Result, ensure};
 use barebench_report::printable;
 use barebench_report::results::Run as Results;
@@ -43,7 +43,9 @@ impl MeasureArgs {
             let named = |(name, _): &&(&str, _)| name.eq_ignore_ascii_case(word.trim());
             let resource = RESOURCES.iter().find(named).map(|(_, resource)| *resource);
             asked.resources.extend(resource);
-            resource.is_none()
+            let is_code = word.trim().eq_ignore_ascii_case(code_size::EVENT);
+            asked.code |= is_code;
+            resource.is_none() && !is_code
         });
         let mut options = self.filters.options(Action::Measure)?;
         if words.iter().any(|word| !word.trim().is_empty()) {
@@ -54,13 +56,15 @@ impl MeasureArgs {
             );
             (asked.counted, options.events) = events.into_iter().unzip();
         }
-        let is_empty = options.events.is_empty() && asked.resources.is_empty();
+        let is_empty = asked.is_empty();
         ensure!(
             self.events.is_empty() || !is_empty,
             "--events names no event"
         );
         options.cold = self.cold;
-        options.samples = self.samples;
+        // Sizes need no samples.
+        let counts = is_empty || !asked.counted.is_empty();
+        options.samples = if counts { self.samples } else { Some(1) };
         options.stack = asked.resources.contains(&Resource::StackBytes);
         options.heap = asked
             .resources
@@ -89,7 +93,8 @@ impl Common {
     fn measure(&self, images: &[Image], all_files: bool) -> Result<Results> {
         let first = &images[0];
         let setup = results::on_machine(first, &self.machine, self.measure.cold)?;
-        let (options, asked) = self.measure.options(|| self.machine.identify(first))?;
+        let (mut options, asked) = self.measure.options(|| self.machine.identify(first))?;
+        options.patient = self.output.uses_baseline();
         let mut benchmarks = Vec::new();
         for image in images {
             let boots = self.machine.run(image, &options)?;

@@ -1,0 +1,62 @@
+//! `report`: results that were measured earlier, as one HTML page.
+
+use crate::output;
+use crate::project::PackageArgs;
+use anyhow::{Context, Result, bail};
+use barebench_report::baseline::{self, Baseline, Name};
+use barebench_report::{Format, Limits};
+use std::path::PathBuf;
+
+#[derive(clap::Args)]
+pub(crate) struct Report {
+    /// Show this saved baseline in place of the latest results
+    #[arg(long, value_name = "NAME")]
+    from: Option<Name>,
+    /// Show the change against a saved baseline
+    #[arg(long, value_name = "NAME")]
+    baseline: Option<Name>,
+    /// Where to write the page [default: target/barebench/report.html]
+    #[arg(short, long, value_name = "PATH")]
+    output: Option<PathBuf>,
+    #[command(flatten)]
+    packages: PackageArgs,
+}
+
+impl Report {
+    pub(crate) fn run(self) -> Result<bool> {
+        let projects = self.packages.with_benchmarks()?;
+        let [project] = projects.as_slice() else {
+            bail!("several packages have benchmarks: choose one with --package");
+        };
+        let load = |name| output::load(name, project.dir());
+        let earlier = self.baseline.as_ref().map(load).transpose()?;
+        let results = match &self.from {
+            Some(name) => load(name)?,
+            None => {
+                match Baseline::load(&output::latest_path(project.dir(), &project.target_dir)) {
+                    Err(baseline::Error::Missing(_)) => {
+                        bail!("there are no results yet: measure some with `cargo barebench run`")
+                    }
+                    loaded => loaded?,
+                }
+            }
+        };
+        let against = self.baseline.as_ref().zip(earlier.as_ref());
+        let report = barebench_report::Report::new(results.boards(), against, Limits::default());
+        for caution in report.cautions() {
+            eprintln!("warning: {caution}");
+        }
+
+        let mut page = Vec::new();
+        report.write(Format::Html, &mut page)?;
+        let default = || project.target_dir.join("barebench").join("report.html");
+        let path = self.output.unwrap_or_else(default);
+        let write = || {
+            path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+            std::fs::write(&path, page)
+        };
+        write().with_context(|| format!("cannot write {}", path.display()))?;
+        println!("{}", path.display());
+        Ok(true)
+    }
+}
