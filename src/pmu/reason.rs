@@ -30,6 +30,7 @@ const TABLES: &[&[(Reason, &str)]] = &[
     super::arm::REASONS,
     super::s390x::REASONS,
     super::x86::REASONS,
+    super::x86::netburst::REASONS,
 ];
 
 reasons! {

@@ -5,3 +5,4 @@
 
 pub mod arm;
 pub mod conformance;
+pub mod netburst;

@@ -166,6 +166,16 @@ impl Event {
             && self.source == Source::None
     }
 
+    /// The tags that its own ESCR sets, one bit each.
+    pub(crate) const fn tags_set(self) -> u8 {
+        self.selection.tags_set()
+    }
+
+    /// The tags that it counts, numbered alike.
+    pub(crate) const fn tags_counted(self) -> u8 {
+        self.selection.tags_counted()
+    }
+
     pub(super) fn needs_sibling(self) -> bool {
         self.awake != Awake::Any || self.sibling.bits() != 0
     }

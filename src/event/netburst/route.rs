@@ -143,7 +143,7 @@ impl Event {
         let mut taggers = [None; 2];
         for other in list {
             let tagger = Some(other.selection);
-            if other.selection.feeds(self.selection) && !taggers.contains(&tagger) {
+            if other.tags_set() & self.tags_counted() != 0 && !taggers.contains(&tagger) {
                 let free = taggers.iter_mut().find(|place| place.is_none());
                 *free.ok_or(Invalid::TooManyTaggers)? = tagger;
             }

@@ -81,6 +81,8 @@ impl Replay {
     }
 }
 
+const FRONT_END_TAG: u8 = 0x10;
+
 /// What one ESCR selects, apart from the privilege levels.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Selection {
@@ -119,12 +121,22 @@ impl Selection {
         }
     }
 
-    /// Whether `counter` counts what this selection tags.
-    pub(super) fn feeds(self, counter: Self) -> bool {
-        // The low half of the mask is for work that was kept, the high half for work thrown away.
-        let wanted = (counter.mask | counter.mask >> 4) as u8;
-        self.tags_for() == Some(counter.kind)
-            && (counter.kind == Kind::FrontEndEvent || self.tag & wanted != 0)
+    /// The tags that it sets: the four execution tags, then [`FRONT_END_TAG`].
+    pub(super) const fn tags_set(self) -> u8 {
+        match self.kind {
+            Kind::UopType => FRONT_END_TAG,
+            _ => self.tag & 0xf,
+        }
+    }
+
+    /// The tags that it counts, numbered alike.
+    pub(super) const fn tags_counted(self) -> u8 {
+        match self.kind {
+            Kind::FrontEndEvent => FRONT_END_TAG,
+            // The mask's low half is for work that was kept, its high half for work thrown away.
+            Kind::ExecutionEvent => (self.mask | self.mask >> 4) as u8 & 0xf,
+            _ => 0,
+        }
     }
 }
 

@@ -5,6 +5,7 @@ pub(crate) mod cpu;
 mod cpuid;
 #[cfg(target_arch = "x86_64")]
 mod hardware;
+pub mod netburst;
 mod package;
 mod reasons;
 mod registers;

@@ -1,4 +1,5 @@
 //! Runs each driver against its model.
 
 mod arm;
+mod netburst;
 mod timer;
