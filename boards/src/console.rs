@@ -3,7 +3,7 @@
 use crate::boards::{Board, Selected};
 use crate::options;
 use barebench::{Frames, Report, Text};
-use barebench_wire::Record;
+use barebench_wire::{BANNER_PREFIX, Cause, Options, Record};
 use core::fmt;
 use spin::mutex::SpinMutex;
 
@@ -17,6 +17,12 @@ pub struct Reporter;
 impl Report for Reporter {
     fn send(&mut self, record: &Record<'_>) {
         if options::filled() {
+            match record {
+                Record::Hello(_) => banner("starts"),
+                Record::Done => banner("ends"),
+                Record::Failed(failure) if failure.cause != Cause::Misuse => banner("ends"),
+                _ => {}
+            }
             Frames.send(record);
         }
         if !options::filled() || Selected::screen().is_some() {
@@ -26,6 +32,18 @@ impl Report for Reporter {
                 None => Text::new(Table).send(record),
             }
         }
+    }
+}
+
+/// Names the build in plain text, because another build's frames cannot even be decoded.
+fn banner(what: &str) {
+    if let Ok(Some(Options {
+        build: build @ 1.., ..
+    })) = options::options()
+    {
+        // The zeros keep it apart from the frames.
+        crate::println!("\0{BANNER_PREFIX}{build:016x} {what}: use `cargo barebench capture`\r");
+        Selected::write(&[0]);
     }
 }
 

@@ -2,7 +2,10 @@
 
 #[cfg(feature = "heap")]
 mod allocator;
-#[cfg_attr(board = "s390x-ccw", expect(dead_code, reason = "it has no large pages"))]
+#[cfg_attr(
+    board = "s390x-ccw",
+    expect(dead_code, reason = "it has no large pages")
+)]
 pub(crate) mod paging;
 
 #[cfg(feature = "heap")]

@@ -4,8 +4,8 @@ use anyhow::{Context, Result};
 use serde::Deserialize;
 
 /// A machine that benchmarks run on.
-#[derive(Clone, Debug, Deserialize)]
-#[serde(rename_all = "kebab-case")]
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Board {
     /// What `--board` calls it.
     pub name: String,
@@ -13,6 +13,10 @@ pub struct Board {
     pub targets: Vec<String>,
     /// The feature of `barebench-boards` that selects it, unless it is its target's default.
     pub feature: Option<String>,
+    /// Its RAM, which only the build of `barebench-boards` reads.
+    pub memory: Option<toml::Table>,
+    /// The file that the real machine boots, if there is such a machine.
+    pub image: Option<BootFile>,
     /// How QEMU emulates it. The host is not emulated.
     pub qemu: Option<Qemu>,
     /// The geometry that `--simulate` starts from.
@@ -20,6 +24,26 @@ pub struct Board {
     /// How an image was built. Only the description inside an image has this.
     #[serde(default)]
     pub build: Build,
+}
+
+/// What `cargo barebench image` writes.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct BootFile {
+    /// Its form.
+    pub kind: Medium,
+    /// The name that it goes by.
+    pub file: String,
+}
+
+/// The ways in which real machines are booted.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Medium {
+    /// The firmware loads the raw image from a file.
+    Raw,
+    /// A disk with GRUB, for BIOS and UEFI, loads it through Multiboot2.
+    Grub,
 }
 
 /// How QEMU emulates a board.

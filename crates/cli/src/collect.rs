@@ -43,7 +43,8 @@ pub(crate) struct Boot {
     pub(crate) stopped: bool,
     /// How far the program was loaded from where it was linked.
     pub(crate) bias: u64,
-    next_number: u32,
+    /// The number of the record that should come next.
+    pub(crate) next_number: u32,
     /// The last benchmark has begun and not ended.
     open: bool,
 }

@@ -111,7 +111,30 @@ impl BuildArgs {
         Ok(ready)
     }
 
+    /// The one board asked for, which need not have its emulator installed.
+    pub(crate) fn real_destination(&self) -> Result<Destination> {
+        let real = Board::all()?.into_iter().filter(|it| it.image.is_some());
+        let real = Vec::from_iter(real.map(|board| board.name)).join(", ");
+        let [name] = self.board.as_slice() else {
+            bail!("name one board with --board: {real}");
+        };
+        let board = Board::named(name)?;
+        ensure!(
+            board.image.is_some(),
+            "{} has no file to boot a real machine from. These have: {real}",
+            board.name
+        );
+        self.buildable(board)
+    }
+
     fn destination(&self, board: Board) -> Result<Destination> {
+        let destination = self.buildable(board)?;
+        let qemu = destination.board.qemu.as_ref();
+        qemu.map(tools::qemu_version).transpose()?;
+        Ok(destination)
+    }
+
+    fn buildable(&self, board: Board) -> Result<Destination> {
         let target = match (&self.target, board.targets.first()) {
             (_, None) => tools::host_target()?,
             (None, Some(default)) => default.clone(),
@@ -125,7 +148,6 @@ impl BuildArgs {
             }
         };
         tools::require_target(&target)?;
-        board.qemu.as_ref().map(tools::qemu_version).transpose()?;
         Ok(Destination { board, target })
     }
 

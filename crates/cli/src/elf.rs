@@ -17,7 +17,8 @@ pub(crate) struct Image {
     pub(crate) bytes: Vec<u8>,
     /// Where the options block lies, as linked.
     pub(crate) options_address: u64,
-    options_offset: usize,
+    /// Firmware of the user's own has no options.
+    options_offset: Option<usize>,
     program: OnceCell<Option<Program>>,
 }
 
@@ -43,7 +44,7 @@ impl Image {
                 path: path.to_owned(),
                 board,
                 options_address,
-                options_offset: options_offset.context("its options block is not in the file")?,
+                options_offset,
                 bytes,
                 program: OnceCell::new(),
             })
@@ -51,10 +52,30 @@ impl Image {
         image().with_context(|| format!("cannot use {} as a benchmark", path.display()))
     }
 
+    /// Firmware of the user's own, which runs on a board that goes by `board`.
+    pub(crate) fn firmware(path: &Path, board: &str) -> Result<Self> {
+        let bytes = std::fs::read(path);
+        let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
+        let is_elf = object::File::parse(bytes.as_slice()).is_ok();
+        ensure!(is_elf, "{} is not an ELF file", path.display());
+        Ok(Self {
+            path: path.to_owned(),
+            board: Board {
+                name: board.to_owned(),
+                ..Board::default()
+            },
+            bytes,
+            options_address: 0,
+            options_offset: None,
+            program: OnceCell::new(),
+        })
+    }
+
     /// The bench target's name, without the hash that cargo adds.
     pub(crate) fn file(&self) -> String {
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         name.rsplit_once('-')
+            .filter(|(_, hash)| hash.len() == 16 && u64::from_str_radix(hash, 16).is_ok())
             .map_or(&*name, |(stem, _)| stem)
             .to_owned()
     }
@@ -62,10 +83,8 @@ impl Image {
     /// A copy with `options` in it.
     pub(crate) fn patched(&self, options: &Options<'_>, layout: Layout) -> Result<Vec<u8>> {
         let mut bytes = self.bytes.clone();
-        let block = bytes
-            .get_mut(self.options_offset..)
-            .and_then(<[u8]>::first_chunk_mut);
-        let block = block.context("the image is cut short")?;
+        let block = (self.options_offset).and_then(|at| bytes.get_mut(at..)?.first_chunk_mut());
+        let block = block.context("the image's options block is not in its file")?;
         options
             .write(block)
             .context("the filters and events are too long")?;

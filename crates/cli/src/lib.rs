@@ -2,6 +2,7 @@
 #![doc(hidden)]
 
 pub mod board;
+mod capture;
 mod code_size;
 mod collect;
 mod commands;
@@ -9,6 +10,7 @@ mod compile;
 mod decode;
 mod elf;
 mod guest;
+mod kept;
 mod linker;
 mod machine;
 mod names;

@@ -38,7 +38,7 @@ fn words(text: &str) -> Result<Words> {
         .context("a quote is not closed")
 }
 
-fn seconds(text: &str) -> Result<Duration> {
+pub(crate) fn seconds(text: &str) -> Result<Duration> {
     let seconds = text
         .trim()
         .parse()

@@ -19,7 +19,7 @@ pub(crate) const RESOURCES: [(&str, Resource); 3] = [
 ];
 
 /// What `--events` named. With nothing named, whatever the image sent is shown.
-#[derive(Debug, Default)]
+#[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
 pub(crate) struct Asked {
     /// The counted events' names, in the order of the options.
     pub(crate) counted: Vec<String>,

@@ -1,5 +1,7 @@
 //! One module for each command.
 
+mod capture;
+mod image;
 mod report;
 mod run;
 
@@ -9,6 +11,10 @@ pub(crate) enum Command {
     Run(run::Run),
     /// Write the latest results as one HTML page
     Report(report::Report),
+    /// Write a file that a real board boots
+    Image(image::MakeImage),
+    /// Report what a real board sends, from a serial port, a file or stdin
+    Capture(capture::Capture),
     /// Boot one built image. `cargo bench --target T` calls this, as set up by `init`
     Runner(run::Runner),
 }
@@ -19,6 +25,8 @@ impl Command {
         match self {
             Self::Run(command) => command.run(),
             Self::Report(command) => command.run(),
+            Self::Image(command) => command.run(),
+            Self::Capture(command) => command.run(),
             Self::Runner(command) => command.run(),
         }
     }
