@@ -9,9 +9,6 @@ fn main() {
     println!("cargo::rerun-if-changed=src/protocol.rs");
     let variable = |name| env::var(name).expect("cargo sets this variable");
     let plugin = Path::new(&variable("OUT_DIR")).join("plugin.so");
-    if env::var_os("CARGO_CFG_UNIX").is_none() {
-        return;
-    }
 
     let mut rustc = Command::new(variable("RUSTC"));
     rustc

@@ -1,6 +1,6 @@
 //! The few functions of QEMU's plugin interface that the tracer calls, and the choice of its version.
 
-use std::ffi::{c_char, c_int, c_uint, c_void};
+use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::atomic::{AtomicI32, Ordering};
 
 pub(crate) type Handle = *const c_void;
@@ -75,11 +75,15 @@ static VERSION: AtomicI32 = AtomicI32::new(1);
 static ON_LOAD: extern "C" fn() = choose_version;
 
 extern "C" fn choose_version() {
-    const LAZY: c_int = 1;
-    let new_in_version_2 = c"qemu_plugin_scoreboard_new";
-    // SAFETY: a null path names the running program, and the symbol's name ends in a zero.
-    let found = unsafe { dlsym(dlopen(std::ptr::null(), LAZY), new_in_version_2.as_ptr()) };
-    if !found.is_null() {
+    if symbol(c"qemu_plugin_scoreboard_new").is_some() {
         VERSION.store(2, Ordering::Relaxed);
     }
+}
+
+/// The address of something that only some QEMUs have.
+pub(crate) fn symbol(name: &CStr) -> Option<*mut c_void> {
+    const LAZY: c_int = 1;
+    // SAFETY: a null path names the running program, and `name` ends in a zero.
+    let found = unsafe { dlsym(dlopen(std::ptr::null(), LAZY), name.as_ptr()) };
+    (!found.is_null()).then_some(found)
 }

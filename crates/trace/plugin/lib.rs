@@ -2,14 +2,15 @@
 //!
 //! It watches single instructions, because QEMU may leave a block half way, as it does for each
 //! device access. It joins them into runs, which keeps the stream short, and analyses nothing.
-#![cfg(unix)]
 
 mod abi;
+mod block_moves;
 #[expect(dead_code, reason = "only the host decodes")]
 #[path = "../src/protocol.rs"]
 mod protocol;
 mod recorder;
 
+use block_moves::BlockMoves;
 use recorder::{Instruction, Recorder};
 use std::cell::UnsafeCell;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
@@ -38,11 +39,13 @@ impl Plugin {
                 .find_map(|argument| argument.strip_prefix(key))
         };
         let socket = UnixStream::connect(value("socket=")?).ok()?;
+        let accesses: bool = value("accesses=")?.parse().ok()?;
+        let block_moves = BlockMoves::new(version).filter(|_| accesses);
         Some(Self {
             version,
             traced_call: value("start=")?.parse().ok()?..value("end=")?.parse().ok()?,
-            accesses: value("accesses=")?.parse().ok()?,
-            recorder: UnsafeCell::new(Recorder::new(socket)),
+            accesses,
+            recorder: UnsafeCell::new(Recorder::new(socket, block_moves)),
         })
     }
 }
@@ -124,6 +127,12 @@ unsafe extern "C" fn on_access(cpu: c_uint, access: u32, address: u64, _: *const
         let size = 1 << abi::qemu_plugin_mem_size_shift(access);
         let store = abi::qemu_plugin_mem_is_store(access);
         // SAFETY: this is CPU 0.
-        unsafe { (*plugin.recorder.get()).access(address, size, store) }
+        unsafe {
+            (*plugin.recorder.get()).access(protocol::Record::Access {
+                address,
+                size,
+                store,
+            })
+        }
     }
 }

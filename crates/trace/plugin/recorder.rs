@@ -1,5 +1,6 @@
 //! Finds the windows, and turns the instructions inside them into records.
 
+use crate::block_moves::BlockMoves;
 use crate::protocol::{Opcode, Record};
 use std::cell::Cell;
 use std::io::{BufWriter, Write};
@@ -25,6 +26,9 @@ pub(crate) struct Recorder {
     open: bool,
     /// The last instruction was recorded, so its accesses are too.
     recording: bool,
+    block_moves: Option<BlockMoves>,
+    /// The last instruction, if it is a block move for which QEMU has reported no access.
+    silent: Option<Opcode>,
     defined: u32,
     /// The instructions that have run and are not yet sent.
     first: u32,
@@ -32,12 +36,14 @@ pub(crate) struct Recorder {
 }
 
 impl Recorder {
-    pub(crate) fn new(socket: UnixStream) -> Self {
+    pub(crate) fn new(socket: UnixStream, block_moves: Option<BlockMoves>) -> Self {
         Self {
             socket: BufWriter::with_capacity(1 << 16, socket),
             return_address: 0,
             open: false,
             recording: false,
+            block_moves,
+            silent: None,
             defined: 0,
             first: 0,
             count: 0,
@@ -45,6 +51,11 @@ impl Recorder {
     }
 
     pub(crate) fn execute(&mut self, instruction: &Instruction) {
+        if let (Some(opcode), Some(block_moves)) = (self.silent, &mut self.block_moves) {
+            block_moves
+                .accesses(opcode)
+                .for_each(|access| self.access(access));
+        }
         if self.open && instruction.address == self.return_address {
             self.end_run();
             self.send(Record::Close);
@@ -62,14 +73,11 @@ impl Recorder {
         }
     }
 
-    pub(crate) fn access(&mut self, address: u64, size: u8, store: bool) {
+    pub(crate) fn access(&mut self, access: Record) {
         if self.recording {
+            self.silent = None;
             self.end_run();
-            self.send(Record::Access {
-                address,
-                size,
-                store,
-            });
+            self.send(access);
         }
     }
 
@@ -83,6 +91,9 @@ impl Recorder {
             self.first = number;
         }
         self.count += 1;
+        if self.block_moves.is_some() && BlockMoves::covers(instruction.opcode) {
+            self.silent = Some(instruction.opcode);
+        }
     }
 
     #[cold]

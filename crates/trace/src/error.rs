@@ -24,9 +24,6 @@ pub enum Error {
          as Debian 12's does, or configure yours with --enable-plugins"
     )]
     NoPlugins(String),
-    /// This operating system cannot load the plugin.
-    #[error("tracing needs a Unix host: on Windows, run it under WSL")]
-    Host,
     /// A temporary file or the socket failed.
     #[error("tracing failed in the temporary directory, which TMPDIR chooses: {0}")]
     Io(#[from] io::Error),

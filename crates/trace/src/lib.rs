@@ -17,7 +17,6 @@ mod simulator;
 mod stream;
 #[cfg(test)]
 mod tests;
-#[cfg_attr(not(unix), path = "no_tracer.rs")]
 mod tracer;
 
 pub use cache::{Caches, Geometry};

@@ -141,7 +141,7 @@ impl Program {
     }
 
     /// The addresses of the function with this symbol.
-    pub fn symbol(&self, name: &str) -> Option<Range<u64>> {
+    pub(crate) fn symbol(&self, name: &str) -> Option<Range<u64>> {
         self.functions
             .named(name)
             .map(|function| function.addresses.clone())
@@ -178,8 +178,18 @@ impl Program {
         frames
     }
 
+    /// The frames that say most, of which there is at least one: all but those inlined from Rust's
+    /// own library. With those, `wrapping_add` and `Range::next` would lead most profiles.
+    pub fn main_frames(&self, address: u64) -> Vec<Frame> {
+        let mut frames = self.frames_or_address(address);
+        let outermost = frames.pop();
+        frames.retain(Frame::is_users);
+        frames.extend(outermost);
+        frames
+    }
+
     /// As [`frames`](Self::frames), with the address for a name where there is no function.
-    pub fn frames_or_address(&self, address: u64) -> Vec<Frame> {
+    pub(crate) fn frames_or_address(&self, address: u64) -> Vec<Frame> {
         let mut frames = self.frames(address);
         if frames.is_empty() {
             frames.push(Frame {

@@ -21,7 +21,11 @@ pub(crate) enum Record {
     /// `count` instructions ran, from number `first` on. Only the last may have branched.
     Run { first: u32, count: u32 },
     /// The last instruction that ran read or wrote memory.
-    Access { address: u64, size: u8, store: bool },
+    Access {
+        address: u64,
+        size: u16,
+        store: bool,
+    },
 }
 
 impl Record {
@@ -40,21 +44,21 @@ impl Record {
                 address,
                 size,
                 store,
-            } => (4 | u64::from(size) << 8 | u64::from(store) << 16, address),
+            } => (4 | u64::from(store) << 8 | u64::from(size) << 16, address),
         };
         (u128::from(word) << 64 | u128::from(head)).to_le_bytes()
     }
 
     #[inline]
     pub(crate) fn decode(bytes: [u8; RECORD_BYTES]) -> Option<Self> {
-        let [tag, size, opcode @ .., _, _, _, _, _, _, _, _] = bytes;
+        let [tag, byte, opcode @ .., _, _, _, _, _, _, _, _] = bytes;
         let word = (u128::from_le_bytes(bytes) >> 64) as u64;
         Some(match tag {
             0 => Self::Open,
             1 => Self::Close,
             2 => Self::Define {
                 address: word,
-                size,
+                size: byte,
                 opcode,
             },
             3 => Self::Run {
@@ -63,8 +67,8 @@ impl Record {
             },
             4 => Self::Access {
                 address: word,
-                size,
-                store: opcode[0] != 0,
+                size: u16::from_le_bytes([opcode[0], opcode[1]]),
+                store: byte != 0,
             },
             _ => return None,
         })

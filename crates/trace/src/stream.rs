@@ -55,7 +55,7 @@ mod sealed {
     #[derive(Clone, Copy, Debug, PartialEq, Eq)]
     pub struct Access {
         pub(crate) address: u64,
-        pub(crate) size: u8,
+        pub(crate) size: u16,
         pub(crate) store: bool,
     }
 

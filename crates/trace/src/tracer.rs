@@ -2,7 +2,6 @@
 
 use crate::stream::{self, Analysis};
 use crate::{Error, Program, TRACED_CALL};
-use std::io::{BufRead, BufReader, Write};
 use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -11,15 +10,10 @@ use tempfile::TempDir;
 
 const PLUGIN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/plugin.so"));
 
-/// A stream that starts like no record.
-const STOP: &[u8] = &[0xff];
-
-type Boots<A> = Result<Vec<Vec<<A as Analysis>::Outcome>>, Error>;
-
-/// Analyses every boot of one image that is given its [`arguments`](Self::arguments).
+/// Analyses one boot, to which it lends its [`arguments`](Self::arguments).
 pub struct Tracer<A: Analysis> {
     arguments: [String; 2],
-    listener: JoinHandle<Boots<A>>,
+    listener: JoinHandle<Result<Vec<A::Outcome>, Error>>,
     stop: Stop,
 }
 
@@ -31,8 +25,8 @@ struct Stop {
 
 impl Drop for Stop {
     fn drop(&mut self) {
-        // This fails only if the listener has ended already.
-        drop(UnixStream::connect(&self.socket).and_then(|mut stream| stream.write_all(STOP)));
+        // If QEMU never connected, the listener gets this empty stream instead.
+        drop(UnixStream::connect(&self.socket));
     }
 }
 
@@ -42,7 +36,7 @@ impl<A: Analysis> Tracer<A> {
     pub fn new(
         qemu: &str,
         program: &Program,
-        mut start: impl FnMut() -> Result<A, Error> + Send + 'static,
+        start: impl FnMut() -> Result<A, Error> + Send + 'static,
     ) -> Result<Self, Error> {
         let window = program.symbol(TRACED_CALL).ok_or(Error::NoWindow)?;
         check_for_plugins(qemu)?;
@@ -65,16 +59,8 @@ impl<A: Analysis> Tracer<A> {
             _directory: directory,
         };
         let functions = program.functions.clone();
-        let listener = thread::spawn(move || {
-            let mut boots = Vec::new();
-            loop {
-                let mut stream = BufReader::new(listener.accept()?.0);
-                if stream.fill_buf()? == STOP {
-                    return Ok(boots);
-                }
-                boots.push(stream::analyse(stream, &functions, &mut start)?);
-            }
-        });
+        let listener =
+            thread::spawn(move || stream::analyse(listener.accept()?.0, &functions, start));
         Ok(Self {
             arguments: ["-plugin".to_owned(), option],
             listener,
@@ -87,9 +73,8 @@ impl<A: Analysis> Tracer<A> {
         &self.arguments
     }
 
-    /// Once the last QEMU has ended: for each boot, the outcome of each benchmark that opened
-    /// all of its windows.
-    pub fn finish(self) -> Boots<A> {
+    /// Once QEMU has ended: the outcome of each benchmark that opened all of its windows.
+    pub fn finish(self) -> Result<Vec<A::Outcome>, Error> {
         drop(self.stop);
         self.listener
             .join()

@@ -6,7 +6,7 @@ mod tally;
 
 pub use tally::{Profiler, Tally};
 
-use crate::Frame;
+use crate::{Frame, Program};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::cmp::Reverse;
 use std::hash::Hash;
@@ -37,17 +37,11 @@ struct Stack<'a> {
 }
 
 impl Profile {
-    /// Looks up the source of each address.
-    ///
-    /// Without `all_frames`, what is inlined from Rust's own library counts towards the function
-    /// that uses it. Otherwise `wrapping_add` and `Range::next` lead most profiles.
-    pub fn new(tally: Tally, program: &crate::Program, all_frames: bool) -> Self {
-        Self::named_by(tally, |address| {
-            let mut frames = program.frames_or_address(address);
-            let outermost = frames.pop();
-            frames.retain(|frame| all_frames || frame.is_users());
-            frames.extend(outermost);
-            frames
+    /// Looks up the source of each address: its [`Program::main_frames`], or all of them.
+    pub fn new(tally: Tally, program: &Program, all_frames: bool) -> Self {
+        Self::named_by(tally, |address| match all_frames {
+            true => program.frames_or_address(address),
+            false => program.main_frames(address),
         })
     }
 
