@@ -18,7 +18,9 @@ mod output;
 mod progress;
 mod project;
 mod results;
+mod simulate;
 mod tools;
+mod tracing;
 
 use clap::Parser;
 use std::ffi::OsString;

@@ -138,7 +138,7 @@ impl Machine {
         Ok((guest, copy))
     }
 
-    fn boot(&self, image: &Image, options: &Options<'_>) -> Result<Boot> {
+    pub(crate) fn boot(&self, image: &Image, options: &Options<'_>) -> Result<Boot> {
         let (mut guest, copy) = self.start(image, options)?;
         let mut boot = Boot::default();
         let deadline = Instant::now() + self.timeout.max(LEAST_TIME_TO_BOOT);

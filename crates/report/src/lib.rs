@@ -22,4 +22,4 @@ pub use format::Format;
 pub use limits::{LimitError, Limits};
 pub use report::{GateError, Report};
 pub use summary::Summary;
-pub use text::printable;
+pub use text::{number, printable};

@@ -15,7 +15,7 @@ pub fn printable(text: &str) -> String {
 }
 
 /// A whole number in full, and any other to three digits or to the unit.
-pub(crate) fn number(value: f64) -> String {
+pub fn number(value: f64) -> String {
     if value.fract() == 0.0 {
         grouped(value)
     } else {

@@ -2,6 +2,8 @@
 
 mod capture;
 mod image;
+mod leaks;
+mod profile;
 mod report;
 mod run;
 
@@ -15,6 +17,10 @@ pub(crate) enum Command {
     Image(image::MakeImage),
     /// Report what a real board sends, from a serial port, a file or stdin
     Capture(capture::Capture),
+    /// Show where the instructions went, by function and by line
+    Profile(profile::ProfileCommand),
+    /// Look for branches and addresses that depend on a secret
+    Leaks(leaks::Leaks),
     /// Boot one built image. `cargo bench --target T` calls this, as set up by `init`
     Runner(run::Runner),
 }
@@ -27,6 +33,8 @@ impl Command {
             Self::Report(command) => command.run(),
             Self::Image(command) => command.run(),
             Self::Capture(command) => command.run(),
+            Self::Profile(command) => command.run(),
+            Self::Leaks(command) => command.run(),
             Self::Runner(command) => command.run(),
         }
     }

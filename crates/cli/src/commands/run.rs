@@ -6,6 +6,8 @@ use crate::machine::{Filters, Machine};
 use crate::output::OutputArgs;
 use crate::project::PackageArgs;
 use crate::results::{self, Asked, RESOURCES};
+use crate::simulate::SimulateArgs;
+use crate::tracing;
 use crate::{code_size, names, tools};
 use anyhow::{Result, ensure};
 use barebench_report::printable;
@@ -83,6 +85,8 @@ struct Common {
     #[arg(long)]
     list: bool,
     #[command(flatten)]
+    simulation: SimulateArgs,
+    #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
     output: OutputArgs,
@@ -92,13 +96,17 @@ impl Common {
     /// Measures the images of one board, of which there is at least one.
     fn measure(&self, images: &[Image], all_files: bool) -> Result<Results> {
         let first = &images[0];
-        let setup = results::on_machine(first, &self.machine, self.measure.cold)?;
+        let mut setup = results::on_machine(first, &self.machine, self.measure.cold)?;
+        setup.cpu += &self.simulation.overrides(&first.board);
         let (mut options, asked) = self.measure.options(|| self.machine.identify(first))?;
         options.patient = self.output.uses_baseline();
         let mut benchmarks = Vec::new();
         for image in images {
             let boots = self.machine.run(image, &options)?;
-            benchmarks.extend(results::benchmarks(image, boots, &asked));
+            let mut measured = results::benchmarks(image, boots, &asked);
+            self.simulation
+                .add_to(&mut measured, &self.machine, image, &options, &asked)?;
+            benchmarks.extend(measured);
         }
         Ok(Results {
             setup,
@@ -152,7 +160,10 @@ impl Run {
             .iter()
             .map(|it| common.output.prepare(it.dir(), &it.target_dir));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
-        let destinations = build.destinations()?;
+        let mut destinations = build.destinations()?;
+        if common.simulation.simulate {
+            destinations = tracing::emulated(destinations)?;
+        }
 
         let (mut passed, mut matched) = (true, false);
         for (project, output) in projects.iter().zip(outputs) {
