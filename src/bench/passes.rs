@@ -27,6 +27,9 @@ pub(super) fn default_events<B: Backend>(pmu: &Pmu<B>) -> Vec<Event, 2> {
 
 /// Like [`Pmu::admit`], but a real timer's ticks stand in for cycles, for the host to convert.
 fn admit<B: Backend>(pmu: &Pmu<B>, event: Event) -> (Option<B::Event>, Option<Reason>) {
+    if pmu.health().trouble[0] == Some(Reason::TIMER_STOPPED) {
+        return (None, Some(Reason::TIMER_STOPPED));
+    }
     let admitted = pmu.admit(event);
     let can_estimate = !pmu.health().emulated && cpu::YARDSTICK.is_some();
     if admitted.1 != Some(Reason::NO_CYCLE_COUNTER) || !can_estimate {

@@ -1,0 +1,6 @@
+//! Builds kernels, boots them under QEMU, and uses the command as a user does.
+//!
+//! Tests named `slow_*` run only in `./make test-all`.
+
+mod exact;
+mod support;

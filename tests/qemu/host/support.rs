@@ -1,0 +1,143 @@
+//! Running the command, and building and booting test kernels.
+
+use cargo_barebench::board::Board;
+use serde_json::Value;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::{LazyLock, Mutex};
+use std::{env, fs};
+
+const COMMAND: &str = env!("CARGO_BIN_EXE_barebench-under-test");
+/// The boards whose kernels every general test covers.
+pub(crate) const KERNELS: [&str; 3] = ["armv7-virt", "aarch64-virt", "x86_64-pc"];
+
+pub(crate) fn root() -> &'static Path {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
+}
+
+/// The workspace's own target folder, which every guest shares so that it is built once.
+pub(crate) fn target_dir() -> &'static Path {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap()
+}
+
+/// `program` in `dir`, with the command under test on the path as `cargo-barebench`.
+pub(crate) fn tool(program: &str, dir: &Path) -> Command {
+    static PATH: LazyLock<std::ffi::OsString> = LazyLock::new(|| {
+        let bin = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bin");
+        fs::create_dir_all(&bin).unwrap();
+        // It is there already on every run but the first.
+        let _ = std::os::unix::fs::symlink(COMMAND, bin.join("cargo-barebench"));
+        let path = env::var_os("PATH").unwrap();
+        env::join_paths([bin].into_iter().chain(env::split_paths(&path))).unwrap()
+    });
+    let mut command = Command::new(program);
+    command.current_dir(dir).stdin(Stdio::null());
+    command.env("PATH", &*PATH).env("CARGO_TARGET_DIR", target_dir());
+    command.env_remove("CARGO_MANIFEST_DIR").env_remove("COLUMNS");
+    command
+}
+
+/// `cargo barebench` in `dir`.
+pub(crate) fn barebench(dir: &Path) -> Command {
+    tool(COMMAND, dir)
+}
+
+pub(crate) fn kernels_dir() -> PathBuf {
+    root().join("tests/qemu/kernels")
+}
+
+/// `run --format json` on one bench target of the kernels crate.
+pub(crate) fn run_bench(bench: &str, boards: &[&str], arguments: &[&str]) -> Ran {
+    let mut command = barebench(&kernels_dir());
+    command.args(["run", "--quiet", "--format", "json", "--bench", bench]);
+    Ran::of(command.args(["--board", &boards.join(",")]).args(arguments))
+}
+
+/// A finished process.
+#[derive(Debug)]
+pub(crate) struct Ran {
+    pub(crate) status: Option<i32>,
+    pub(crate) stdout: String,
+    pub(crate) stderr: String,
+}
+
+impl Ran {
+    pub(crate) fn of(command: &mut Command) -> Self {
+        let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        Self {
+            status: output.status.code(),
+            stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
+            stderr: String::from_utf8_lossy(&output.stderr).into_owned(),
+        }
+    }
+
+    #[track_caller]
+    pub(crate) fn exits(self, status: i32) -> Self {
+        assert_eq!(self.status, Some(status), "{}\n{}", self.stdout, self.stderr);
+        self
+    }
+
+    /// Stdout as JSON lines.
+    #[track_caller]
+    pub(crate) fn rows(&self) -> Vec<Value> {
+        self.stdout.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
+    }
+
+    /// The line of one event. A failed benchmark's only line matches every event.
+    #[track_caller]
+    pub(crate) fn row(&self, board: &str, benchmark: &str, event: &str) -> Value {
+        let found = self.rows().into_iter().find(|row| {
+            (row["board"] == board && row["benchmark"] == benchmark)
+                && (row["event"] == event || row["status"] == "failed")
+        });
+        found.unwrap_or_else(|| {
+            panic!("no {event} for {benchmark} on {board}\n{}\n{}", self.stdout, self.stderr)
+        })
+    }
+
+    /// A count that was measured, and was the same in every sample.
+    #[track_caller]
+    pub(crate) fn exact(&self, board: &str, benchmark: &str, event: &str) -> u64 {
+        let row = self.row(board, benchmark, event);
+        assert!(row["status"] == "measured" && row["min"] == row["max"], "{row}");
+        row["min"].as_u64().unwrap_or_else(|| panic!("{row}"))
+    }
+}
+
+/// Builds a target of the kernels crate, such as `["--example", "stepping", "-F", "x86"]`, with
+/// the bench profile. Gives a copy, because cargo reuses the name for other builds.
+pub(crate) fn build_kernel(board: &str, arguments: &[&str]) -> tempfile::TempPath {
+    static BUILDING: Mutex<()> = Mutex::new(());
+    let _building = BUILDING.lock();
+    let board = Board::named(board).unwrap();
+    let mut cargo = tool("cargo", &kernels_dir());
+    cargo.args(["build", "--quiet", "--message-format=json-render-diagnostics"]);
+    cargo.args(["--profile=bench", "--target", &board.targets[0]]);
+    // As `run` does, so that both use one build of the libraries.
+    for setting in ["debug=2", "strip=false", "split-debuginfo='off'"] {
+        cargo.arg(format!("--config=profile.bench.{setting}"));
+    }
+    cargo.args(board.feature.map(|feature| format!("--features=barebench-boards/{feature}")));
+    let rows = Ran::of(cargo.args(arguments)).exits(0).rows();
+    let built = rows.iter().rev().find_map(|row| row["executable"].as_str()).unwrap();
+    let copy = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    fs::copy(built, &copy).unwrap();
+    copy.into_temp_path()
+}
+
+/// QEMU for a board, with its console on stdout, no network and a time limit.
+pub(crate) fn qemu(board: &str, cpu: Option<&str>, kernel: &Path) -> Command {
+    let qemu = Board::named(board).unwrap().qemu.unwrap();
+    let mut command = tool("timeout", root());
+    command.args(["--signal=KILL", "300", &qemu.program]).args(qemu.arguments(cpu));
+    command.args(["-chardev", "file,id=console,path=/dev/stdout", "-kernel"]).arg(kernel);
+    command
+}
+
+/// Boots a kernel made with `entry!`, checks that it says it succeeded, and gives its console.
+#[track_caller]
+pub(crate) fn boot(board: &str, cpu: Option<&str>, kernel: &Path, arguments: &[&str]) -> String {
+    let ran = Ran::of(qemu(board, cpu, kernel).args(arguments));
+    assert_eq!(ran.stdout.lines().last(), Some("exit 0"), "{}\n{}", ran.stdout, ran.stderr);
+    ran.stdout
+}

@@ -1,0 +1,22 @@
+//! What the test kernels share.
+#![no_std]
+
+/// Exactly this many instructions.
+#[macro_export]
+macro_rules! nops {
+    ($count:expr) => {
+        // SAFETY: no-ops change nothing.
+        unsafe {
+            core::arch::asm!(
+                ".rept {count}",
+                #[cfg(not(target_arch = "s390x"))]
+                "nop",
+                #[cfg(target_arch = "s390x")]
+                "bcr 0, %r7",
+                ".endr",
+                count = const $count,
+                options(nomem, nostack, preserves_flags),
+            )
+        }
+    };
+}
