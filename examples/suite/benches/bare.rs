@@ -32,12 +32,16 @@ fn scrambled<const N: usize>() -> [u32; N] {
 }
 
 fn sha256(b: &mut Bencher, length: usize) {
-    b.bytes(length).with_inputs(|| [7u8; 1024]).bench_refs(|data| Sha256::digest(&data[..length]));
+    b.bytes(length)
+        .with_inputs(|| [7u8; 1024])
+        .bench_refs(|data| Sha256::digest(&data[..length]));
 }
 
 fn crc32(b: &mut Bencher, length: usize) {
     static CRC: crc::Crc<u32> = crc::Crc::<u32>::new(&crc::CRC_32_ISO_HDLC);
-    b.bytes(length).with_inputs(|| [7u8; 1024]).bench_refs(|data| CRC.checksum(&data[..length]));
+    b.bytes(length)
+        .with_inputs(|| [7u8; 1024])
+        .bench_refs(|data| CRC.checksum(&data[..length]));
 }
 
 fn heapless_map(b: &mut Bencher) {
@@ -74,15 +78,21 @@ fn copy(b: &mut Bencher, length: usize) {
 }
 
 fn fill(b: &mut Bencher, length: usize) {
-    b.bytes(length).with_inputs(|| [0u8; 1024]).bench_refs(|data| data[..length].fill(7));
+    b.bytes(length)
+        .with_inputs(|| [0u8; 1024])
+        .bench_refs(|data| data[..length].fill(7));
 }
 
 fn sum_in_assembly(b: &mut Bencher) {
-    b.items(256).with_inputs(scrambled::<256>).bench_refs(|words| barebench_suite::sum(words));
+    b.items(256)
+        .with_inputs(scrambled::<256>)
+        .bench_refs(|words| barebench_suite::sum(words));
 }
 
 fn fletcher_in_c(b: &mut Bencher) {
-    b.bytes(1024).with_inputs(|| [7u8; 1024]).bench_refs(|data| barebench_suite::fletcher16(data));
+    b.bytes(1024)
+        .with_inputs(|| [7u8; 1024])
+        .bench_refs(|data| barebench_suite::fletcher16(data));
 }
 
 fn format_number(b: &mut Bencher) {

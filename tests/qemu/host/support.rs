@@ -12,7 +12,10 @@ const COMMAND: &str = env!("CARGO_BIN_EXE_barebench-under-test");
 pub(crate) const KERNELS: [&str; 3] = ["armv7-virt", "aarch64-virt", "x86_64-pc"];
 
 pub(crate) fn root() -> &'static Path {
-    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).unwrap()
+    Path::new(env!("CARGO_MANIFEST_DIR"))
+        .ancestors()
+        .nth(2)
+        .unwrap()
 }
 
 /// The workspace's own target folder, which every guest shares so that it is built once.
@@ -32,8 +35,12 @@ pub(crate) fn tool(program: &str, dir: &Path) -> Command {
     });
     let mut command = Command::new(program);
     command.current_dir(dir).stdin(Stdio::null());
-    command.env("PATH", &*PATH).env("CARGO_TARGET_DIR", target_dir());
-    command.env_remove("CARGO_MANIFEST_DIR").env_remove("COLUMNS");
+    command
+        .env("PATH", &*PATH)
+        .env("CARGO_TARGET_DIR", target_dir());
+    command
+        .env_remove("CARGO_MANIFEST_DIR")
+        .env_remove("COLUMNS");
     command
 }
 
@@ -63,7 +70,9 @@ pub(crate) struct Ran {
 
 impl Ran {
     pub(crate) fn of(command: &mut Command) -> Self {
-        let output = command.output().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        let output = command
+            .output()
+            .unwrap_or_else(|error| panic!("{command:?}: {error}"));
         Self {
             status: output.status.code(),
             stdout: String::from_utf8_lossy(&output.stdout).into_owned(),
@@ -73,14 +82,23 @@ impl Ran {
 
     #[track_caller]
     pub(crate) fn exits(self, status: i32) -> Self {
-        assert_eq!(self.status, Some(status), "{}\n{}", self.stdout, self.stderr);
+        assert_eq!(
+            self.status,
+            Some(status),
+            "{}\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
     /// Stdout as JSON lines.
     #[track_caller]
     pub(crate) fn rows(&self) -> Vec<Value> {
-        self.stdout.lines().map(|line| serde_json::from_str(line).expect(line)).collect()
+        self.stdout
+            .lines()
+            .map(|line| serde_json::from_str(line).expect(line))
+            .collect()
     }
 
     /// The line of one event. A failed benchmark's only line matches every event.
@@ -91,7 +109,10 @@ impl Ran {
                 && (row["event"] == event || row["status"] == "failed")
         });
         found.unwrap_or_else(|| {
-            panic!("no {event} for {benchmark} on {board}\n{}\n{}", self.stdout, self.stderr)
+            panic!(
+                "no {event} for {benchmark} on {board}\n{}\n{}",
+                self.stdout, self.stderr
+            )
         })
     }
 
@@ -99,7 +120,10 @@ impl Ran {
     #[track_caller]
     pub(crate) fn exact(&self, board: &str, benchmark: &str, event: &str) -> u64 {
         let row = self.row(board, benchmark, event);
-        assert!(row["status"] == "measured" && row["min"] == row["max"], "{row}");
+        assert!(
+            row["status"] == "measured" && row["min"] == row["max"],
+            "{row}"
+        );
         row["min"].as_u64().unwrap_or_else(|| panic!("{row}"))
     }
 }
@@ -111,15 +135,27 @@ pub(crate) fn build_kernel(board: &str, arguments: &[&str]) -> tempfile::TempPat
     let _building = BUILDING.lock();
     let board = Board::named(board).unwrap();
     let mut cargo = tool("cargo", &kernels_dir());
-    cargo.args(["build", "--quiet", "--message-format=json-render-diagnostics"]);
+    cargo.args([
+        "build",
+        "--quiet",
+        "--message-format=json-render-diagnostics",
+    ]);
     cargo.args(["--profile=bench", "--target", &board.targets[0]]);
     // As `run` does, so that both use one build of the libraries.
     for setting in ["debug=2", "strip=false", "split-debuginfo='off'"] {
         cargo.arg(format!("--config=profile.bench.{setting}"));
     }
-    cargo.args(board.feature.map(|feature| format!("--features=barebench-boards/{feature}")));
+    cargo.args(
+        board
+            .feature
+            .map(|feature| format!("--features=barebench-boards/{feature}")),
+    );
     let rows = Ran::of(cargo.args(arguments)).exits(0).rows();
-    let built = rows.iter().rev().find_map(|row| row["executable"].as_str()).unwrap();
+    let built = rows
+        .iter()
+        .rev()
+        .find_map(|row| row["executable"].as_str())
+        .unwrap();
     let copy = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     fs::copy(built, &copy).unwrap();
     copy.into_temp_path()
@@ -129,8 +165,12 @@ pub(crate) fn build_kernel(board: &str, arguments: &[&str]) -> tempfile::TempPat
 pub(crate) fn qemu(board: &str, cpu: Option<&str>, kernel: &Path) -> Command {
     let qemu = Board::named(board).unwrap().qemu.unwrap();
     let mut command = tool("timeout", root());
-    command.args(["--signal=KILL", "300", &qemu.program]).args(qemu.arguments(cpu));
-    command.args(["-chardev", "file,id=console,path=/dev/stdout", "-kernel"]).arg(kernel);
+    command
+        .args(["--signal=KILL", "300", &qemu.program])
+        .args(qemu.arguments(cpu));
+    command
+        .args(["-chardev", "file,id=console,path=/dev/stdout", "-kernel"])
+        .arg(kernel);
     command
 }
 
@@ -138,6 +178,12 @@ pub(crate) fn qemu(board: &str, cpu: Option<&str>, kernel: &Path) -> Command {
 #[track_caller]
 pub(crate) fn boot(board: &str, cpu: Option<&str>, kernel: &Path, arguments: &[&str]) -> String {
     let ran = Ran::of(qemu(board, cpu, kernel).args(arguments));
-    assert_eq!(ran.stdout.lines().last(), Some("exit 0"), "{}\n{}", ran.stdout, ran.stderr);
+    assert_eq!(
+        ran.stdout.lines().last(),
+        Some("exit 0"),
+        "{}\n{}",
+        ran.stdout,
+        ran.stderr
+    );
     ran.stdout
 }

@@ -2,6 +2,7 @@
 
 mod capture;
 mod image;
+mod init;
 mod leaks;
 mod profile;
 mod report;
@@ -9,6 +10,8 @@ mod run;
 
 #[derive(clap::Subcommand)]
 pub(crate) enum Command {
+    /// Set a crate up. Safe to repeat
+    Init(init::Init),
     /// Build the benchmarks, boot them and report
     Run(run::Run),
     /// Write the latest results as one HTML page
@@ -29,6 +32,7 @@ impl Command {
     /// False if a benchmark failed, regressed or leaked.
     pub(crate) fn run(self) -> anyhow::Result<bool> {
         match self {
+            Self::Init(command) => command.run(),
             Self::Run(command) => command.run(),
             Self::Report(command) => command.run(),
             Self::Image(command) => command.run(),

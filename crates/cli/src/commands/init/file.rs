@@ -32,7 +32,8 @@ impl File {
     }
 
     pub(super) fn get(&self, keys: &[&str]) -> Option<&Item> {
-        keys.iter().try_fold(self.document.as_item(), |item, key| item.get(key))
+        keys.iter()
+            .try_fold(self.document.as_item(), |item, key| item.get(key))
     }
 
     /// The table under these keys, made if it is missing.
@@ -58,7 +59,8 @@ impl File {
     ) -> Result<()> {
         if self.get(table).and_then(|table| table.get(key)).is_none() {
             let value = value.into();
-            self.changes.push(format!("set {}.{key} = {value}{why}", table.join(".")));
+            self.changes
+                .push(format!("set {}.{key} = {value}{why}", table.join(".")));
             self.table(table)?.insert(key, Item::Value(value));
         }
         Ok(())
@@ -75,7 +77,9 @@ impl File {
         }
         write(&self.path, &text)?;
         eprintln!("{}:", self.path.display());
-        self.changes.iter().for_each(|change| eprintln!("  {change}"));
+        self.changes
+            .iter()
+            .for_each(|change| eprintln!("  {change}"));
         Ok(())
     }
 }
@@ -89,7 +93,9 @@ pub(super) fn write(path: &Path, text: &str) -> Result<()> {
         };
         let mut fresh = tempfile::NamedTempFile::new_in(real.with_file_name(""))?;
         fresh.write_all(text.as_bytes())?;
-        fresh.as_file().set_permissions(fs::metadata(&real)?.permissions())?;
+        fresh
+            .as_file()
+            .set_permissions(fs::metadata(&real)?.permissions())?;
         fresh.persist(real)?;
         Ok(())
     };
