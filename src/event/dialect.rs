@@ -17,6 +17,14 @@ pub(crate) const MAX_MASKS: usize = 48;
 /// The dialect of a family, if its catalogs are built in.
 pub(crate) fn of(family: Family) -> Option<&'static dyn Dialect> {
     match family {
+        #[cfg(feature = "catalog-x86")]
+        Family::IntelCore => Some(&super::x86::dialect::Selectors(Family::IntelCore)),
+        #[cfg(feature = "catalog-x86")]
+        Family::IntelUncore => Some(&super::x86::dialect::Selectors(Family::IntelUncore)),
+        #[cfg(feature = "catalog-x86")]
+        Family::Amd => Some(&super::x86::dialect::Selectors(Family::Amd)),
+        #[cfg(feature = "catalog-x86")]
+        Family::NetBurst => Some(&super::netburst::dialect::NetBurst),
         _ => None,
     }
 }

@@ -43,7 +43,7 @@ pub(super) const EDGE: Field = Field::new(42, 1);
 /// The CCCR's active-thread field, inverted.
 pub(super) const NOT_AWAKE: Field = Field::new(43, 2);
 pub(super) const SIBLING: Field = Field::new(45, 2);
-const CONFIG_BITS: u32 = 47;
+pub(super) const CONFIG_BITS: u32 = 47;
 
 // The fields of `extra`, of which one at most is used.
 /// One bit for each of [`Replay::ALL`].

@@ -37,6 +37,9 @@ pub struct Route {
     pub replay: Option<Replay>,
 }
 
+/// The bit that starts a counter.
+pub(crate) const CCCR_ENABLE: u32 = 1 << 12;
+
 // The tags of each mechanism are a resource too: a counter sees those of every ESCR that sets them.
 // These numbers are no MSRs.
 const FRONT_END_TAGS: u32 = 0;

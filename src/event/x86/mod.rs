@@ -5,6 +5,10 @@
 //! family. A [`Processor`] turns that into an [`Encoding`]: the register values for one core.
 
 mod amd;
+#[cfg(feature = "catalog-x86")]
+mod attributes;
+#[cfg(feature = "catalog-x86")]
+pub(super) mod dialect;
 mod encoding;
 mod intel;
 mod intel_designs;

@@ -19,7 +19,7 @@ use crate::pmu::{Backend, Call, Class, Health, IntoEvent, Reason, Resolved, heal
 use saved::{Saved, write_count};
 
 const WIDTH: u8 = 40;
-const ENABLE: u64 = 1 << 12;
+const ENABLE: u64 = netburst::CCCR_ENABLE as u64;
 const ANY_THREAD_AWAKE: u64 = 3 << 16;
 const OVERFLOW: u64 = 1 << 31;
 

@@ -1,0 +1,198 @@
+//! Intel's, the uncore's and AMD's side of specs, `encode` and the listing.
+
+use super::attributes::{AMD, INTEL, UNCORE};
+use super::{Encoding, Processor, Signature, Unfit, selector};
+use crate::event::dialect::{Attribute, Dialect, Draft, Mapping, Refusal};
+use crate::event::{CounterName, CounterSet, Event, Family, Generic, Identity, PmuInfo, What};
+use crate::plan::{Choice, Demand, Slot};
+
+/// One of the three families that have event selectors.
+pub(crate) struct Selectors(pub(crate) Family);
+
+/// A catalog gives only the signature of its typical part.
+fn processor(pmu: &PmuInfo) -> Option<Processor> {
+    let found = Processor::from_identity(&pmu.identity)?;
+    Some(Processor {
+        counters: pmu.counters,
+        ..match found.version {
+            0 => Processor::typical(found.vendor, found.signature, found.core_type),
+            _ => found,
+        }
+    })
+}
+
+fn encode(pmu: &PmuInfo, event: Event) -> Result<Encoding, Unfit> {
+    processor(pmu).ok_or(Unfit::OtherFamily)?.encode(event)
+}
+
+fn intel_catalog(signature: Signature) -> &'static str {
+    match (signature.family(), signature.model()) {
+        (6, 0x0f | 0x16 | 0x17 | 0x1d) => "core",
+        (6, 0x1a | 0x1e | 0x1f | 0x2e) => "nhm",
+        (6, 0x25) => "wsm",
+        (6, 0x2c | 0x2f) => "wsm_dp",
+        (6, 0x2a | 0x2d) => "snb",
+        (6, 0x3a | 0x3e) => "ivb",
+        (6, 0x3c | 0x3f | 0x45 | 0x46) => "hsw",
+        (6, 0x3d | 0x47 | 0x4f | 0x56) => "bdw",
+        (6, 0x4e | 0x5e | 0x8e | 0x9e | 0xa5 | 0xa6) => "skl",
+        (6, 0x55) => "skx",
+        (6, 0x7d | 0x7e | 0x8c | 0x8d | 0xa7) => "icl",
+        (6, 0x6a | 0x6c) => "icx",
+        (6, 0x8f | 0xcf) => "spr",
+        _ => "ix86arch",
+    }
+}
+
+fn amd_catalog(signature: Signature) -> &'static str {
+    match (signature.family(), signature.model()) {
+        (0x0f, _) => "amd64_k8_revg",
+        (0x10, _) => "amd64_fam10h_barcelona",
+        (0x15, _) => "amd64_fam15h_interlagos",
+        (0x17, ..0x30) | (0x18, _) => "amd64_fam17h_zen1",
+        (0x17, _) => "amd64_fam17h_zen2",
+        (0x19, ..0x10 | 0x20..0x60) => "amd64_fam19h_zen3",
+        (0x19, _) => "amd64_fam19h_zen4",
+        _ => "amd64",
+    }
+}
+
+/// None where the spec is sound and only this machine stands in the way. Its reading says so.
+fn refusal(unfit: Unfit) -> Option<Refusal> {
+    Some(match unfit {
+        Unfit::Hypervisor | Unfit::NoUncore => return None,
+        Unfit::NoMapping | Unfit::OtherFamily | Unfit::NotImplemented => {
+            "this PMU has no such event: pick one from `cargo barebench events`"
+        }
+        Unfit::NoCounter => {
+            "no counter can count the event like this: drop the pin, a unit mask, or the \
+             modifiers if it is a fixed counter's"
+        }
+        Unfit::NoFilter => "this counter cannot tell these levels apart: count at every level",
+        Unfit::ReservedBits => "this PMU reserves one of these selector bits: drop the modifier",
+        Unfit::NoAnyThread => "this PMU cannot count for both threads: drop the modifier",
+        Unfit::FilterMissing => {
+            "the event counts nothing without a value in its second register: name unit masks, \
+             or give offcore_rsp, ldlat or frontend"
+        }
+        Unfit::FilterInvalid => {
+            "the event has no second register that takes this value: name its unit masks instead"
+        }
+    })
+}
+
+/// The attributes that set a second register, and the first and last MSR that each is meant for.
+const FILTERS: [(&str, u32, u32); 4] = [
+    ("offcore_rsp", 0x1a6, 0x1a7),
+    ("ldlat", 0x3f6, 0x3f6),
+    ("frontend", 0x3f7, 0x3f7),
+    ("fe_thres", 0x3f7, 0x3f7),
+];
+
+/// The draft with what its attributes and its masks' tags imply.
+fn completed(draft: &Draft) -> Event {
+    let mut event = draft.event();
+    let What::Native { config, extra, .. } = &mut event.what else {
+        return event;
+    };
+    if draft.catalog.family == Family::Amd
+        && let Some(number) = draft.attribute("event")
+    {
+        *config &= !(selector::EVENT_HIGH | 0xff);
+        *config |= number >> 8 << 32 | number & 0xff;
+    }
+    // An offcore supplier counts nothing without a snoop outcome, so any will do if none is named.
+    let needs = draft.tag("needs").and_then(|bits| bits.strip_prefix("0x"));
+    if let Some(Ok(snoops)) = needs.map(|bits| u64::from_str_radix(bits, 16))
+        && *extra & snoops == 0
+    {
+        *extra |= snoops;
+    }
+    event
+}
+
+impl Dialect for Selectors {
+    fn catalog(&self, identity: &Identity) -> &'static str {
+        let signature = Signature(identity.words[0]);
+        match self.0 {
+            Family::Amd => amd_catalog(signature),
+            _ => intel_catalog(signature),
+        }
+    }
+
+    fn prefixes(&self) -> &'static [&'static str] {
+        match self.0 {
+            Family::IntelUncore => &["uncore"],
+            Family::Amd => &["cpu"],
+            _ => &["cpu", "cpu_core", "cpu_atom"],
+        }
+    }
+
+    fn config_bits(&self) -> u64 {
+        selector::COMMON
+            | match self.0 {
+                Family::IntelUncore => selector::RESET_OCCUPANCY,
+                Family::Amd => selector::EVENT_HIGH | selector::GUEST_ONLY | selector::HOST_ONLY,
+                _ => selector::ANY_THREAD,
+            }
+    }
+
+    fn attributes(&self, _: &PmuInfo) -> &'static [Attribute] {
+        match self.0 {
+            Family::IntelUncore => UNCORE,
+            Family::Amd => AMD,
+            _ => INTEL,
+        }
+    }
+
+    fn generic(&self, pmu: &PmuInfo, generic: Generic, asked: Event) -> Option<Mapping> {
+        let what = What::Generic(generic);
+        let mapping = processor(pmu)?.native(Event { what, ..asked }).ok()?;
+        (self.0 != Family::IntelUncore).then_some(mapping)
+    }
+
+    fn finish(&self, pmu: &PmuInfo, draft: &Draft) -> Result<Event, Refusal> {
+        let event = completed(draft);
+        let encoding = match encode(pmu, event) {
+            Ok(encoding) => encoding,
+            Err(unfit) => return refusal(unfit).map_or(Ok(event), Err),
+        };
+        let msr = encoding.filter(Slot::default()).map_or(0, |(msr, _)| msr);
+        for (name, first, last) in FILTERS {
+            if draft.attribute(name).is_some() && !(first..=last).contains(&msr) {
+                return Err("the attribute is for another kind of event: drop it");
+            }
+        }
+        Ok(event)
+    }
+
+    fn choice(&self, pmu: &PmuInfo, event: &Event, number: u8) -> Option<Choice> {
+        encode(pmu, *event).ok()?.choice(number)
+    }
+
+    fn registers(
+        &self,
+        pmu: &PmuInfo,
+        event: &Event,
+        slot: Slot,
+        emit: &mut dyn FnMut(&'static str, u64),
+    ) {
+        let Ok(encoding) = encode(pmu, *event) else {
+            return;
+        };
+        emit("evtsel", encoding.selector(slot));
+        if let Some((msr, value)) = encoding.filter(slot) {
+            emit("extra", value);
+            emit("extra_msr", msr.into());
+        }
+    }
+
+    fn counter_name(&self, counter: u8) -> CounterName {
+        match counter {
+            Processor::UNCORE_FIXED => CounterName::Named("uncore_fixed"),
+            CounterSet::UNCORE.. => CounterName::Indexed("uncore", counter - CounterSet::UNCORE),
+            CounterSet::FIXED.. => CounterName::Indexed("fixed", counter - CounterSet::FIXED),
+            _ => CounterName::Number(counter.into()),
+        }
+    }
+}
