@@ -1,14 +1,33 @@
 //! What the rest of the library needs of an x86-64 core.
 
 use super::tsc::Tsc;
-use crate::pmu::TimerDriver;
 use crate::pmu::call::Entry;
 use core::arch::{asm, naked_asm};
+use x86_64::registers::segmentation::{CS, Segment};
 
-pub(crate) type Native = TimerDriver<Tsc>;
+core::cfg_select! {
+    any(target_os = "none", target_os = "uefi") => {
+        pub(crate) type Native = super::Driver<super::Hardware, Tsc>;
 
-pub(crate) fn detect() -> Native {
-    TimerDriver::new(Tsc)
+        pub(crate) fn detect() -> Native {
+            // SAFETY: this is ring 0, and the token that holds the driver cannot leave its core.
+            let registers = in_ring_0().then(|| unsafe { super::Hardware::new() });
+            Native::detect(registers, Tsc)
+        }
+    }
+    _ => {
+        /// A process cannot reach the PMU's registers.
+        pub(crate) type Native = crate::pmu::TimerDriver<Tsc>;
+
+        pub(crate) fn detect() -> Native {
+            Native::new(Tsc)
+        }
+    }
+}
+
+#[inline(always)]
+fn in_ring_0() -> bool {
+    CS::get_reg().0 & 3 == 0
 }
 
 pub(crate) const KNOWN_LOOP: Entry = known_loop;
@@ -52,10 +71,8 @@ pub(crate) fn fence() {
 
 #[inline(always)]
 pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
-    use x86_64::registers::segmentation::{CS, Segment};
-
     // CLI faults outside ring 0.
-    if CS::get_reg().0 & 3 == 0 {
+    if in_ring_0() {
         x86_64::instructions::interrupts::without_interrupts(action)
     } else {
         action()

@@ -28,8 +28,14 @@ reasons! {
     NO_PEBS = 0x208, Prohibited,
         "load latency needs PEBS, which firmware has switched off: turn it on, or pick another event";
     MAY_HAVE_WRAPPED = 0x209, Overflowed,
-        "this PMU has no overflow flag, and the counter went unread for long enough to wrap: \
-         read it at least once an hour";
+        "this PMU has no overflow flag, and the counter ran for long enough to wrap: measure less \
+         than an hour at once";
+    PRELOAD_TOO_WIDE = 0x20a, Unsupported,
+        "the counter cannot be given this value; before Sandy Bridge, Intel's take 32 signed \
+         bits: pick a period from 1 to 2^31 events";
+    NO_PRELOAD = 0x20b, Unsupported,
+        "a counter of the uncore, of load latency or of a merged pair cannot be armed: pick \
+         another event";
 }
 
 impl From<Unfit> for Reason {

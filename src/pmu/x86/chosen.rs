@@ -1,0 +1,289 @@
+//! The one driver for any x86 core: its PMU, if it has one, and the time-stamp counter.
+//!
+//! The PMU is chosen once. The time stamps of an inline window stand innermost and are always
+//! taken, so that no choice is ever made between them.
+
+use super::errata::WeakFence;
+use super::{Registers, SelectorDriver};
+use crate::event::x86::{AmdEvent, Encoding, IntelEvent, UncoreEvent};
+use crate::event::{CounterSet, Event, Generic, Identity, What};
+use crate::plan::{Choice, Demand, Slot};
+use crate::pmu::{
+    Backend, Call, Class, Clock, Health, IntoEvent, Reason, Resolved, TimerDriver, TimerEvent,
+};
+
+/// Beside a PMU, the time-stamp counter serves as these two: one for each of its names.
+const STAMPS: CounterSet = CounterSet(3 << 62);
+
+enum Kind<R> {
+    Selectors(SelectorDriver<R>),
+    /// The time-stamp counter alone.
+    Timer,
+}
+
+/// The driver for whichever PMU an x86 core has, or else for its time-stamp counter.
+pub struct Driver<R, C> {
+    kind: Kind<R>,
+    timer: TimerDriver<C>,
+    weak_fence: Option<WeakFence<R>>,
+    /// The PMU's counters in the open inline window.
+    running: CounterSet,
+}
+
+/// An event of any x86 PMU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
+pub enum AnyEvent {
+    Selector(Encoding),
+    /// With no PMU.
+    Timer(TimerEvent),
+    /// Beside a PMU.
+    Stamp,
+}
+
+impl Demand for AnyEvent {
+    const SHARES_REGISTERS: bool = true;
+
+    fn choice(&self, number: u8) -> Option<Choice> {
+        match self {
+            Self::Selector(event) => event.choice(number),
+            Self::Timer(event) => event.choice(number),
+            Self::Stamp => (number == 0).then_some(Choice::on(STAMPS)),
+        }
+    }
+}
+
+/// What the driver found.
+#[doc(hidden)]
+pub struct Saved {
+    selectors: Option<u64>,
+    strong_fence: bool,
+}
+
+/// Runs the first expression on the PMU's driver, whichever it is, or else the second.
+macro_rules! with_pmu {
+    ($kind:expr, $pmu:ident => $with:expr, $without:expr) => {
+        match $kind {
+            Kind::Selectors($pmu) => $with,
+            Kind::Timer => $without,
+        }
+    };
+}
+
+/// Runs the expression on the driver whose event this is.
+macro_rules! with_owner {
+    ($kind:expr, $timer:expr, $any:expr, |$driver:ident, $event:ident| $action:expr) => {
+        match ($kind, $any) {
+            (Kind::Selectors($driver), AnyEvent::Selector($event)) => $action,
+            (_, other) => {
+                let $driver = $timer;
+                let $event = match other {
+                    AnyEvent::Timer(event) => event,
+                    _ => &TimerEvent::Ticks,
+                };
+                $action
+            }
+        }
+    };
+}
+
+fn wrapped<E>(resolved: Resolved<E>, wrap: impl FnOnce(E) -> AnyEvent) -> Resolved<AnyEvent> {
+    Resolved {
+        event: wrap(resolved.event),
+        caveat: resolved.caveat,
+    }
+}
+
+impl<R: Registers, C: Clock> Driver<R, C> {
+    /// Finds the PMU. Without `registers`, as outside ring 0, there is only the clock.
+    #[doc(hidden)]
+    pub fn detect(registers: Option<R>, clock: C) -> Self {
+        let kind =
+            registers.and_then(|registers| SelectorDriver::detect(registers).map(Kind::Selectors));
+        Self {
+            kind: kind.unwrap_or(Kind::Timer),
+            timer: TimerDriver::new(clock),
+            weak_fence: registers.and_then(WeakFence::detect),
+            running: CounterSet::NONE,
+        }
+    }
+
+    #[inline(never)]
+    fn start_pmu(&mut self, set: CounterSet) {
+        self.running = CounterSet(set.0 & !STAMPS.0);
+        if !self.running.is_empty() {
+            with_pmu!(&mut self.kind, pmu => pmu.start(self.running), ());
+        }
+    }
+
+    #[inline(never)]
+    fn stop_pmu(&mut self) {
+        if !self.running.is_empty() {
+            with_pmu!(&mut self.kind, pmu => pmu.stop_and_check(()), ());
+        }
+    }
+}
+
+/// The timer's window, as the call that a PMU's window makes.
+struct Nested<'a, C> {
+    timer: &'a mut TimerDriver<C>,
+    call: Option<Call<'a>>,
+}
+
+impl<C: Clock> Nested<'_, C> {
+    unsafe extern "C" fn entry(nested: *mut u8, _: *mut u8) {
+        // SAFETY: `as_call` passes a `Self` that it borrows for as long as the call can be made.
+        let nested = unsafe { &mut *nested.cast::<Self>() };
+        if let Some(call) = nested.call.take() {
+            nested.timer.call(STAMPS, call);
+        }
+    }
+
+    fn as_call(&mut self) -> Call<'_> {
+        let nested = core::ptr::from_mut(self).cast();
+        // SAFETY: `entry` takes a `Self`, which stays borrowed.
+        unsafe { Call::new(Self::entry, nested, nested) }
+    }
+}
+
+impl<R: Registers, C: Clock> Backend for Driver<R, C> {
+    type Event = AnyEvent;
+    type Saved = Saved;
+    type Window = C::Stamp;
+
+    fn identity(&self) -> Identity {
+        with_pmu!(&self.kind, pmu => pmu.identity(), self.timer.identity())
+    }
+
+    fn core(&self) -> Option<u32> {
+        with_pmu!(&self.kind, pmu => pmu.core(), None)
+    }
+
+    fn counters(&self) -> CounterSet {
+        with_pmu!(&self.kind, pmu => pmu.counters() | STAMPS, self.timer.counters())
+    }
+
+    fn width(&self) -> u8 {
+        with_pmu!(&self.kind, pmu => pmu.width(), self.timer.width())
+    }
+
+    fn resolve(&self, event: Event) -> Result<Resolved<AnyEvent>, Reason> {
+        let on_pmu = match &self.kind {
+            Kind::Selectors(pmu) => pmu
+                .resolve(event)
+                .map(|own| wrapped(own, AnyEvent::Selector)),
+            Kind::Timer => return Ok(wrapped(self.timer.resolve(event)?, AnyEvent::Timer)),
+        };
+        match (on_pmu, event.what) {
+            (Err(Reason::NO_MAPPING), What::Generic(Generic::Ticks | Generic::RefCycles)) => {
+                Ok(wrapped(self.timer.resolve(event)?, |_| AnyEvent::Stamp))
+            }
+            _ => on_pmu,
+        }
+    }
+
+    fn class(&self, event: &AnyEvent) -> Class {
+        with_owner!(&self.kind, &self.timer, event, |driver, event| driver
+            .class(event))
+    }
+
+    fn save(&mut self) -> Saved {
+        let mut saved = Saved {
+            selectors: None,
+            strong_fence: self.weak_fence.is_none_or(|fence| fence.replace(true)),
+        };
+        match &mut self.kind {
+            Kind::Selectors(pmu) => saved.selectors = Some(pmu.save()),
+            Kind::Timer => {}
+        }
+        saved
+    }
+
+    fn restore(&mut self, saved: &Saved) {
+        if let (Kind::Selectors(pmu), Some(saved)) = (&mut self.kind, &saved.selectors) {
+            pmu.restore(saved);
+        }
+        if let Some(fence) = self.weak_fence {
+            fence.replace(saved.strong_fence);
+        }
+    }
+
+    fn program(&mut self, event: &AnyEvent, slot: Slot) -> Result<(), Reason> {
+        with_owner!(&mut self.kind, &mut self.timer, event, |driver, event| {
+            driver.program(event, slot)
+        })
+    }
+
+    fn reset(&mut self, set: CounterSet) {
+        self.timer.reset(set);
+        with_pmu!(&mut self.kind, pmu => pmu.reset(CounterSet(set.0 & !STAMPS.0)), ());
+    }
+
+    #[inline(always)]
+    fn start(&mut self, set: CounterSet) -> C::Stamp {
+        self.start_pmu(set);
+        self.timer.start(set)
+    }
+
+    #[inline(always)]
+    fn stop(&mut self, stamp: C::Stamp) {
+        self.timer.stop(stamp);
+        self.stop_pmu();
+    }
+
+    fn call(&mut self, set: CounterSet, call: Call<'_>) {
+        let (timer, on_pmu) = (&mut self.timer, CounterSet(set.0 & !STAMPS.0));
+        with_pmu!(
+            &mut self.kind,
+            pmu => if on_pmu.is_empty() {
+                timer.call(set, call);
+            } else if on_pmu == set {
+                pmu.call(set, call);
+            } else {
+                pmu.call(on_pmu, Nested { timer, call: Some(call) }.as_call());
+            },
+            timer.call(set, call)
+        );
+    }
+
+    fn read(&mut self, event: &AnyEvent, slot: Slot) -> Result<u64, Reason> {
+        with_owner!(&mut self.kind, &mut self.timer, event, |driver, event| {
+            driver.read(event, slot)
+        })
+    }
+
+    /// The PMU's driver runs its own self-test.
+    fn probes(&self) -> [Option<AnyEvent>; 4] {
+        [None; 4]
+    }
+
+    fn doubt_zero(&self, event: &AnyEvent) -> Option<Reason> {
+        with_owner!(&self.kind, &self.timer, event, |driver, event| driver
+            .doubt_zero(event))
+    }
+
+    /// A PMU that keeps its settings and counts nothing is as good as none.
+    fn self_test(&mut self, emulated: bool) -> Health {
+        let on_pmu = with_pmu!(&mut self.kind, pmu => Some(pmu.self_test(emulated)), None);
+        let alive = on_pmu.filter(|health| health.trouble != [Some(Reason::DEAD_COUNTER); 3]);
+        alive.unwrap_or_else(|| {
+            self.kind = Kind::Timer;
+            let saved = self.save();
+            let health = self.timer.self_test(emulated);
+            self.restore(&saved);
+            health
+        })
+    }
+}
+
+macro_rules! typed_events {
+    ($($typed:ty),*) => {$(
+        impl<B: Backend> IntoEvent<B> for $typed {
+            fn resolve(self, backend: &B) -> Result<Resolved<B::Event>, Reason> {
+                backend.resolve(self.event())
+            }
+        }
+    )*};
+}
+
+typed_events!(IntelEvent, UncoreEvent, AmdEvent);
