@@ -6,3 +6,4 @@
 pub mod arm;
 pub mod conformance;
 pub mod netburst;
+pub mod x86;

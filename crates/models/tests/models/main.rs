@@ -3,3 +3,4 @@
 mod arm;
 mod netburst;
 mod timer;
+mod x86;
