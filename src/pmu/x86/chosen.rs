@@ -4,7 +4,8 @@
 //! taken, so that no choice is ever made between them.
 
 use super::errata::WeakFence;
-use super::{Registers, SelectorDriver};
+use super::{Registers, SelectorDriver, netburst};
+use crate::event::netburst::Event as NetBurstEvent;
 use crate::event::x86::{AmdEvent, Encoding, IntelEvent, UncoreEvent};
 use crate::event::{CounterSet, Event, Generic, Identity, What};
 use crate::plan::{Choice, Demand, Slot};
@@ -15,8 +16,10 @@ use crate::pmu::{
 /// Beside a PMU, the time-stamp counter serves as these two: one for each of its names.
 const STAMPS: CounterSet = CounterSet(3 << 62);
 
+#[expect(clippy::large_enum_variant, reason = "there is no heap")]
 enum Kind<R> {
     Selectors(SelectorDriver<R>),
+    NetBurst(netburst::Driver<R>),
     /// The time-stamp counter alone.
     Timer,
 }
@@ -35,6 +38,7 @@ pub struct Driver<R, C> {
 #[doc(hidden)]
 pub enum AnyEvent {
     Selector(Encoding),
+    NetBurst(NetBurstEvent),
     /// With no PMU.
     Timer(TimerEvent),
     /// Beside a PMU.
@@ -47,6 +51,7 @@ impl Demand for AnyEvent {
     fn choice(&self, number: u8) -> Option<Choice> {
         match self {
             Self::Selector(event) => event.choice(number),
+            Self::NetBurst(event) => event.choice(number),
             Self::Timer(event) => event.choice(number),
             Self::Stamp => (number == 0).then_some(Choice::on(STAMPS)),
         }
@@ -56,7 +61,8 @@ impl Demand for AnyEvent {
 /// What the driver found.
 #[doc(hidden)]
 pub struct Saved {
-    selectors: Option<u64>,
+    overflow_flags: u64,
+    netburst: Option<netburst::Saved>,
     strong_fence: bool,
 }
 
@@ -65,6 +71,7 @@ macro_rules! with_pmu {
     ($kind:expr, $pmu:ident => $with:expr, $without:expr) => {
         match $kind {
             Kind::Selectors($pmu) => $with,
+            Kind::NetBurst($pmu) => $with,
             Kind::Timer => $without,
         }
     };
@@ -75,6 +82,7 @@ macro_rules! with_owner {
     ($kind:expr, $timer:expr, $any:expr, |$driver:ident, $event:ident| $action:expr) => {
         match ($kind, $any) {
             (Kind::Selectors($driver), AnyEvent::Selector($event)) => $action,
+            (Kind::NetBurst($driver), AnyEvent::NetBurst($event)) => $action,
             (_, other) => {
                 let $driver = $timer;
                 let $event = match other {
@@ -98,8 +106,11 @@ impl<R: Registers, C: Clock> Driver<R, C> {
     /// Finds the PMU. Without `registers`, as outside ring 0, there is only the clock.
     #[doc(hidden)]
     pub fn detect(registers: Option<R>, clock: C) -> Self {
-        let kind =
-            registers.and_then(|registers| SelectorDriver::detect(registers).map(Kind::Selectors));
+        let kind = registers.and_then(|registers| {
+            SelectorDriver::detect(registers)
+                .map(Kind::Selectors)
+                .or_else(|| netburst::Driver::detect(registers).map(Kind::NetBurst))
+        });
         Self {
             kind: kind.unwrap_or(Kind::Timer),
             timer: TimerDriver::new(clock),
@@ -172,6 +183,9 @@ impl<R: Registers, C: Clock> Backend for Driver<R, C> {
             Kind::Selectors(pmu) => pmu
                 .resolve(event)
                 .map(|own| wrapped(own, AnyEvent::Selector)),
+            Kind::NetBurst(pmu) => pmu
+                .resolve(event)
+                .map(|own| wrapped(own, AnyEvent::NetBurst)),
             Kind::Timer => return Ok(wrapped(self.timer.resolve(event)?, AnyEvent::Timer)),
         };
         match (on_pmu, event.what) {
@@ -189,19 +203,23 @@ impl<R: Registers, C: Clock> Backend for Driver<R, C> {
 
     fn save(&mut self) -> Saved {
         let mut saved = Saved {
-            selectors: None,
+            overflow_flags: 0,
+            netburst: None,
             strong_fence: self.weak_fence.is_none_or(|fence| fence.replace(true)),
         };
         match &mut self.kind {
-            Kind::Selectors(pmu) => saved.selectors = Some(pmu.save()),
+            Kind::Selectors(pmu) => saved.overflow_flags = pmu.save(),
+            Kind::NetBurst(pmu) => saved.netburst = pmu.save(),
             Kind::Timer => {}
         }
         saved
     }
 
     fn restore(&mut self, saved: &Saved) {
-        if let (Kind::Selectors(pmu), Some(saved)) = (&mut self.kind, &saved.selectors) {
-            pmu.restore(saved);
+        match &mut self.kind {
+            Kind::Selectors(pmu) => pmu.restore(&saved.overflow_flags),
+            Kind::NetBurst(pmu) => pmu.restore(&saved.netburst),
+            Kind::Timer => {}
         }
         if let Some(fence) = self.weak_fence {
             fence.replace(saved.strong_fence);
@@ -287,3 +305,16 @@ macro_rules! typed_events {
 }
 
 typed_events!(IntelEvent, UncoreEvent, AmdEvent);
+
+impl<R: Registers, C: Clock> IntoEvent<Driver<R, C>> for NetBurstEvent {
+    fn resolve(self, driver: &Driver<R, C>) -> Result<Resolved<AnyEvent>, Reason> {
+        driver.resolve(self.into())
+    }
+}
+
+/// So that the same code builds on the host.
+impl<C: Clock> IntoEvent<TimerDriver<C>> for NetBurstEvent {
+    fn resolve(self, driver: &TimerDriver<C>) -> Result<Resolved<TimerEvent>, Reason> {
+        driver.resolve(self.into())
+    }
+}

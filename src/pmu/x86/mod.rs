@@ -13,8 +13,8 @@ mod detect;
 mod errata;
 #[cfg(target_arch = "x86_64")]
 mod hardware;
-pub mod netburst;
 mod layout;
+pub mod netburst;
 mod overflow;
 mod package;
 mod raw;

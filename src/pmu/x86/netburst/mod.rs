@@ -16,7 +16,8 @@ use crate::event::netburst::{self, COUNTERS, Escr, Kind, Model, Replay, Route, T
 use crate::event::{CounterSet, Event, Family, Generic, Identity, What};
 use crate::plan::Slot;
 use crate::pmu::{Backend, Call, Class, Health, IntoEvent, Reason, Resolved, health};
-use saved::{Saved, write_count};
+pub(super) use saved::Saved;
+use saved::write_count;
 
 const WIDTH: u8 = 40;
 const ENABLE: u64 = netburst::CCCR_ENABLE as u64;
