@@ -8,6 +8,9 @@
 //! Every [`Reading`] is a value or a [`Reason`]: a counter that does not count never reads as 0.
 #![no_std]
 
+#[macro_use]
+mod unroll;
+
 #[cfg(feature = "harness")]
 mod bench;
 pub mod event;

@@ -6,11 +6,13 @@
 
 mod conflict;
 mod matching;
+mod pinned;
 mod repair;
 mod sharing;
 
 use crate::event::CounterSet;
 pub use conflict::Conflict;
+pub(crate) use pinned::pinned_first;
 use sharing::Problem;
 
 /// The most events in one plan.
@@ -39,7 +41,8 @@ impl Choice {
     pub const fn on(counters: CounterSet) -> Self {
         Self {
             counters,
-            claims: [None; 3],
+            // Not `[None; 3]`, which stays a loop when optimising for size.
+            claims: [None, None, None],
         }
     }
 
@@ -125,10 +128,12 @@ fn cleared(slots: &mut [Slot], count: usize) -> Result<&mut [Slot], Conflict> {
 }
 
 /// None if the event needs no counter; otherwise its choice with this number, if it has one.
+#[inline(always)]
 fn choice_of<D: Demand>(events: &[Option<D>], event: usize, number: u8) -> Option<Option<Choice>> {
     Some(events.get(event)?.as_ref()?.choice(number))
 }
 
+#[inline(always)]
 fn sole_choice<D: Demand>(events: &[Option<D>], event: usize) -> CounterSet {
     let choice = choice_of(events, event, 0).flatten();
     choice.map_or(CounterSet::NONE, |choice| choice.counters)

@@ -127,7 +127,9 @@ pub trait Backend: Sized {
 
     /// The self-test's events, where the PMU has them: cycles, instructions, loads, branches.
     #[doc(hidden)]
-    fn probes(&self) -> [Option<Self::Event>; 4];
+    fn probes(&self) -> [Option<Self::Event>; 4] {
+        [None; 4]
+    }
 
     /// What keeps this class from counting, where the registers tell.
     #[doc(hidden)]
@@ -164,6 +166,11 @@ pub trait Backend: Sized {
 /// What [`Pmu::counters`](super::Pmu::counters) takes: a generic event, an [`Event`], or the
 /// driver's own typed event, which links no mapping.
 pub trait IntoEvent<B: Backend>: Copy {
+    /// Whether each such event is pinned to one counter or free to take any of the same set. If
+    /// so, no search for a seating is linked.
+    #[doc(hidden)]
+    const PINNED_OR_FREE: bool = false;
+
     /// The driver's event, or why this core cannot count it.
     #[doc(hidden)]
     fn resolve(self, backend: &B) -> Result<Resolved<B::Event>, Reason>;

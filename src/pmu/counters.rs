@@ -24,6 +24,7 @@ impl<'p, B: Backend> Programmed<'p, B> {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn add(&mut self, event: &B::Event, slot: Slot) -> Result<(), Reason> {
         self.pmu.backend.program(event, slot)?;
         self.set = self.set | CounterSet::only(slot.counter);
@@ -31,6 +32,7 @@ impl<'p, B: Backend> Programmed<'p, B> {
     }
 
     /// Counts one call, from 0.
+    #[inline(always)]
     pub(crate) fn count(&mut self, call: Call<'_>) {
         self.pmu.backend.reset(self.set);
         self.pmu.backend.call(self.set, call);
@@ -51,7 +53,7 @@ pub struct Counters<'p, B: Backend, const N: usize> {
     events: [Option<B::Event>; N],
     reasons: [Option<Reason>; N],
     slots: [Slot; N],
-    overhead: [u64; N],
+    overhead: [u32; N],
     running: Option<B::Window>,
 }
 
@@ -86,32 +88,35 @@ impl<F: FnOnce() -> T, T> Work<F, T> {
 }
 
 impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
-    pub(super) fn new(
+    #[inline(always)]
+    pub(super) fn new<E: IntoEvent<B>>(
         pmu: &'p mut Pmu<B>,
-        asked: [impl IntoEvent<B>; N],
+        asked: [E; N],
     ) -> Result<Self, Conflict> {
         const { assert!(N <= plan::MAX_EVENTS, "a set holds at most 64 events") };
         let (mut events, mut reasons) = ([None; N], [None; N]);
-        for place in 0..N {
-            (events[place], reasons[place]) = pmu.admit(asked[place]);
-        }
+        unrolled!(place < N => { (events[place], reasons[place]) = pmu.admit(asked[place]) });
         let mut slots = [Slot::default(); N];
-        plan::one_pass(&events, pmu.available(), &mut slots)?;
+        if E::PINNED_OR_FREE {
+            plan::pinned_first(&events, pmu.available(), &mut slots)?;
+        } else {
+            plan::one_pass(&events, pmu.available(), &mut slots)?;
+        }
 
         let mut programmed = Programmed::new(pmu);
-        for place in 0..N {
+        unrolled!(place < N => {
             if let Some(event) = &events[place]
                 && let Err(reason) = programmed.add(event, slots[place])
             {
                 (events[place], reasons[place]) = (None, Some(reason));
             }
-        }
+        });
         let mut counters = Self {
             programmed,
             events,
             reasons,
             slots,
-            overhead: [0; N],
+            overhead: [u32::MAX; N],
             running: None,
         };
         counters.calibrate();
@@ -120,17 +125,20 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
     }
 
     /// Takes the least of a few empty windows, since the first ones run cold.
+    #[inline(always)]
     fn calibrate(&mut self) {
-        self.overhead = [u64::MAX; N];
         for _ in 0..8 {
             self.count_call(|| {});
-            let readings = self.readings([0; N]);
-            for (overhead, reading) in self.overhead.iter_mut().zip(readings) {
-                *overhead = reading.value().unwrap_or(0).min(*overhead);
-            }
+            unrolled!(place < N => {
+                let backend = &mut self.programmed.pmu.backend;
+                let count = self.events[place].as_ref().map(|event| backend.read(event, self.slots[place]));
+                let count = count.and_then(Result::ok).unwrap_or(0);
+                self.overhead[place] = self.overhead[place].min(count as u32);
+            });
         }
     }
 
+    #[inline(always)]
     fn count_call<T, F: FnOnce() -> T>(&mut self, closure: F) -> T {
         self.stop();
         let mut work = Work::new(closure);
@@ -142,15 +150,16 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
         unsafe { work.result.assume_init() }
     }
 
-    fn readings(&mut self, overhead: [u64; N]) -> [Reading; N] {
+    #[inline(always)]
+    fn readings(&mut self, overhead: [u32; N]) -> [Reading; N] {
         let mut readings = [Reading::Measured(0); N];
-        for place in 0..N {
+        unrolled!(place < N => {
             let (reason, pmu) = (self.reasons[place], &mut *self.programmed.pmu);
             readings[place] = match &self.events[place] {
-                Some(event) => pmu.reading(event, self.slots[place], reason, overhead[place]),
+                Some(event) => pmu.reading(event, self.slots[place], reason, overhead[place].into()),
                 None => Reading::new(0, reason),
             };
-        }
+        });
         readings
     }
 
@@ -163,7 +172,7 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
 
     /// What an empty [`measure`](Self::measure) costs, for each event.
     pub fn overhead(&self) -> [u64; N] {
-        self.overhead
+        self.overhead.map(u64::from)
     }
 
     /// Counts `work` with no call around it, and subtracts nothing.

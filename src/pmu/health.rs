@@ -17,10 +17,11 @@ pub struct Health {
 
 impl Health {
     /// The reason, if any, that goes with a reading of `gross`.
+    #[inline(always)]
     pub(crate) fn judge(&self, class: Class, gross: u64) -> Option<Reason> {
         match (self.trouble[class as usize], class) {
             // What is seen to count is alive, whatever the self-test made of its kin.
-            (Some(trouble), _) if gross == 0 || trouble.status().has_value() => Some(trouble),
+            (Some(trouble), _) if gross == 0 || trouble.has_value() => Some(trouble),
             (_, Class::Time) if self.emulated => Some(Reason::EMULATED_TIME),
             (_, Class::Other) if self.emulated => Some(Reason::EMULATED_EVENT),
             _ => None,
@@ -28,10 +29,42 @@ impl Health {
     }
 }
 
-const ROUNDS: usize = 100;
+/// The rounds of the self-test's short loop. The long one has twice as many.
+pub(super) const ROUNDS: usize = 100;
 
-/// What the loop reads with `ROUNDS` rounds and with twice as many. Unreadable counts as dead.
-fn count_loops<B: Backend>(backend: &mut B, event: &B::Event) -> [u32; 2] {
+/// What the self-test's loop read. An event that cannot be read counts as 0.
+pub(super) struct Counts {
+    pub(super) cycles: u32,
+    /// Over the short loop and the long one.
+    pub(super) instructions: [u32; 2],
+    /// Loads or branches, where the PMU has an event for either.
+    pub(super) others: Option<u32>,
+}
+
+impl Counts {
+    /// `diagnose` says what keeps a dead class from counting, where the registers tell.
+    #[inline(always)]
+    pub(super) fn verdict(self, emulated: bool, mut diagnose: impl FnMut(Class) -> Option<Reason>) -> Health {
+        let [short, long] = self.instructions;
+        let others = self.others.unwrap_or(long);
+        // Silicon that counts instructions counts loads or branches too.
+        let emulated = emulated || (long != 0 && others == 0);
+        let emulator_runs = emulated && self.cycles != 0;
+        let mut if_dead = |count, class, in_an_emulator| {
+            let likely = if emulator_runs { in_an_emulator } else { Reason::DEAD_COUNTER };
+            (count == 0).then(|| diagnose(class).unwrap_or(likely))
+        };
+        let exact = long.wrapping_sub(short) == ROUNDS as u32 * KNOWN_LOOP_INSTRUCTIONS as u32;
+        let trouble = [
+            if_dead(self.cycles, Class::Time, Reason::DEAD_COUNTER),
+            if_dead(long, Class::Instructions, Reason::NO_ICOUNT).or((!exact).then_some(Reason::MISCOUNTS)),
+            if_dead(others, Class::Other, Reason::NOT_EMULATED),
+        ];
+        Health { emulated, trouble }
+    }
+}
+
+fn count_loop<B: Backend>(backend: &mut B, event: &B::Event, rounds: usize) -> u32 {
     let allowed = event.choice(0).map_or(0, |choice| choice.counters.0);
     let counter = (allowed & backend.counters().0).trailing_zeros() as u8;
     let set = CounterSet::only(counter);
@@ -39,54 +72,28 @@ fn count_loops<B: Backend>(backend: &mut B, event: &B::Event) -> [u32; 2] {
         counter,
         ..Slot::default()
     };
-    let mut counts = [0; 2];
-    if !set.is_empty() && backend.program(event, slot).is_ok() {
-        for (count, rounds) in counts.iter_mut().zip([ROUNDS, 2 * ROUNDS]) {
-            backend.reset(set);
-            cpu::without_interrupts(|| backend.call(set, Call::known_loop(rounds)));
-            *count = backend.read(event, slot).unwrap_or(0) as u32;
-        }
+    if set.is_empty() {
+        return 0;
     }
-    counts
+    cpu::without_interrupts(|| {
+        let saved = backend.save();
+        let count = backend.program(event, slot).and_then(|()| {
+            backend.reset(set);
+            backend.call(set, Call::known_loop(rounds));
+            backend.read(event, slot)
+        });
+        backend.restore(&saved);
+        count.unwrap_or(0) as u32
+    })
 }
 
 pub(super) fn self_test<B: Backend>(backend: &mut B, emulated: bool) -> Health {
-    let probes = backend.probes();
-    let mut counts = [[0; 2]; 4];
-    for (count, probe) in counts.iter_mut().zip(&probes) {
-        if let Some(event) = probe {
-            let saved = backend.save();
-            *count = count_loops(backend, event);
-            backend.restore(&saved);
-        }
-    }
-    let [[_, cycles], [short, long], [_, loads], [_, branches]] = counts;
-    let probed_others = probes[2].is_some() || probes[3].is_some();
-    let others = loads | branches;
-    // Silicon that counts instructions counts loads or branches too.
-    let emulated = emulated || (long != 0 && others == 0 && probed_others);
-
-    let mut trouble = [None; 3];
-    for (class, count, in_an_emulator) in [
-        (Class::Time, cycles, Reason::DEAD_COUNTER),
-        (Class::Instructions, long, Reason::NO_ICOUNT),
-        (
-            Class::Other,
-            if probed_others { others } else { long },
-            Reason::NOT_EMULATED,
-        ),
-    ] {
-        if count == 0 {
-            let likely = if emulated && cycles != 0 {
-                in_an_emulator
-            } else {
-                Reason::DEAD_COUNTER
-            };
-            trouble[class as usize] = Some(backend.diagnose(class).unwrap_or(likely));
-        }
-    }
-    if long != 0 && long.wrapping_sub(short) != ROUNDS as u32 * KNOWN_LOOP_INSTRUCTIONS as u32 {
-        trouble[Class::Instructions as usize] = Some(Reason::MISCOUNTS);
-    }
-    Health { emulated, trouble }
+    let [cycles, instructions, loads, branches] = backend.probes();
+    let mut count = |probe: Option<B::Event>, rounds| Some(count_loop(backend, &probe?, rounds));
+    let counts = Counts {
+        cycles: count(cycles, ROUNDS).unwrap_or(0),
+        instructions: [ROUNDS, 2 * ROUNDS].map(|rounds| count(instructions, rounds).unwrap_or(0)),
+        others: count(loads, ROUNDS).max(count(branches, ROUNDS)),
+    };
+    counts.verdict(emulated, |class| backend.diagnose(class))
 }

@@ -60,16 +60,21 @@ impl Status {
 
 impl Reading {
     /// The reason decides the kind, and whether `value` is kept.
+    #[inline(always)]
     pub(crate) const fn new(value: u64, reason: Option<Reason>) -> Self {
         let Some(reason) = reason else {
             return Self::Measured(value);
         };
-        match reason.status() {
-            Status::Approximate => Self::Approximate(value, reason),
-            Status::Simulated => Self::Simulated(value, reason),
-            Status::Prohibited => Self::Prohibited(reason),
-            Status::Overflowed => Self::Overflowed(reason),
-            Status::Measured | Status::Unsupported => Self::Unsupported(reason),
+        // Values first, so that `value` folds into one comparison.
+        let status = reason.code() >> 12;
+        if reason.has_value() {
+            if status == Status::Approximate as u16 { Self::Approximate(value, reason) } else { Self::Simulated(value, reason) }
+        } else if status == Status::Prohibited as u16 {
+            Self::Prohibited(reason)
+        } else if status == Status::Overflowed as u16 {
+            Self::Overflowed(reason)
+        } else {
+            Self::Unsupported(reason)
         }
     }
 

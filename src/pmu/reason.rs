@@ -2,10 +2,11 @@
 
 use super::Status;
 use core::fmt;
+use core::num::NonZeroU16;
 
 /// Why a reading is not plainly measured, and what to do about it.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Reason(u16);
+pub struct Reason(NonZeroU16);
 
 /// Declares reasons, and a table `REASONS` of their texts.
 ///
@@ -98,28 +99,37 @@ reasons! {
 
 impl Reason {
     pub(crate) const fn new(status: Status, number: u16) -> Self {
-        Self((status as u16) << 12 | number)
+        Self::from_code((status as u16) << 12 | number)
     }
 
     /// The reason with this code, which may come from a later release.
     pub const fn from_code(code: u16) -> Self {
-        Self(code)
+        match NonZeroU16::new(code) {
+            Some(code) => Self(code),
+            None => Self(NonZeroU16::MAX),
+        }
     }
 
     /// A number that stays the same in every release.
     pub const fn code(self) -> u16 {
-        self.0
+        self.0.get()
     }
 
     /// The status of a reading with this reason.
     pub const fn status(self) -> Status {
-        match self.0 >> 12 {
+        match self.code() >> 12 {
             1 => Status::Approximate,
             2 => Status::Simulated,
             4 => Status::Prohibited,
             5 => Status::Overflowed,
             _ => Status::Unsupported,
         }
+    }
+
+    /// `status().has_value()`, in one comparison.
+    #[inline(always)]
+    pub(crate) const fn has_value(self) -> bool {
+        matches!(self.code(), 0x1000..0x3000)
     }
 
     /// The cause and the remedy.
@@ -140,7 +150,7 @@ impl fmt::Display for Reason {
 
 impl fmt::Debug for Reason {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Reason({:#06x}: {})", self.0, self.text())
+        write!(f, "Reason({:#06x}: {})", self.code(), self.text())
     }
 }
 

@@ -74,6 +74,7 @@ impl<B: Backend> Pmu<B> {
         Ok(Self::tested(backend, emulated, ownership))
     }
 
+    #[inline(always)]
     fn tested(mut backend: B, emulated: bool, ownership: Ownership) -> Self {
         Self {
             health: backend.self_test(emulated),
@@ -112,10 +113,12 @@ impl<B: Backend> Pmu<B> {
     }
 
     /// Resolves an event into the driver's own, or none, and the reason that goes with that.
+    #[inline(always)]
     pub(crate) fn admit(&self, event: impl IntoEvent<B>) -> (Option<B::Event>, Option<Reason>) {
         match event.resolve(&self.backend) {
             Ok(Resolved { event, caveat }) => {
-                let mut choices = (0..=u8::MAX).map_while(|number| event.choice(number));
+                let last = if B::Event::SHARES_REGISTERS { u8::MAX } else { 0 };
+                let mut choices = (0..=last).map_while(|number| event.choice(number));
                 if choices.any(|choice| !(choice.counters & self.available()).is_empty()) {
                     (Some(event), caveat)
                 } else {
@@ -127,6 +130,7 @@ impl<B: Backend> Pmu<B> {
     }
 
     /// Reads a counter, and judges the count by what the self-test showed.
+    #[inline(always)]
     pub(crate) fn reading(
         &mut self,
         event: &B::Event,
@@ -134,17 +138,17 @@ impl<B: Backend> Pmu<B> {
         caveat: Option<Reason>,
         overhead: u64,
     ) -> Reading {
-        let (gross, reason) = match self.backend.read(event, slot) {
-            Ok(gross) => (gross, self.doubt(event, gross).or(caveat)),
-            Err(reason) => (0, Some(reason)),
-        };
-        Reading::new(gross.saturating_sub(overhead), reason)
+        match self.backend.read(event, slot) {
+            Ok(gross) => Reading::new(gross.saturating_sub(overhead), self.doubt(event, gross).or(caveat)),
+            Err(reason) => Reading::new(0, Some(reason)),
+        }
     }
 
+    #[inline(always)]
     pub(crate) fn doubt(&self, event: &B::Event, gross: u64) -> Option<Reason> {
         let class: Class = self.backend.class(event);
         let judged = self.health.judge(class, gross);
-        if gross == 0 && judged.is_none_or(|reason| reason.status().has_value()) {
+        if gross == 0 && judged.is_none_or(|reason| reason.has_value()) {
             self.backend.doubt_zero(event).or(judged)
         } else {
             judged

@@ -1,117 +1,49 @@
 //! The driver.
 //!
 //! One write to PMCNTENSET starts all counters of a set and one to PMCNTENCLR stops them, so the
-//! window costs the same however many there are. They are programmed and read through PMSELR,
-//! the only way that ARMv7 has.
+//! window costs the same however many there are.
 
-use super::features::Features;
 use super::registers::Register::*;
-use super::registers::{CYCLE_BIT, Registers, pmcr};
+use super::registers::{CYCLE_BIT, Registers, code};
 use super::state::Saved;
-use crate::event::arm::{CYCLE_COUNTER, Core, Event, Version};
+use super::unit::Unit;
+use crate::event::arm::{Core, Event, Version};
 use crate::event::{self, CounterSet, Family, Identity, What};
 use crate::plan::Slot;
-use crate::pmu::{Backend, Call, Class, IntoEvent, Reason, Resolved};
-
-const SW_INCR: u16 = 0x00;
-const LD_RETIRED: u16 = 0x06;
-const INST_RETIRED: u16 = 0x08;
-const CPU_CYCLES: u16 = 0x11;
-const BR_PRED: u16 = 0x12;
-const MEM_ACCESS: u16 = 0x13;
-/// The Cortex-A9's nearest event to INST_RETIRED.
-const A9_INST_RENAMED: u16 = 0x68;
+use crate::pmu::{Backend, Call, Class, Health, IntoEvent, Reason, Resolved};
 
 /// The driver of an Arm core's PMU.
 pub struct Driver<R> {
-    pub(super) core: R,
-    pub(super) features: Features,
-    /// The counters that something else has stopped since their last reset.
-    pub(super) disturbed: u32,
+    pub(super) unit: Unit<R>,
+    /// The counters that something else has stopped since the last reset.
+    disturbed: u32,
+    /// Kept here, because moving it about with a set of counters would link `memcpy`.
+    saved: Option<Saved>,
 }
 
 impl<R: Registers> Driver<R> {
     /// Reads the ID registers, and changes nothing.
     #[doc(hidden)]
     pub fn new(core: R) -> Self {
-        Self {
-            core,
-            features: Features::read(core),
-            disturbed: 0,
-        }
-    }
-
-    /// AArch32 sees only the low half of a long counter.
-    pub(super) fn has_long_events(&self) -> bool {
-        self.core.is_aarch64() && self.features.version >= Version::V3_5
-    }
-
-    /// PMCEID0 and PMCEID1. Emulators leave them out of PMUv2, so they are read on PMUv3 only.
-    fn common_events(&self) -> [u64; 2] {
-        if self.features.version >= Version::V3 {
-            [
-                self.core.read(Pmceid0) as u64,
-                self.core.read(Pmceid1) as u64,
-            ]
-        } else {
-            [0; 2]
-        }
+        Self { unit: Unit::detect(core), disturbed: 0, saved: None }
     }
 
     fn describe(&self) -> Core {
-        let privileged = self.features.level != 0;
+        let unit = self.unit;
         Core {
-            midr: if privileged {
-                self.core.read(Midr) as u32
-            } else {
-                0
-            },
-            version: self.features.version,
-            event_counters: (self.features.counters & !CYCLE_BIT).count_ones() as u8,
-            aarch64: self.core.is_aarch64(),
-            level: self.features.level,
-            common_events: self.common_events(),
+            midr: if unit.is_at(0) { 0 } else { unit.core.read(Midr) as u32 },
+            version: unit.version(),
+            event_counters: (unit.counters & !CYCLE_BIT).count_ones() as u8,
+            aarch64: unit.core.is_aarch64(),
+            level: unit.level(),
+            common_events: unit.common_events(),
         }
-    }
-
-    /// Passes an event that this PMU's registers can express.
-    fn admit(&self, event: Event) -> Result<Event, Reason> {
-        if let Some(reason) = self.features.absence() {
-            return Err(reason);
-        }
-        if self.features.counters == CYCLE_BIT && event.code() != CPU_CYCLES {
-            return Err(Reason::ARM_NO_EVENT_COUNTERS);
-        }
-        self.features.check(&event, self.core.is_aarch64())?;
-        Ok(event)
-    }
-
-    pub(super) fn event_type(&self, event: &Event, counter: u8) -> usize {
-        let code = if counter == CYCLE_COUNTER {
-            0
-        } else {
-            event.code()
-        };
-        (self.features.filter(event.levels(), self.core.is_aarch64()) | u32::from(code)) as usize
-    }
-
-    /// Whether event counters count here at all. Every PMU has the software increment, and an
-    /// emulator counts it even without icount.
-    fn counts_events(&mut self) -> bool {
-        self.select(0);
-        self.core
-            .write(Pmxevtyper, self.event_type(&Event::new(SW_INCR), 0));
-        self.core.write(Pmxevcntr, 0);
-        let window = self.start(CounterSet::only(0));
-        self.core.write(Pmswinc, 1);
-        self.stop(window);
-        self.core.read(Pmxevcntr) != 0
     }
 }
 
 impl<R: Registers> Backend for Driver<R> {
     type Event = Event;
-    type Saved = Saved;
+    type Saved = ();
     type Window = u32;
 
     fn identity(&self) -> Identity {
@@ -119,24 +51,22 @@ impl<R: Registers> Backend for Driver<R> {
     }
 
     fn core(&self) -> Option<u32> {
-        (self.features.counters != 0).then(|| {
-            let mpidr = self.core.read(Mpidr) as u64;
+        (self.unit.counters != 0).then(|| {
+            let mpidr = self.unit.core.read(Mpidr) as u64;
             (mpidr & 0xff_ffff | mpidr >> 8 & 0xff00_0000) as u32
         })
     }
 
     fn counters(&self) -> CounterSet {
-        CounterSet(self.features.counters.into())
+        CounterSet(self.unit.counters.into())
     }
 
     fn width(&self) -> u8 {
-        if self.has_long_events() { 64 } else { 32 }
+        if self.unit.has_long_events() { 64 } else { 32 }
     }
 
     fn resolve(&self, asked: event::Event) -> Result<Resolved<Event>, Reason> {
-        if let Some(reason) = self.features.absence() {
-            return Err(reason);
-        }
+        self.unit.present()?;
         let (event, exact) = match asked.what {
             What::Generic(generic) => self.describe().map(generic).ok_or(Reason::NO_MAPPING)?,
             What::Native {
@@ -153,7 +83,7 @@ impl<R: Registers> Backend for Driver<R> {
             } => return Err(Reason::NOT_IMPLEMENTED),
             What::Native { .. } => return Err(Reason::OTHER_FAMILY),
         };
-        let event = self.admit(event.at(asked.levels).within(asked.counters))?;
+        let event = self.unit.admit(event.at(asked.levels).within(asked.counters))?;
         Ok(if exact {
             Resolved::exact(event)
         } else {
@@ -161,44 +91,46 @@ impl<R: Registers> Backend for Driver<R> {
         })
     }
 
+    #[inline(always)]
     fn class(&self, event: &Event) -> Class {
         match event.code() {
-            CPU_CYCLES => Class::Time,
-            INST_RETIRED | SW_INCR => Class::Instructions,
-            A9_INST_RENAMED if self.features.version == Version::V1 => Class::Instructions,
+            code::CPU_CYCLES => Class::Time,
+            code::INST_RETIRED | code::SW_INCR => Class::Instructions,
+            code::A9_INST_RENAMED if self.unit.version() == Version::V1 => Class::Instructions,
             _ => Class::Other,
         }
     }
 
-    fn save(&mut self) -> Saved {
-        self.take_over()
+    #[inline(always)]
+    fn save(&mut self) {
+        self.unit.exchange(self.saved.insert(Saved::default()), true);
     }
 
-    fn restore(&mut self, saved: &Saved) {
-        self.hand_back(saved);
-    }
-
-    fn program(&mut self, event: &Event, slot: Slot) -> Result<(), Reason> {
-        if self.select(slot.counter) {
-            self.core
-                .write(Pmxevtyper, self.event_type(event, slot.counter));
+    #[inline(always)]
+    fn restore(&mut self, (): &()) {
+        if let Some(saved) = &mut self.saved {
+            self.unit.exchange(saved, false);
         }
+    }
+
+    #[inline(always)]
+    fn program(&mut self, event: &Event, slot: Slot) -> Result<(), Reason> {
+        self.unit.set_type(slot.counter, self.unit.event_type(*event, slot.counter));
         Ok(())
     }
 
+    /// All counters are zeroed, for all are the driver's between `save` and `restore`.
+    #[inline(always)]
     fn reset(&mut self, set: CounterSet) {
-        let mask = set.0 as u32;
-        for counter in Self::each(mask) {
-            self.select(counter);
-            self.set_count(counter, 0);
-            self.core.write(Pmovsr, 1 << counter);
+        if set.0 as u32 != 0 {
+            self.unit.zero();
         }
-        self.disturbed &= !mask;
+        self.disturbed = 0;
     }
 
     #[inline(always)]
     fn start(&mut self, set: CounterSet) -> u32 {
-        let (core, mask) = (self.core, set.0 as u32);
+        let (core, mask) = (self.unit.core, set.0 as u32);
         core.dsb();
         core.isb();
         core.write(Pmcntenset, mask as usize);
@@ -208,7 +140,7 @@ impl<R: Registers> Backend for Driver<R> {
 
     #[inline(always)]
     fn stop(&mut self, mask: u32) {
-        let core = self.core;
+        let core = self.unit.core;
         core.isb();
         core.write(Pmcntenclr, mask as usize);
         core.isb();
@@ -216,73 +148,47 @@ impl<R: Registers> Backend for Driver<R> {
 
     #[inline(always)]
     fn stop_and_check(&mut self, mask: u32) {
-        let enabled = self.core.read(Pmcntenset) as u32;
+        let enabled = self.unit.core.read(Pmcntenset) as u32;
         self.stop(mask);
         self.disturbed |= mask & !enabled;
     }
 
+    #[inline(always)]
     fn call(&mut self, set: CounterSet, call: Call<'_>) {
         match set.0 as u32 {
             0 => call.run(),
-            mask => self.disturbed |= mask & !self.core.window(mask, call),
+            mask => self.disturbed |= mask & !self.unit.core.window(mask, call),
         }
     }
 
+    #[inline(always)]
     fn read(&mut self, event: &Event, slot: Slot) -> Result<u64, Reason> {
-        let (core, counter) = (self.core, slot.counter);
-        let retyped =
-            self.select(counter) && core.read(Pmxevtyper) != self.event_type(event, counter);
-        // The count comes before the flag: QEMU raises the flag only when the count is read.
-        let count = self.count(counter);
-        let control =
-            core.read(Pmcr) & (pmcr::ENABLE | pmcr::DIVIDE_CYCLES | pmcr::PROHIBIT_CYCLES);
-        if retyped || control != pmcr::ENABLE || self.disturbed >> counter & 1 != 0 {
-            Err(Reason::REPROGRAMMED)
-        } else if core.read(Pmovsr) >> counter & 1 != 0 {
-            Err(Reason::OVERFLOW)
-        } else {
-            Ok(count as u64)
+        if self.disturbed >> slot.counter & 1 != 0 {
+            return Err(Reason::REPROGRAMMED);
+        }
+        match self.unit.read(slot.counter, self.unit.event_type(*event, slot.counter)) {
+            (_, Some(reason)) => Err(reason),
+            (count, None) => Ok(count as u64),
         }
     }
 
-    fn probes(&self) -> [Option<Event>; 4] {
-        let loads = if self.features.version == Version::V1 {
-            LD_RETIRED
-        } else {
-            MEM_ACCESS
-        };
-        [
-            Some(Event::CYCLES),
-            Some(Event::new(INST_RETIRED)),
-            Some(Event::new(loads)),
-            Some(Event::new(BR_PRED)),
-        ]
-    }
-
-    fn diagnose(&mut self, class: Class) -> Option<Reason> {
-        if self.features.counters & 1 == 0 || !self.features.has_el3 {
-            return self.features.absence();
-        }
-        let saved = self.save();
-        let counts_events = self.counts_events();
-        self.restore(&saved);
-        match (class, counts_events) {
-            (Class::Time, true) => Some(Reason::ARM_SECURE_CYCLES),
-            (Class::Time, false) | (_, true) => None,
-            _ if self.core.is_aarch64() && self.features.level == 3 => {
-                Some(Reason::ARM_NO_EVENT_AT_EL3)
-            }
-            _ => Some(Reason::ARM_SECURE_STATE),
-        }
-    }
-
+    #[inline(always)]
     fn doubt_zero(&self, event: &Event) -> Option<Reason> {
-        (self.describe().implements(event.code()) == Some(false)).then_some(Reason::NOT_IMPLEMENTED)
+        // The cycle counter needs no event, and the self-test has seen whether it counts.
+        (event.code() != code::CPU_CYCLES && self.unit.lacks(event.code())).then_some(Reason::NOT_IMPLEMENTED)
+    }
+
+    #[inline(always)]
+    fn self_test(&mut self, emulated: bool) -> Health {
+        self.unit.self_test(emulated)
     }
 }
 
 impl<R: Registers> IntoEvent<Driver<R>> for Event {
+    const PINNED_OR_FREE: bool = true;
+
+    #[inline(always)]
     fn resolve(self, driver: &Driver<R>) -> Result<Resolved<Event>, Reason> {
-        driver.admit(self).map(Resolved::exact)
+        driver.unit.admit(self).map(Resolved::exact)
     }
 }

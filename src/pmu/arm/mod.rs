@@ -3,11 +3,13 @@
 //! One [`Driver`] serves both execution states. It compiles everywhere, because it reaches the
 //! hardware only through [`Registers`].
 
+mod counting;
 mod driver;
-mod features;
 mod reasons;
 mod registers;
+mod self_test;
 mod state;
+mod unit;
 
 pub use driver::Driver;
 pub(crate) use reasons::REASONS;

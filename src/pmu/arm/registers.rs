@@ -66,6 +66,8 @@ pub(super) const CYCLE_BIT: u32 = 1 << crate::event::arm::CYCLE_COUNTER;
 
 pub(super) mod pmcr {
     pub(crate) const ENABLE: usize = 1 << 0;
+    pub(crate) const ZERO_EVENTS: usize = 1 << 1;
+    pub(crate) const ZERO_CYCLES: usize = 1 << 2;
     pub(crate) const DIVIDE_CYCLES: usize = 1 << 3;
     /// Stops the cycle counter wherever events are prohibited.
     pub(crate) const PROHIBIT_CYCLES: usize = 1 << 5;
@@ -102,4 +104,18 @@ pub(super) mod monitor {
     pub(crate) const COUNT_SECURE: usize = 1 << 17;
     /// SCCD, MCCD and MPMX.
     pub(crate) const PROHIBITIONS: usize = (1u64 << 23 | 1 << 34 | 1 << 35) as usize;
+}
+
+/// The events that the driver itself must know.
+pub(super) mod code {
+    pub(crate) const SW_INCR: u16 = 0x00;
+    pub(crate) const LD_RETIRED: u16 = 0x06;
+    pub(crate) const INST_RETIRED: u16 = 0x08;
+    pub(crate) const CPU_CYCLES: u16 = 0x11;
+    pub(crate) const BR_PRED: u16 = 0x12;
+    pub(crate) const MEM_ACCESS: u16 = 0x13;
+    /// The Cortex-A9's nearest event to INST_RETIRED.
+    pub(crate) const A9_INST_RENAMED: u16 = 0x68;
+    /// No event: the self-test's name for the cycle counter.
+    pub(crate) const CYCLE_COUNTER: u16 = 0xff;
 }

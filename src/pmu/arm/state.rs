@@ -1,14 +1,14 @@
 //! Taking the PMU over, and handing it back as it was.
 
-use super::Driver;
 use super::registers::Register::*;
-use super::registers::{Registers, hypervisor, monitor, pmcr};
+use super::registers::{Registers, hypervisor, monitor};
+use super::unit::Unit;
 use crate::event::arm::CYCLE_COUNTER;
-use core::mem::MaybeUninit;
+use core::mem::replace;
 
-/// The PMU as it was found.
-#[doc(hidden)]
-pub struct Saved {
+/// The contents of the PMU's registers. The default has every counter stopped and at 0.
+#[derive(Default)]
+pub(super) struct Saved {
     control: usize,
     enabled: usize,
     interrupts: usize,
@@ -17,142 +17,64 @@ pub struct Saved {
     hypervisor: usize,
     monitor: usize,
     /// The event type and count of each counter that the core has.
-    counters: [MaybeUninit<(usize, usize)>; 32],
+    counters: [(usize, usize); 32],
+    cycles: usize,
 }
 
-impl<R: Registers> Driver<R> {
+impl<R: Registers> Unit<R> {
     /// In Monitor mode HDCR exists only while SCR.NS is set, so it is left alone there.
-    fn controls_hypervisor(&self) -> bool {
-        self.features.level == 2 || (self.controls_monitor() && self.features.has_el2)
+    fn controls_hypervisor(self) -> bool {
+        self.is_at(2) || (self.controls_monitor() && self.has_el2())
     }
 
-    fn controls_monitor(&self) -> bool {
-        self.core.is_aarch64() && self.features.level == 3
+    fn controls_monitor(self) -> bool {
+        self.core.is_aarch64() && self.is_at(3)
     }
 
-    pub(super) fn take_over(&self) -> Saved {
-        let (core, all) = (self.core, self.features.counters);
-        let mut saved = Saved {
-            control: 0,
-            enabled: 0,
-            interrupts: 0,
-            overflows: 0,
-            selected: 0,
-            hypervisor: 0,
-            monitor: 0,
-            counters: [MaybeUninit::uninit(); 32],
-        };
-        if all == 0 {
-            return saved;
-        }
-        saved.control = core.read(Pmcr);
-        saved.enabled = core.read(Pmcntenset);
-        saved.interrupts = core.read(Pmintenset);
-        saved.selected = core.read(Pmselr);
-        core.write(Pmintenclr, all as usize);
-        core.write(Pmcntenclr, all as usize);
-        core.isb();
-        for counter in Self::each(all) {
-            let kind = if self.select(counter) {
-                core.read(Pmxevtyper)
-            } else {
-                0
-            };
-            saved.counters[usize::from(counter & 31)].write((kind, self.count(counter)));
-        }
-        saved.overflows = core.read(Pmovsr);
-
-        let long = self.has_long_events();
-        if self.controls_hypervisor() {
-            saved.hypervisor = core.read(HypervisorControl);
-            let cleared =
-                saved.hypervisor & !(hypervisor::PROHIBITIONS | hypervisor::LONG_RESERVED);
-            let width = if long { hypervisor::LONG_RESERVED } else { 0 };
-            core.write(
-                HypervisorControl,
-                cleared | hypervisor::ENABLE_RESERVED | width,
-            );
-        }
-        if self.controls_monitor() {
-            saved.monitor = core.read(MonitorControl);
-            core.write(
-                MonitorControl,
-                saved.monitor & !monitor::PROHIBITIONS | monitor::COUNT_SECURE,
-            );
-        }
-        let cycles = if core.is_aarch64() {
-            pmcr::LONG_CYCLES
-        } else {
-            0
-        };
-        let events = if long { pmcr::LONG_EVENTS } else { 0 };
-        core.write(Pmcr, pmcr::ENABLE | cycles | events);
-        core.isb();
-        saved
-    }
-
-    pub(super) fn hand_back(&self, saved: &Saved) {
-        let (core, all) = (self.core, self.features.counters);
+    /// Swaps `state` with the PMU's. Saving and restoring share this, to halve their flash.
+    ///
+    /// When `taking` over, the controls of EL2 and EL3 are not replaced but opened for counting.
+    #[inline(never)]
+    pub(super) fn exchange(self, state: &mut Saved, taking: bool) {
+        let (core, all) = (self.core, self.counters as usize);
         if all == 0 {
             return;
         }
-        core.write(Pmintenclr, all as usize);
-        core.write(Pmcntenclr, all as usize);
+        let interrupts = replace(&mut state.interrupts, core.read(Pmintenset));
+        let enabled = replace(&mut state.enabled, core.read(Pmcntenset));
+        let selected = replace(&mut state.selected, core.read(Pmselr));
+        core.write(Pmintenclr, all);
+        core.write(Pmcntenclr, all);
         core.isb();
-        for counter in Self::each(all) {
-            // SAFETY: `take_over` wrote the entry of each counter in the same set.
-            let (kind, count) = unsafe { saved.counters[usize::from(counter & 31)].assume_init() };
-            if self.select(counter) {
-                core.write(Pmxevtyper, kind);
+        for (counter, (kind, count)) in (0..).zip(&mut state.counters) {
+            if all >> counter & 1 != 0 && self.select(counter) {
+                core.write(Pmxevtyper, replace(kind, core.read(Pmxevtyper)));
+                if counter != CYCLE_COUNTER {
+                    core.write(Pmxevcntr, replace(count, core.read(Pmxevcntr)));
+                }
             }
-            self.set_count(counter, count);
         }
-        core.write(Pmovsr, all as usize & !saved.overflows);
-        if self.features.can_set_overflow() {
-            core.write(Pmovsset, saved.overflows);
+        core.write(Pmccntr, replace(&mut state.cycles, core.read(Pmccntr)));
+        let overflows = replace(&mut state.overflows, core.read(Pmovsr));
+        core.write(Pmovsr, all);
+        if self.can_set_overflow() {
+            core.write(Pmovsset, overflows);
         }
         if self.controls_hypervisor() {
-            core.write(HypervisorControl, saved.hypervisor);
+            let given = replace(&mut state.hypervisor, core.read(HypervisorControl));
+            let long = if self.has_long_events() { hypervisor::LONG_RESERVED } else { 0 };
+            let open = state.hypervisor & !hypervisor::PROHIBITIONS | hypervisor::ENABLE_RESERVED | long;
+            core.write(HypervisorControl, if taking { open } else { given });
         }
         if self.controls_monitor() {
-            core.write(MonitorControl, saved.monitor);
+            let given = replace(&mut state.monitor, core.read(MonitorControl));
+            let open = state.monitor & !monitor::PROHIBITIONS | monitor::COUNT_SECURE;
+            core.write(MonitorControl, if taking { open } else { given });
         }
-        core.write(Pmselr, saved.selected);
-        core.write(Pmcr, saved.control);
-        core.write(Pmintenset, saved.interrupts);
-        core.write(Pmcntenset, saved.enabled);
+        core.write(Pmselr, selected);
+        core.write(Pmcr, replace(&mut state.control, core.read(Pmcr)));
+        core.write(Pmintenset, interrupts);
+        core.write(Pmcntenset, enabled);
         core.isb();
-    }
-
-    /// The counters in a mask, lowest first.
-    pub(super) fn each(mask: u32) -> impl Iterator<Item = u8> {
-        (0..32).filter(move |counter| mask >> counter & 1 != 0)
-    }
-
-    /// Points PMXEVTYPER and PMXEVCNTR at the counter. False if it has no event type, which is so
-    /// of PMUv1's cycle counter.
-    pub(super) fn select(&self, counter: u8) -> bool {
-        let selectable = counter != CYCLE_COUNTER || self.features.has_filters();
-        if selectable {
-            self.core.write(Pmselr, counter.into());
-            self.core.isb();
-        }
-        selectable
-    }
-
-    /// The count of the selected counter.
-    pub(super) fn count(&self, counter: u8) -> usize {
-        match counter {
-            CYCLE_COUNTER => self.core.read(Pmccntr),
-            _ => self.core.read(Pmxevcntr),
-        }
-    }
-
-    /// Sets the count of the selected counter.
-    pub(super) fn set_count(&self, counter: u8, count: usize) {
-        match counter {
-            CYCLE_COUNTER => self.core.write(Pmccntr, count),
-            _ => self.core.write(Pmxevcntr, count),
-        }
     }
 }

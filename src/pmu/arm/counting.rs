@@ -1,0 +1,68 @@
+//! Programming, running and reading counters. They are reached through PMSELR, the only way that
+//! ARMv7 has.
+
+use super::registers::Register::*;
+use super::registers::{Registers, pmcr};
+use super::unit::Unit;
+use crate::event::arm::CYCLE_COUNTER;
+use crate::pmu::Reason;
+
+impl<R: Registers> Unit<R> {
+    /// Points PMXEVTYPER and PMXEVCNTR at the counter. False if it has no event type, which is so
+    /// of PMUv1's cycle counter.
+    #[inline(always)]
+    pub(super) fn select(self, counter: u8) -> bool {
+        let selectable = counter != CYCLE_COUNTER || self.has_filters();
+        if selectable {
+            self.core.write(Pmselr, counter.into());
+            self.core.isb();
+        }
+        selectable
+    }
+
+    #[inline(always)]
+    pub(super) fn set_type(self, counter: u8, event_type: usize) {
+        if self.select(counter) {
+            self.core.write(Pmxevtyper, event_type);
+        }
+    }
+
+    /// The count of the selected counter.
+    #[inline(always)]
+    pub(super) fn count(self, counter: u8) -> usize {
+        match counter {
+            CYCLE_COUNTER => self.core.read(Pmccntr),
+            _ => self.core.read(Pmxevcntr),
+        }
+    }
+
+    /// Zeroes all counters and their flags, and sets every bit of PMCR that counting relies on.
+    #[inline(always)]
+    pub(super) fn zero(self) {
+        let cycles = if self.core.is_aarch64() { pmcr::LONG_CYCLES } else { 0 };
+        let events = if self.has_long_events() { pmcr::LONG_EVENTS } else { 0 };
+        self.core.write(Pmcr, pmcr::ENABLE | pmcr::ZERO_EVENTS | pmcr::ZERO_CYCLES | cycles | events);
+        self.core.write(Pmovsr, self.counters as usize);
+        self.core.isb();
+    }
+
+    /// Whether the counter still has its event type, and PMCR is as `zero` left it. Selects it.
+    #[inline(always)]
+    pub(super) fn is_intact(self, counter: u8, event_type: usize) -> bool {
+        const RELIED_ON: usize = pmcr::ENABLE | pmcr::DIVIDE_CYCLES | pmcr::PROHIBIT_CYCLES;
+        (!self.select(counter) || self.core.read(Pmxevtyper) == event_type)
+            && self.core.read(Pmcr) & RELIED_ON == pmcr::ENABLE
+    }
+
+    /// The count, and what spoils it. A pair comes back in registers, which a `Result` would not.
+    #[inline(never)]
+    pub(super) fn read(self, counter: u8, event_type: usize) -> (usize, Option<Reason>) {
+        if !self.is_intact(counter, event_type) {
+            return (0, Some(Reason::REPROGRAMMED));
+        }
+        // The count comes before the flag: QEMU raises the flag only when the count is read.
+        let count = self.count(counter);
+        let overflowed = self.core.read(Pmovsr) >> counter & 1 != 0;
+        (count, overflowed.then_some(Reason::OVERFLOW))
+    }
+}

@@ -1,0 +1,165 @@
+//! What the ID registers say. No PMU register is touched before they promise that it exists.
+
+use super::registers::{CYCLE_BIT, Register, Registers, filter, pmcr};
+use crate::event::Levels;
+use crate::event::arm::{CYCLE_COUNTER, Event, Version};
+use crate::pmu::Reason;
+
+/// A core's PMU. It is two words, so that it travels in registers.
+#[derive(Clone, Copy)]
+pub(super) struct Unit<R> {
+    pub(super) core: R,
+    /// One bit a counter, as in PMCNTENSET. 0 if the PMU must not be touched.
+    pub(super) counters: u32,
+    /// The mode in bits 0-3, the version in 4-7, and the filter bits of EL2 and EL3 if they exist.
+    features: u32,
+}
+
+fn field(register: usize, lowest_bit: u32) -> u32 {
+    (register >> lowest_bit & 15) as u32
+}
+
+/// Cortex-A5, A8, A9, R4, R5, R7 and R8 are older than the ID field, and have a PMU anyway.
+fn has_unlisted_pmu(midr: usize) -> bool {
+    const PARTS: u32 = 1 << 0x05 | 1 << 0x08 | 1 << 0x09 | 3 << 0x14 | 3 << 0x17;
+    midr & 0xff00_fe00 == 0x4100_c000 && PARTS >> (midr >> 4 & 31) & 1 != 0
+}
+
+impl<R: Registers> Unit<R> {
+    pub(super) fn detect(core: R) -> Self {
+        let mut unit = Self {
+            core,
+            counters: 0,
+            features: field(core.read(Register::Mode), 0),
+        };
+        if unit.is_at(0) {
+            return unit;
+        }
+        let [version_at, el2_at, el3_at] = if core.is_aarch64() { [8, 8, 12] } else { [24, 12, 4] };
+        let version = match field(core.read(Register::DebugFeatures), version_at) {
+            1 if core.is_aarch64() => Version::V3.0.into(),
+            0 if !core.is_aarch64() && has_unlisted_pmu(core.read(Register::Midr)) => 1,
+            0 | 15 => return unit,
+            number => number,
+        };
+        unit.features |= version << 4;
+        let processor = core.read(Register::ProcessorFeatures);
+        if field(processor, el2_at) != 0 {
+            unit.features |= filter::HYPERVISOR;
+        }
+        if field(processor, el3_at) != 0 {
+            unit.features |= filter::MONITOR_UNLIKE_KERNEL;
+        }
+        unit.counters = CYCLE_BIT | ((1 << pmcr::event_counters(core.read(Register::Pmcr))) - 1);
+        unit
+    }
+
+    /// Whether the code runs in User, Hyp or Monitor mode: EL0, EL2 or EL3.
+    #[inline(always)]
+    pub(super) fn is_at(self, level: u32) -> bool {
+        self.features & 15 == match level {
+            _ if self.core.is_aarch64() => level << 2,
+            0 => 0x0,
+            2 => 0xa,
+            _ => 0x6,
+        }
+    }
+
+    /// The exception level. AArch32's Secure PL1 modes, but for Monitor, pass for 1.
+    pub(super) fn level(self) -> u8 {
+        [0, 2, 3].into_iter().find(|&level| self.is_at(level)).unwrap_or(1) as u8
+    }
+
+    #[inline(always)]
+    pub(super) fn version(self) -> Version {
+        Version(self.features as u8 >> 4)
+    }
+
+    pub(super) fn has_el2(self) -> bool {
+        self.features & filter::HYPERVISOR != 0
+    }
+
+    pub(super) fn has_el3(self) -> bool {
+        self.features & filter::MONITOR_UNLIKE_KERNEL != 0
+    }
+
+    pub(super) fn has_filters(self) -> bool {
+        self.version() >= Version::V2
+    }
+
+    /// AArch32 sees only the low half of a long counter.
+    pub(super) fn has_long_events(self) -> bool {
+        self.core.is_aarch64() && self.version() >= Version::V3_5
+    }
+
+    /// PMOVSSET came with the Virtualization Extensions.
+    pub(super) fn can_set_overflow(self) -> bool {
+        self.version() >= Version::V3 || self.has_el2()
+    }
+
+    /// Whether there is a PMU to touch.
+    #[inline(always)]
+    pub(super) fn present(self) -> Result<(), Reason> {
+        match self.counters {
+            0 if self.is_at(0) => Err(Reason::ARM_USER_MODE),
+            0 => Err(Reason::ARM_NO_PMU),
+            _ => Ok(()),
+        }
+    }
+
+    /// Passes an event that this PMU's registers can express.
+    #[inline(always)]
+    pub(super) fn admit(self, event: Event) -> Result<Event, Reason> {
+        let needs = match event.code() {
+            ..0x100 => Version::NONE,
+            0x100..0x400 => Version::V3,
+            _ => Version::V3_1,
+        };
+        let levels = event.levels();
+        // In AArch32, Monitor mode is one of the Secure PL1 modes.
+        let monitor_alone = levels.contains(Levels::MONITOR) && !levels.contains(Levels::KERNEL);
+        self.present()?;
+        if self.counters & 1 == 0 && event.code() != Event::CYCLES.code() {
+            Err(Reason::ARM_NO_EVENT_COUNTERS)
+        } else if self.version() < needs {
+            Err(Reason::NOT_IMPLEMENTED)
+        } else if (levels != Levels::ALL && !self.has_filters()) || (monitor_alone && !self.core.is_aarch64()) {
+            Err(Reason::NO_FILTER)
+        } else {
+            Ok(event)
+        }
+    }
+
+    /// The PMXEVTYPER that counts the event at just its levels, in either security state.
+    #[inline(always)]
+    pub(super) fn event_type(self, event: Event, counter: u8) -> usize {
+        let has = |level| event.levels().contains(level);
+        let bit = |wanted: bool, bit: u32| if wanted { bit } else { 0 };
+        let unlike_kernel = self.core.is_aarch64() && has(Levels::MONITOR) != has(Levels::KERNEL);
+        let upper = bit(has(Levels::HYPERVISOR), filter::HYPERVISOR) | bit(unlike_kernel, filter::MONITOR_UNLIKE_KERNEL);
+        let lower = bit(!has(Levels::KERNEL), filter::NOT_KERNEL) | bit(!has(Levels::USER), filter::NOT_USER);
+        (upper & self.features | lower | bit(counter != CYCLE_COUNTER, event.code().into())) as usize
+    }
+
+    /// PMCEID0 and PMCEID1. QEMU leaves them out of PMUv2, so they are read on PMUv3 only.
+    #[inline(always)]
+    pub(super) fn common_events(self) -> [u64; 2] {
+        if self.version() >= Version::V3 {
+            [self.core.read(Register::Pmceid0) as u64, self.core.read(Register::Pmceid1) as u64]
+        } else {
+            [0; 2]
+        }
+    }
+
+    /// Whether the PMCEID registers say that the core lacks this event.
+    #[inline(always)]
+    pub(super) fn lacks(self, code: u16) -> bool {
+        let half = match code >> 6 {
+            0 if self.version() >= Version::V3 => 0,
+            0x100 if self.core.is_aarch64() => 32,
+            _ => return false,
+        };
+        let listed = if code & 32 == 0 { self.core.read(Register::Pmceid0) } else { self.core.read(Register::Pmceid1) };
+        (listed as u64 >> half) as u32 >> (code & 31) & 1 == 0
+    }
+}
