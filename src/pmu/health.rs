@@ -44,20 +44,29 @@ pub(super) struct Counts {
 impl Counts {
     /// `diagnose` says what keeps a dead class from counting, where the registers tell.
     #[inline(always)]
-    pub(super) fn verdict(self, emulated: bool, mut diagnose: impl FnMut(Class) -> Option<Reason>) -> Health {
+    pub(super) fn verdict(
+        self,
+        emulated: bool,
+        mut diagnose: impl FnMut(Class) -> Option<Reason>,
+    ) -> Health {
         let [short, long] = self.instructions;
         let others = self.others.unwrap_or(long);
         // Silicon that counts instructions counts loads or branches too.
         let emulated = emulated || (long != 0 && others == 0);
         let emulator_runs = emulated && self.cycles != 0;
         let mut if_dead = |count, class, in_an_emulator| {
-            let likely = if emulator_runs { in_an_emulator } else { Reason::DEAD_COUNTER };
+            let likely = if emulator_runs {
+                in_an_emulator
+            } else {
+                Reason::DEAD_COUNTER
+            };
             (count == 0).then(|| diagnose(class).unwrap_or(likely))
         };
         let exact = long.wrapping_sub(short) == ROUNDS as u32 * KNOWN_LOOP_INSTRUCTIONS as u32;
         let trouble = [
             if_dead(self.cycles, Class::Time, Reason::DEAD_COUNTER),
-            if_dead(long, Class::Instructions, Reason::NO_ICOUNT).or((!exact).then_some(Reason::MISCOUNTS)),
+            if_dead(long, Class::Instructions, Reason::NO_ICOUNT)
+                .or((!exact).then_some(Reason::MISCOUNTS)),
             if_dead(others, Class::Other, Reason::NOT_EMULATED),
         ];
         Health { emulated, trouble }

@@ -68,7 +68,11 @@ impl Reading {
         // Values first, so that `value` folds into one comparison.
         let status = reason.code() >> 12;
         if reason.has_value() {
-            if status == Status::Approximate as u16 { Self::Approximate(value, reason) } else { Self::Simulated(value, reason) }
+            if status == Status::Approximate as u16 {
+                Self::Approximate(value, reason)
+            } else {
+                Self::Simulated(value, reason)
+            }
         } else if status == Status::Prohibited as u16 {
             Self::Prohibited(reason)
         } else if status == Status::Overflowed as u16 {

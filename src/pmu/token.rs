@@ -117,7 +117,11 @@ impl<B: Backend> Pmu<B> {
     pub(crate) fn admit(&self, event: impl IntoEvent<B>) -> (Option<B::Event>, Option<Reason>) {
         match event.resolve(&self.backend) {
             Ok(Resolved { event, caveat }) => {
-                let last = if B::Event::SHARES_REGISTERS { u8::MAX } else { 0 };
+                let last = if B::Event::SHARES_REGISTERS {
+                    u8::MAX
+                } else {
+                    0
+                };
                 let mut choices = (0..=last).map_while(|number| event.choice(number));
                 if choices.any(|choice| !(choice.counters & self.available()).is_empty()) {
                     (Some(event), caveat)
@@ -139,7 +143,10 @@ impl<B: Backend> Pmu<B> {
         overhead: u64,
     ) -> Reading {
         match self.backend.read(event, slot) {
-            Ok(gross) => Reading::new(gross.saturating_sub(overhead), self.doubt(event, gross).or(caveat)),
+            Ok(gross) => Reading::new(
+                gross.saturating_sub(overhead),
+                self.doubt(event, gross).or(caveat),
+            ),
             Err(reason) => Reading::new(0, Some(reason)),
         }
     }

@@ -39,9 +39,20 @@ impl<R: Registers> Unit<R> {
     /// Zeroes all counters and their flags, and sets every bit of PMCR that counting relies on.
     #[inline(always)]
     pub(super) fn zero(self) {
-        let cycles = if self.core.is_aarch64() { pmcr::LONG_CYCLES } else { 0 };
-        let events = if self.has_long_events() { pmcr::LONG_EVENTS } else { 0 };
-        self.core.write(Pmcr, pmcr::ENABLE | pmcr::ZERO_EVENTS | pmcr::ZERO_CYCLES | cycles | events);
+        let cycles = if self.core.is_aarch64() {
+            pmcr::LONG_CYCLES
+        } else {
+            0
+        };
+        let events = if self.has_long_events() {
+            pmcr::LONG_EVENTS
+        } else {
+            0
+        };
+        self.core.write(
+            Pmcr,
+            pmcr::ENABLE | pmcr::ZERO_EVENTS | pmcr::ZERO_CYCLES | cycles | events,
+        );
         self.core.write(Pmovsr, self.counters as usize);
         self.core.isb();
     }

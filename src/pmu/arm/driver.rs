@@ -25,13 +25,21 @@ impl<R: Registers> Driver<R> {
     /// Reads the ID registers, and changes nothing.
     #[doc(hidden)]
     pub fn new(core: R) -> Self {
-        Self { unit: Unit::detect(core), disturbed: 0, saved: None }
+        Self {
+            unit: Unit::detect(core),
+            disturbed: 0,
+            saved: None,
+        }
     }
 
     fn describe(&self) -> Core {
         let unit = self.unit;
         Core {
-            midr: if unit.is_at(0) { 0 } else { unit.core.read(Midr) as u32 },
+            midr: if unit.is_at(0) {
+                0
+            } else {
+                unit.core.read(Midr) as u32
+            },
             version: unit.version(),
             event_counters: (unit.counters & !CYCLE_BIT).count_ones() as u8,
             aarch64: unit.core.is_aarch64(),
@@ -83,7 +91,9 @@ impl<R: Registers> Backend for Driver<R> {
             } => return Err(Reason::NOT_IMPLEMENTED),
             What::Native { .. } => return Err(Reason::OTHER_FAMILY),
         };
-        let event = self.unit.admit(event.at(asked.levels).within(asked.counters))?;
+        let event = self
+            .unit
+            .admit(event.at(asked.levels).within(asked.counters))?;
         Ok(if exact {
             Resolved::exact(event)
         } else {
@@ -103,7 +113,8 @@ impl<R: Registers> Backend for Driver<R> {
 
     #[inline(always)]
     fn save(&mut self) {
-        self.unit.exchange(self.saved.insert(Saved::default()), true);
+        self.unit
+            .exchange(self.saved.insert(Saved::default()), true);
     }
 
     #[inline(always)]
@@ -115,7 +126,8 @@ impl<R: Registers> Backend for Driver<R> {
 
     #[inline(always)]
     fn program(&mut self, event: &Event, slot: Slot) -> Result<(), Reason> {
-        self.unit.set_type(slot.counter, self.unit.event_type(*event, slot.counter));
+        self.unit
+            .set_type(slot.counter, self.unit.event_type(*event, slot.counter));
         Ok(())
     }
 
@@ -166,7 +178,10 @@ impl<R: Registers> Backend for Driver<R> {
         if self.disturbed >> slot.counter & 1 != 0 {
             return Err(Reason::REPROGRAMMED);
         }
-        match self.unit.read(slot.counter, self.unit.event_type(*event, slot.counter)) {
+        match self
+            .unit
+            .read(slot.counter, self.unit.event_type(*event, slot.counter))
+        {
             (_, Some(reason)) => Err(reason),
             (count, None) => Ok(count as u64),
         }
@@ -175,7 +190,8 @@ impl<R: Registers> Backend for Driver<R> {
     #[inline(always)]
     fn doubt_zero(&self, event: &Event) -> Option<Reason> {
         // The cycle counter needs no event, and the self-test has seen whether it counts.
-        (event.code() != code::CPU_CYCLES && self.unit.lacks(event.code())).then_some(Reason::NOT_IMPLEMENTED)
+        (event.code() != code::CPU_CYCLES && self.unit.lacks(event.code()))
+            .then_some(Reason::NOT_IMPLEMENTED)
     }
 
     #[inline(always)]

@@ -12,7 +12,11 @@ use crate::pmu::{Call, Class, Health, Reason};
 impl<R: Registers> Unit<R> {
     #[inline(never)]
     fn count_loop(self, code: u16, rounds: usize) -> u32 {
-        let counter = if code == code::CYCLE_COUNTER { CYCLE_COUNTER } else { 0 };
+        let counter = if code == code::CYCLE_COUNTER {
+            CYCLE_COUNTER
+        } else {
+            0
+        };
         if self.counters >> counter & 1 == 0 {
             return 0;
         }
@@ -24,7 +28,11 @@ impl<R: Registers> Unit<R> {
 
     #[inline(always)]
     pub(super) fn self_test(self, emulated: bool) -> Health {
-        let loads = if self.version() == Version::V1 { code::LD_RETIRED } else { code::MEM_ACCESS };
+        let loads = if self.version() == Version::V1 {
+            code::LD_RETIRED
+        } else {
+            code::MEM_ACCESS
+        };
         let (counts, counts_events) = cpu::without_interrupts(|| {
             let mut saved = Saved::default();
             self.exchange(&mut saved, true);
@@ -32,7 +40,10 @@ impl<R: Registers> Unit<R> {
             let others = count(loads) | count(code::BR_PRED);
             let counts = Counts {
                 cycles: count(code::CYCLE_COUNTER),
-                instructions: [count(code::INST_RETIRED), self.count_loop(code::INST_RETIRED, 2 * ROUNDS)],
+                instructions: [
+                    count(code::INST_RETIRED),
+                    self.count_loop(code::INST_RETIRED, 2 * ROUNDS),
+                ],
                 others: Some(others),
             };
             // An emulator counts cycles as an event even when it counts no instructions.

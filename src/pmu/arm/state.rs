@@ -62,8 +62,13 @@ impl<R: Registers> Unit<R> {
         }
         if self.controls_hypervisor() {
             let given = replace(&mut state.hypervisor, core.read(HypervisorControl));
-            let long = if self.has_long_events() { hypervisor::LONG_RESERVED } else { 0 };
-            let open = state.hypervisor & !hypervisor::PROHIBITIONS | hypervisor::ENABLE_RESERVED | long;
+            let long = if self.has_long_events() {
+                hypervisor::LONG_RESERVED
+            } else {
+                0
+            };
+            let open =
+                state.hypervisor & !hypervisor::PROHIBITIONS | hypervisor::ENABLE_RESERVED | long;
             core.write(HypervisorControl, if taking { open } else { given });
         }
         if self.controls_monitor() {

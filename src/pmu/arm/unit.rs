@@ -35,7 +35,11 @@ impl<R: Registers> Unit<R> {
         if unit.is_at(0) {
             return unit;
         }
-        let [version_at, el2_at, el3_at] = if core.is_aarch64() { [8, 8, 12] } else { [24, 12, 4] };
+        let [version_at, el2_at, el3_at] = if core.is_aarch64() {
+            [8, 8, 12]
+        } else {
+            [24, 12, 4]
+        };
         let version = match field(core.read(Register::DebugFeatures), version_at) {
             1 if core.is_aarch64() => Version::V3.0.into(),
             0 if !core.is_aarch64() && has_unlisted_pmu(core.read(Register::Midr)) => 1,
@@ -57,17 +61,21 @@ impl<R: Registers> Unit<R> {
     /// Whether the code runs in User, Hyp or Monitor mode: EL0, EL2 or EL3.
     #[inline(always)]
     pub(super) fn is_at(self, level: u32) -> bool {
-        self.features & 15 == match level {
-            _ if self.core.is_aarch64() => level << 2,
-            0 => 0x0,
-            2 => 0xa,
-            _ => 0x6,
-        }
+        self.features & 15
+            == match level {
+                _ if self.core.is_aarch64() => level << 2,
+                0 => 0x0,
+                2 => 0xa,
+                _ => 0x6,
+            }
     }
 
     /// The exception level. AArch32's Secure PL1 modes, but for Monitor, pass for 1.
     pub(super) fn level(self) -> u8 {
-        [0, 2, 3].into_iter().find(|&level| self.is_at(level)).unwrap_or(1) as u8
+        [0, 2, 3]
+            .into_iter()
+            .find(|&level| self.is_at(level))
+            .unwrap_or(1) as u8
     }
 
     #[inline(always)]
@@ -123,7 +131,9 @@ impl<R: Registers> Unit<R> {
             Err(Reason::ARM_NO_EVENT_COUNTERS)
         } else if self.version() < needs {
             Err(Reason::NOT_IMPLEMENTED)
-        } else if (levels != Levels::ALL && !self.has_filters()) || (monitor_alone && !self.core.is_aarch64()) {
+        } else if (levels != Levels::ALL && !self.has_filters())
+            || (monitor_alone && !self.core.is_aarch64())
+        {
             Err(Reason::NO_FILTER)
         } else {
             Ok(event)
@@ -136,16 +146,22 @@ impl<R: Registers> Unit<R> {
         let has = |level| event.levels().contains(level);
         let bit = |wanted: bool, bit: u32| if wanted { bit } else { 0 };
         let unlike_kernel = self.core.is_aarch64() && has(Levels::MONITOR) != has(Levels::KERNEL);
-        let upper = bit(has(Levels::HYPERVISOR), filter::HYPERVISOR) | bit(unlike_kernel, filter::MONITOR_UNLIKE_KERNEL);
-        let lower = bit(!has(Levels::KERNEL), filter::NOT_KERNEL) | bit(!has(Levels::USER), filter::NOT_USER);
-        (upper & self.features | lower | bit(counter != CYCLE_COUNTER, event.code().into())) as usize
+        let upper = bit(has(Levels::HYPERVISOR), filter::HYPERVISOR)
+            | bit(unlike_kernel, filter::MONITOR_UNLIKE_KERNEL);
+        let lower = bit(!has(Levels::KERNEL), filter::NOT_KERNEL)
+            | bit(!has(Levels::USER), filter::NOT_USER);
+        (upper & self.features | lower | bit(counter != CYCLE_COUNTER, event.code().into()))
+            as usize
     }
 
     /// PMCEID0 and PMCEID1. QEMU leaves them out of PMUv2, so they are read on PMUv3 only.
     #[inline(always)]
     pub(super) fn common_events(self) -> [u64; 2] {
         if self.version() >= Version::V3 {
-            [self.core.read(Register::Pmceid0) as u64, self.core.read(Register::Pmceid1) as u64]
+            [
+                self.core.read(Register::Pmceid0) as u64,
+                self.core.read(Register::Pmceid1) as u64,
+            ]
         } else {
             [0; 2]
         }
@@ -159,7 +175,11 @@ impl<R: Registers> Unit<R> {
             0x100 if self.core.is_aarch64() => 32,
             _ => return false,
         };
-        let listed = if code & 32 == 0 { self.core.read(Register::Pmceid0) } else { self.core.read(Register::Pmceid1) };
+        let listed = if code & 32 == 0 {
+            self.core.read(Register::Pmceid0)
+        } else {
+            self.core.read(Register::Pmceid1)
+        };
         (listed as u64 >> half) as u32 >> (code & 31) & 1 == 0
     }
 }
