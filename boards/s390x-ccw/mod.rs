@@ -64,8 +64,15 @@ impl Board for Selected {
                 status.into()
             },
         };
-        // SAFETY: no interruption is enabled, so the CPU waits for ever.
-        unsafe { asm!("lpswe 0({})", in(reg_addr) &wait, options(noreturn, nostack)) }
+        // With no timer set, QEMU warns that the CPU sleeps for ever.
+        const A_DAY: u64 = 86_400_000_000 << 12;
+        // SAFETY: no interruption is enabled, so the wait never ends.
+        unsafe {
+            asm!(
+                "spt 0({})", "lpswe 0({})",
+                in(reg_addr) &A_DAY, in(reg_addr) &wait, options(noreturn, nostack),
+            )
+        }
     }
 
     /// No instruction empties the caches, so other memory is read through a core's own.

@@ -1,7 +1,7 @@
 //! A counter's number, and the set that it falls in.
 
 use super::Model;
-use crate::event::{CounterSet, Event, Family, Levels, What};
+use crate::event::{CounterSet, Event, Family, Generic, What};
 use crate::plan::{Choice, Demand};
 
 /// The events in one pass. All counters run at once, so this is only the driver's room for them.
@@ -31,17 +31,6 @@ impl Set {
         Self::Extended,
         Self::MtDiagnostic,
     ];
-
-    /// The name that listings use.
-    pub const fn name(self) -> &'static str {
-        match self {
-            Self::Basic => "basic",
-            Self::ProblemState => "problem-state",
-            Self::Crypto => "crypto",
-            Self::Extended => "extended",
-            Self::MtDiagnostic => "MT-diagnostic",
-        }
-    }
 
     /// Its bit in the masks of QCTRI and LCCTL.
     pub const fn mask(self) -> u16 {
@@ -148,17 +137,32 @@ impl Counter {
         }
     }
 
-    /// The counter that counts the same at these levels only. None counts the supervisor alone.
-    pub(crate) fn at(self, levels: Levels) -> Option<Self> {
-        if !levels.contains(Levels::USER) {
-            return None;
-        }
-        match self.set() {
-            _ if levels.contains(Levels::KERNEL) => Some(self),
-            Set::Basic => Self::new(self.number + Set::ProblemState.first()),
-            Set::ProblemState => Some(self),
-            _ => None,
-        }
+    /// The counter for a generic event, and whether it counts just that.
+    pub(crate) fn for_generic(generic: Generic, model: Option<Model>) -> Option<(Self, bool)> {
+        use Generic::*;
+        use Model::*;
+        // No counter counts misses, but each miss is followed by a write to the cache or the TLB.
+        let extended = match (generic, model) {
+            (Cycles, _) => return Some((Self::CYCLES, true)),
+            (Instructions, _) => return Some((Self::INSTRUCTIONS, true)),
+            (L1IcacheLoadMisses, _) => return Some((Self::L1I_DIR_WRITES, false)),
+            (L1DcacheLoadMisses | L1DataMisses, _) => return Some((Self::L1D_DIR_WRITES, false)),
+            (DtlbLoadMisses | DtlbMisses, Some(model)) => match model {
+                Z10 => 139,
+                Z196 => 144,
+                Zec12 => 133,
+                Z13 | Z14 | Z15 | Z16 | Z17 => 129,
+            },
+            (ItlbLoadMisses, Some(model)) => match model {
+                Z10 => 138,
+                Z196 => 145,
+                Zec12 => 140,
+                Z13 | Z14 | Z15 | Z16 | Z17 => 134,
+            },
+            (BranchMisses, Some(Z17)) => 206,
+            _ => return None,
+        };
+        Some((Self::new(extended)?.of(model?), false))
     }
 }
 

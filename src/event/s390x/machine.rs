@@ -1,7 +1,7 @@
 //! Which machine this is, and what it has installed.
 
 use super::{Counter, Set};
-use crate::event::{Family, Identity};
+use crate::event::{Family, Identity, Levels};
 
 /// The machines that share one extended counter set. Each stands for its first machine type.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -91,6 +91,18 @@ impl Facilities {
             _ => 0,
         };
         counter.index() < installed
+    }
+
+    /// The counter that counts the same at these levels only. None counts the supervisor alone.
+    pub(crate) fn at(&self, counter: Counter, levels: Levels) -> Option<Counter> {
+        let filtered = match counter.set() {
+            _ if !levels.contains(Levels::USER) => return None,
+            _ if levels.contains(Levels::KERNEL) => counter,
+            Set::Basic => Counter::new(counter.number() + Set::ProblemState.first())?,
+            Set::ProblemState => counter,
+            _ => return None,
+        };
+        self.has(filtered).then_some(filtered)
     }
 
     /// Whether the set may be used.

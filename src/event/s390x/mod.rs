@@ -4,6 +4,8 @@
 //! authorised and switched as a whole.
 
 mod counter;
+#[cfg(feature = "catalog-s390x")]
+pub(super) mod dialect;
 mod machine;
 
 pub(crate) use counter::PLACES;

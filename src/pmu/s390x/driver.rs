@@ -4,7 +4,7 @@ use super::Machine;
 use super::blocks::{SamplingInfo, facility};
 use super::counting::{Counting, Saved};
 use super::tod::Tod;
-use crate::event::s390x::{Counter, Facilities, PLACES, Set};
+use crate::event::s390x::{Counter, Facilities, Model, PLACES, Set};
 use crate::event::{CounterSet, Event, Family, Generic, Identity, What};
 use crate::plan::{Choice, Demand, Slot};
 use crate::pmu::{Backend, Call, Class, Health, IntoEvent, Reason, Resolved};
@@ -130,13 +130,13 @@ impl<M: Machine> Backend for Driver<M> {
         let Resolved {
             event: counter,
             caveat,
-        } = counter_for(event.what)?;
+        } = counter_for(event.what, self.facilities.model())?;
         if event.counters != CounterSet::ANY {
             return Err(Reason::NO_SUCH_COUNTER);
         }
         self.admit(counter)?;
-        let filtered = counter.at(event.levels).ok_or(Reason::NO_FILTER)?;
-        let event = self.admit(filtered).or(Err(Reason::NO_FILTER))?;
+        let filtered = self.facilities.at(counter, event.levels);
+        let event = Source::Counter(filtered.ok_or(Reason::NO_FILTER)?);
         Ok(Resolved { event, caveat })
     }
 
@@ -270,21 +270,22 @@ impl<M: Machine> Backend for Driver<M> {
     }
 }
 
-fn counter_for(what: What) -> Result<Resolved<Counter>, Reason> {
-    Ok(match what {
-        What::Generic(Generic::Cycles) => Resolved::exact(Counter::CYCLES),
-        What::Generic(Generic::Instructions) => Resolved::exact(Counter::INSTRUCTIONS),
-        // A directory write follows every miss, be it of a load, a store or a prefetch.
-        What::Generic(Generic::L1IcacheLoadMisses) => Resolved::substitute(Counter::L1I_DIR_WRITES),
-        What::Generic(Generic::L1DcacheLoadMisses) => Resolved::substitute(Counter::L1D_DIR_WRITES),
-        What::Generic(_) => return Err(Reason::NO_MAPPING),
+fn counter_for(what: What, model: Option<Model>) -> Result<Resolved<Counter>, Reason> {
+    match what {
+        What::Generic(generic) => match Counter::for_generic(generic, model) {
+            Some((counter, true)) => Ok(Resolved::exact(counter)),
+            Some((counter, false)) => Ok(Resolved::substitute(counter)),
+            None => Err(Reason::NO_MAPPING),
+        },
         What::Native {
             family: Family::S390x,
             config,
             extra,
-        } => Resolved::exact(Counter::from_native(config, extra).ok_or(Reason::NOT_IMPLEMENTED)?),
-        What::Native { .. } => return Err(Reason::OTHER_FAMILY),
-    })
+        } => Counter::from_native(config, extra)
+            .map(Resolved::exact)
+            .ok_or(Reason::NOT_IMPLEMENTED),
+        What::Native { .. } => Err(Reason::OTHER_FAMILY),
+    }
 }
 
 impl<M: Machine> IntoEvent<Driver<M>> for Counter {
