@@ -25,6 +25,8 @@ pub(crate) fn of(family: Family) -> Option<&'static dyn Dialect> {
         Family::Amd => Some(&super::x86::dialect::Selectors(Family::Amd)),
         #[cfg(feature = "catalog-x86")]
         Family::NetBurst => Some(&super::netburst::dialect::NetBurst),
+        #[cfg(feature = "catalog-s390x")]
+        Family::S390x => Some(&super::s390x::dialect::S390x),
         _ => None,
     }
 }
