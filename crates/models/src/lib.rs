@@ -7,3 +7,4 @@ pub mod arm;
 pub mod conformance;
 pub mod netburst;
 pub mod x86;
+pub mod s390x;

@@ -75,8 +75,10 @@ impl Dialect for S390x {
         let counter = Counter::from_native(draft.config, 0)
             .ok_or("no counter has this number: give one from 0 to 287, or from 448 to 495")?;
         if !facilities.has(counter) {
-            return Err("this machine's version of the counter facility lacks the counter: \
-                        pick one from `cargo barebench events`");
+            return Err(
+                "this machine's version of the counter facility lacks the counter: \
+                        pick one from `cargo barebench events`",
+            );
         }
         if draft.counters != CounterSet::ANY {
             return Err("each s390x counter has one fixed meaning: drop the pin");
@@ -85,7 +87,9 @@ impl Dialect for S390x {
             "no counter counts this at these privilege levels alone: count at every level",
         )?;
         // A number that the catalog lacks may be undefined, so it is vouched for on no machine.
-        let named = pmu.catalogs().any(|catalog| catalog.by_code(draft.config).is_some());
+        let named = pmu
+            .catalogs()
+            .any(|catalog| catalog.by_code(draft.config).is_some());
         let model = facilities.model().filter(|_| named);
         let counter = model.map_or(filtered, |model| filtered.of(model));
         Ok(Event::from(counter).at(draft.levels))

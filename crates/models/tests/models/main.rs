@@ -2,5 +2,6 @@
 
 mod arm;
 mod netburst;
+mod s390x;
 mod timer;
 mod x86;
