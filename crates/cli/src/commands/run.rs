@@ -99,7 +99,8 @@ impl Common {
         let mut setup = results::on_machine(first, &self.machine, self.measure.cold)?;
         setup.cpu += &self.simulation.overrides(&first.board);
         let (mut options, asked) = self.measure.options(|| self.machine.identify(first))?;
-        options.patient = self.output.uses_baseline();
+        // The wait for a quiet core must not use up a benchmark's time.
+        options.patient = self.output.uses_baseline() && self.machine.timeout.as_secs() >= 30;
         let mut benchmarks = Vec::new();
         for image in images {
             let boots = self.machine.run(image, &options)?;

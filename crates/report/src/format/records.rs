@@ -7,7 +7,7 @@ use crate::statistics::{Value, tidy};
 use crate::summary::Figure;
 use crate::{derived, json, text};
 use serde::ser::{Serialize, Serializer};
-use serde_json::Value as Json;
+use serde_json::{Number, Value as Json};
 use std::io::{self, Write};
 
 /// The version of the JSON lines. Adding a field does not change it.
@@ -19,7 +19,18 @@ struct Record(Vec<(&'static str, Json)>);
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let present = self.0.iter().filter(|(_, value)| !value.is_null());
-        serializer.collect_map(present.map(|(name, value)| (name, value)))
+        serializer.collect_map(present.map(|(name, value)| (name, without_point(value))))
+    }
+}
+
+/// A count is an integer. The layout cannot see to that here: where another crate turns on
+/// serde_json's `arbitrary_precision`, a `Value` holds its number as finished text.
+fn without_point(value: &Json) -> Json {
+    match value.as_f64() {
+        Some(number) if number == number as i128 as f64 => {
+            Number::from_i128(number as i128).map_or_else(|| value.clone(), Json::Number)
+        }
+        _ => value.clone(),
     }
 }
 
