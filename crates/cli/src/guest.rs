@@ -142,10 +142,10 @@ impl Guest {
                 .and_then(|()| file.take(4096).read_to_end(&mut complaints));
         }
         let status = status.map_or("no exit status".to_owned(), |status| status.to_string());
-        (
-            status,
-            String::from_utf8_lossy(&complaints).trim().to_owned(),
-        )
+        let complaints = String::from_utf8_lossy(&complaints);
+        // This one only says that the guest slept with no timer set, as a finished one does.
+        let lines = complaints.lines().filter(|line| !line.ends_with("no active timers"));
+        (status, Vec::from_iter(lines).join("\n"))
     }
 
     /// Asks QEMU to quit, which unlike a signal lets its plugins finish.
