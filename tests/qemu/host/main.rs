@@ -4,3 +4,4 @@
 
 mod exact;
 mod support;
+mod x86;

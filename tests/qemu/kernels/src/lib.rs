@@ -1,6 +1,9 @@
 //! What the test kernels share.
 #![no_std]
 
+#[cfg(all(target_arch = "x86_64", target_os = "none"))]
+pub mod stepping;
+
 /// Exactly this many instructions.
 #[macro_export]
 macro_rules! nops {
