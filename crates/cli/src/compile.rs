@@ -15,7 +15,7 @@ pub(crate) struct BuildArgs {
     /// The board to use, or `all`. May be repeated [default: each target's own board, if its
     /// tools are installed]
     #[arg(long, value_name = "NAME", value_delimiter = ',')]
-    board: Vec<String>,
+    pub(crate) board: Vec<String>,
     #[command(flatten)]
     pub(crate) packages: PackageArgs,
     /// The Rust target, for a board that takes several

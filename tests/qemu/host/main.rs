@@ -4,4 +4,5 @@
 
 mod exact;
 mod support;
+mod traced;
 mod x86;

@@ -12,6 +12,8 @@ use barebench_report::results::Run;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+pub(super) const BAUD: u32 = 115_200;
+
 #[derive(clap::Args)]
 pub(crate) struct Capture {
     /// A serial port, a file, or - for stdin
@@ -27,7 +29,7 @@ pub(crate) struct Capture {
     #[arg(long, value_name = "PATH")]
     save: Option<PathBuf>,
     /// The serial port's speed
-    #[arg(long, default_value_t = 115_200, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, default_value_t = BAUD, value_parser = clap::value_parser!(u32).range(1..))]
     baud: u32,
     /// Give up after this long with no record
     #[arg(long, value_name = "SECS", default_value = "300", value_parser = machine::seconds)]
@@ -41,10 +43,7 @@ pub(crate) struct Capture {
 impl Capture {
     pub(crate) fn run(self) -> Result<bool> {
         let board = self.board.as_deref().map(str::trim);
-        let (project, kept, image) = match &self.elf {
-            Some(elf) => self.firmware(elf, board)?,
-            None => self.kept_image(board)?,
-        };
+        let (project, kept, image) = origin(&self.packages, self.elf.as_deref(), board)?;
         let output = self.output.prepare(project.dir(), &project.target_dir)?;
         let mut source = Source::open(&self.source, self.baud)?;
         if let Some(path) = &self.save {
@@ -75,41 +74,57 @@ impl Capture {
             all_files,
         }])
     }
+}
 
-    fn kept_image(&self, board: Option<&str>) -> Result<(Project, Kept, Image)> {
-        let project = only_project(self.packages.with_benchmarks()?)?;
-        let board = board
-            .map(crate::board::Board::named)
-            .transpose()?
-            .map(|it| it.name);
-        let mut images = Kept::all(&project).into_iter();
-        let kept = images.find(|kept| board.as_ref().is_none_or(|board| *board == kept.board));
-        let kept = kept.with_context(|| {
-            let board = board.as_deref().unwrap_or("NAME");
-            format!("there is no image to read the records of: make one with `cargo barebench image --board {board}`")
-        })?;
-        let image = kept.image(&project)?;
-        Ok((project, kept, image))
-    }
-
-    fn firmware(&self, elf: &Path, board: Option<&str>) -> Result<(Project, Kept, Image)> {
-        let metadata = self.packages.metadata()?;
-        let chosen = self.packages.chosen(&metadata)?;
-        let [package] = chosen.as_slice() else {
-            bail!("choose one of {} with --package", project::names(&chosen));
-        };
-        let project = Project {
-            package: (*package).clone(),
-            benches: Vec::new(),
-            target_dir: metadata.target_directory.clone().into(),
-        };
-        let image = Image::firmware(elf, board.unwrap_or("firmware"))?;
-        Ok((project, Kept::default(), image))
+/// The image whose records a board sends: the user's own firmware, or one that `image` made.
+pub(super) fn origin(
+    packages: &PackageArgs,
+    elf: Option<&Path>,
+    board: Option<&str>,
+) -> Result<(Project, Kept, Image)> {
+    match elf {
+        Some(elf) => firmware(packages, elf, board),
+        None => kept_image(packages, board),
     }
 }
 
+fn kept_image(packages: &PackageArgs, board: Option<&str>) -> Result<(Project, Kept, Image)> {
+    let project = only_project(packages.with_benchmarks()?)?;
+    let board = board
+        .map(crate::board::Board::named)
+        .transpose()?
+        .map(|it| it.name);
+    let mut images = Kept::all(&project).into_iter();
+    let kept = images.find(|kept| board.as_ref().is_none_or(|board| *board == kept.board));
+    let kept = kept.with_context(|| {
+            let board = board.as_deref().unwrap_or("NAME");
+            format!("there is no image to read the records of: make one with `cargo barebench image --board {board}`")
+        })?;
+    let image = kept.image(&project)?;
+    Ok((project, kept, image))
+}
+
+fn firmware(
+    packages: &PackageArgs,
+    elf: &Path,
+    board: Option<&str>,
+) -> Result<(Project, Kept, Image)> {
+    let metadata = packages.metadata()?;
+    let chosen = packages.chosen(&metadata)?;
+    let [package] = chosen.as_slice() else {
+        bail!("choose one of {} with --package", project::names(&chosen));
+    };
+    let project = Project {
+        package: (*package).clone(),
+        benches: Vec::new(),
+        target_dir: metadata.target_directory.clone().into(),
+    };
+    let image = Image::firmware(elf, board.unwrap_or("firmware"))?;
+    Ok((project, Kept::default(), image))
+}
+
 /// Adds the remedy to the refusal of another build.
-fn explain(error: anyhow::Error, kept: &Kept, project: &Project) -> anyhow::Error {
+pub(super) fn explain(error: anyhow::Error, kept: &Kept, project: &Project) -> anyhow::Error {
     let Some(&OtherBuild(build)) = error.downcast_ref() else {
         return error;
     };

@@ -4,6 +4,8 @@ mod baseline;
 mod sources;
 mod table;
 
+use super::capture::{BAUD, explain, origin};
+use crate::capture::{self, Source};
 use crate::compile::BuildArgs;
 use crate::elf::Image;
 use crate::machine::{Filters, Machine};
@@ -12,6 +14,7 @@ use anyhow::{Context, Result, ensure};
 use barebench_report::baseline::Name;
 use barebench_report::printable;
 use barebench_trace::{Profile, Program};
+use barebench_wire::Action;
 use baseline::Baselines;
 use sources::Found;
 use std::collections::HashSet;
@@ -48,6 +51,12 @@ pub(crate) struct ProfileCommand {
     /// Use the board's sampler, about every PERIOD cycles, in place of a trace
     #[arg(long, value_name = "PERIOD", value_parser = clap::value_parser!(u64).range(1..))]
     sample: Option<u64>,
+    /// Read the samples of a real board, from a file of `capture --save` or - for stdin
+    #[arg(long, value_name = "PATH", conflicts_with = "sample")]
+    capture: Option<PathBuf>,
+    /// The firmware of your own that sent the capture [default: the latest `image`]
+    #[arg(long, value_name = "PATH", requires = "capture")]
+    elf: Option<PathBuf>,
     #[command(flatten)]
     machine: Machine,
     #[command(flatten)]
@@ -66,6 +75,9 @@ struct Session {
 
 impl ProfileCommand {
     pub(crate) fn run(self) -> Result<bool> {
+        if let Some(path) = &self.capture {
+            return self.run_on_capture(path);
+        }
         let projects = self.build.packages.with_benchmarks()?;
         let mut sessions = Vec::new();
         for project in &projects {
@@ -94,6 +106,24 @@ impl ProfileCommand {
             }
         }
         self.finish(sessions)
+    }
+
+    fn run_on_capture(&self, path: &Path) -> Result<bool> {
+        ensure!(self.build.board.len() < 2, "a capture comes from one board");
+        let board = self.build.board.first().map(|board| board.trim());
+        let (project, kept, image) = origin(&self.build.packages, self.elf.as_deref(), board)?;
+        let mut session = self.session(project.dir(), &project.target_dir)?;
+        let boot = capture::follow(
+            &Source::open(path, BAUD)?,
+            &image,
+            kept.build,
+            self.machine.timeout,
+        )
+        .map_err(|error| explain(error, &kept, &project))?;
+        let found =
+            sources::samples_in(&image, vec![boot], &self.filters.options(Action::Measure)?)?;
+        self.report(&mut session, &image, &Program::load(&image.path)?, found)?;
+        self.finish(vec![session])
     }
 
     fn session(&self, package_dir: &Path, target_dir: &Path) -> Result<Session> {

@@ -97,7 +97,7 @@ pub(super) fn samples_in(
             }
             let outcome = end.and_then(|_| match addresses.is_empty() {
                 true => Err(
-                    "it has no samples: give --sample a period shorter than one call".to_owned(),
+                    "it has no samples: give `profile` or `image` a --sample period that is shorter than one call".to_owned(),
                 ),
                 false => Ok(Some(Found {
                     tally: Tally::of_samples(addresses),

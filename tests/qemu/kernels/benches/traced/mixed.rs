@@ -12,7 +12,7 @@ static mut AREA: Area = Area { _bytes: [0; BYTES] };
 /// Random loads and stores of which some straddle lines, a walk down the columns of a matrix,
 /// and a loop that is larger than a small instruction cache.
 #[unsafe(naked)]
-pub extern "sysv64" fn mixed_accesses() {
+pub(crate) extern "sysv64" fn mixed_accesses() {
     core::arch::naked_asm!(
         "lea rdi, [rip + {area}]",
         "mov ecx, 30000",

@@ -1,18 +1,23 @@
+//! What the tests of `profile`, `leaks` and `run --simulate` trace.
 #![no_std]
 #![no_main]
+
+#[cfg(target_arch = "x86_64")]
+mod mixed;
+mod routines;
 
 use barebench::Bencher;
 use chacha20::ChaCha20;
 use chacha20::cipher::{KeyIvInit, StreamCipher};
 use core::hint::black_box;
+use routines::*;
 use subtle::ConstantTimeEq;
-use traced::*;
 
 barebench_boards::main!(
     profile_nested,
     profile_recursive,
     profile_chacha20,
-    profile_libm,
+    profile_sort,
     profile_console,
     walk_fits,
     walk_spills,
@@ -23,6 +28,7 @@ barebench_boards::main!(
     leaky_early_exit,
     leaky_slices,
     leaky_lookup,
+    leaky_copy,
     sound_subtle,
     sound_chacha20,
     unrepeatable,
@@ -45,14 +51,16 @@ fn profile_chacha20(b: &mut Bencher) {
     sound_chacha20(b);
 }
 
-fn profile_libm(b: &mut Bencher) {
-    b.with_inputs(|| 1e22)
-        .bench_values(|x| libm::pow(libm::sin(x).abs(), 2.5));
+fn profile_sort(b: &mut Bencher) {
+    b.with_inputs(|| {
+        core::array::from_fn::<u32, 500, _>(|index| (index as u32).wrapping_mul(0x9e37_79b9))
+    })
+    .bench_refs(|numbers| numbers.sort_unstable());
 }
 
 /// QEMU leaves a block half way for each access to a device.
 fn profile_console(b: &mut Bencher) {
-    b.bench(|| barebench_boards::println!("."));
+    b.bench(|| defmt::println!("."));
 }
 
 fn walk_fits(b: &mut Bencher) {
@@ -94,13 +102,21 @@ fn leaky_early_exit(b: &mut Bencher) {
 }
 
 fn leaky_slices(b: &mut Bencher) {
-    b.with_secrets(secret)
-        .bench_refs(|key| key[..] == *black_box(&GUESS[..])); // the comparison
+    b.with_secrets(secret).bench_refs(|key| {
+        let guess = black_box(&GUESS[..]);
+        // the comparison
+        black_box(&key[..]) == guess
+    });
 }
 
 fn leaky_lookup(b: &mut Bencher) {
     b.with_secrets(secret)
         .bench_refs(|key| substitute(black_box(&[7; 256]), key));
+}
+
+fn leaky_copy(b: &mut Bencher) {
+    b.with_secrets(|seed| (secret(seed), [0; 32]))
+        .bench_refs(|(key, to)| translate(key, to));
 }
 
 fn sound_subtle(b: &mut Bencher) {
@@ -124,12 +140,12 @@ fn unrepeatable(b: &mut Bencher) {
 }
 
 fn broken_twice(b: &mut Bencher) {
-    b.bench(nops::<5>);
-    b.bench(nops::<6>);
+    b.bench(inlined::<5>);
+    b.bench(inlined::<6>);
 }
 
 fn broken_not_1(b: &mut Bencher) {
-    b.bench(nops::<11>);
+    b.bench(inlined::<11>);
 }
 
 fn broken_panics(b: &mut Bencher) {
@@ -137,7 +153,7 @@ fn broken_panics(b: &mut Bencher) {
 }
 
 fn broken_not_2(b: &mut Bencher) {
-    b.bench(nops::<22>);
+    b.bench(inlined::<22>);
 }
 
 /// Over 100 million instructions on every board, in short blocks with many calls.

@@ -1,25 +1,22 @@
 //! Routines whose instructions, misses or leaks are known.
-#![no_std]
 
-#[cfg(target_arch = "x86_64")]
-pub mod mixed;
+use barebench_kernels::nops;
 
 /// `N` instructions, in a function of their own that is always inlined.
 #[inline(always)]
-pub fn nops<const N: usize>() {
-    // SAFETY: they do nothing.
-    unsafe { core::arch::asm!(".rept {n}", "nop", ".endr", n = const N, options(nostack)) }
+pub(crate) fn inlined<const N: usize>() {
+    nops!(N);
 }
 
-/// 100 instructions, or 130 with the feature `slower`, and a return.
+/// 100 instructions and a return.
 #[inline(never)]
-pub fn inner() {
-    nops::<{ if cfg!(feature = "slower") { 130 } else { 100 } }>();
+pub(crate) fn inner() {
+    inlined::<100>();
 }
 
 /// Calls `inner` three times.
 #[inline(never)]
-pub fn outer() {
+pub(crate) fn outer() {
     inner();
     inner();
     inner();
@@ -27,7 +24,7 @@ pub fn outer() {
 
 /// Recursion that takes a different path to each leaf.
 #[inline(never)]
-pub fn fibonacci(n: u32) -> u32 {
+pub(crate) fn fibonacci(n: u32) -> u32 {
     if n < 2 {
         inner();
         return n;
@@ -42,7 +39,7 @@ static mut AREA: Area = Area([0; 1 << 20]);
 
 /// Reads `COUNT` bytes that lie `STRIDE` apart.
 #[inline(always)]
-pub fn read_strided<const STRIDE: usize, const COUNT: usize>() {
+pub(crate) fn read_strided<const STRIDE: usize, const COUNT: usize>() {
     for index in 0..COUNT {
         // SAFETY: one core runs, and the index is checked.
         unsafe { (&raw const AREA.0[index * STRIDE]).read_volatile() };
@@ -51,7 +48,7 @@ pub fn read_strided<const STRIDE: usize, const COUNT: usize>() {
 
 /// Writes `COUNT` bytes that lie `STRIDE` apart.
 #[inline(always)]
-pub fn write_strided<const STRIDE: usize, const COUNT: usize>() {
+pub(crate) fn write_strided<const STRIDE: usize, const COUNT: usize>() {
     for index in 0..COUNT {
         // SAFETY: one core runs, and the index is checked.
         unsafe { (&raw mut AREA.0[index * STRIDE]).write_volatile(1) };
@@ -60,8 +57,9 @@ pub fn write_strided<const STRIDE: usize, const COUNT: usize>() {
 
 /// Stops at the first byte that differs.
 #[inline(never)]
-pub fn equal_with_early_exit(left: &[u8], right: &[u8]) -> bool {
+pub(crate) fn equal_with_early_exit(left: &[u8], right: &[u8]) -> bool {
     for (left, right) in left.iter().zip(right) {
+        // the early exit
         if left != right {
             return false;
         }
@@ -71,10 +69,30 @@ pub fn equal_with_early_exit(left: &[u8], right: &[u8]) -> bool {
 
 /// Indexes a table with each byte.
 #[inline(never)]
-pub fn substitute(table: &[u8; 256], bytes: &[u8]) -> u8 {
+pub(crate) fn substitute(table: &[u8; 256], bytes: &[u8]) -> u8 {
     let mut sum = 0;
     for &byte in bytes {
-        sum ^= table[usize::from(byte)]; // the lookup
+        // the lookup
+        sum ^= table[usize::from(byte)];
     }
     sum
+}
+
+static SQUARES: [u8; 256] = {
+    let mut table = [0; 256];
+    let mut index = 0;
+    while index < 256 {
+        table[index] = (index * index) as u8;
+        index += 1;
+    }
+    table
+};
+
+/// Copies from a table, which on s390x is one storage-to-storage move for each byte.
+#[inline(never)]
+pub(crate) fn translate(from: &[u8; 32], to: &mut [u8; 32]) {
+    for (from, to) in from.iter().zip(to) {
+        // the copy
+        *to = SQUARES[usize::from(*from)];
+    }
 }

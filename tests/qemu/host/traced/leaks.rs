@@ -1,0 +1,110 @@
+use super::{BOARDS, traced};
+use crate::support::kernels_dir;
+
+/// The line after a comment, as `leaks` names it.
+fn line_after(file: &str, comment: &str) -> String {
+    let file = format!("benches/traced/{file}");
+    let source = std::fs::read_to_string(kernels_dir().join(&file)).unwrap();
+    let index = source
+        .lines()
+        .position(|line| line.trim() == comment)
+        .unwrap();
+    format!("{file}:{}", index + 2)
+}
+
+#[test]
+fn early_exits_and_lookups_are_caught() {
+    let rows = traced(&BOARDS, "leaks leaky --secrets=258 --format=json")
+        .exits(1)
+        .rows();
+    let leaks = [
+        (
+            "branch",
+            "routines::equal_with_early_exit",
+            line_after("routines.rs", "// the early exit"),
+        ),
+        (
+            "branch",
+            "leaky_slices::{{closure}}",
+            line_after("main.rs", "// the comparison"),
+        ),
+        (
+            "address",
+            "routines::substitute",
+            line_after("routines.rs", "// the lookup"),
+        ),
+        (
+            "address",
+            "routines::translate",
+            line_after("routines.rs", "// the copy"),
+        ),
+    ];
+    assert_eq!(rows.len(), BOARDS.len() * leaks.len());
+    for (row, (kind, function, line)) in rows.iter().zip(leaks.iter().cycle()) {
+        let leak = &row["leak"];
+        assert!(
+            leak["function"] == format!("traced::{function}") && leak["line"] == *line,
+            "{row}"
+        );
+        // s390x compares in one instruction, which reads as far as the first difference.
+        assert!(
+            leak["kind"] == *kind || (row["board"] == "s390x-ccw" && function.contains("slices")),
+            "{row}"
+        );
+    }
+}
+
+#[test]
+fn subtle_and_chacha20_are_not() {
+    let ran = traced(&BOARDS, "leaks sound --secrets=258 --format=json").exits(0);
+    assert_eq!(ran.rows().len(), BOARDS.len() * 2);
+    for row in ran.rows() {
+        assert!(
+            row.get("leak").unwrap().is_null() && row["unseen"].is_null(),
+            "{row}"
+        );
+    }
+    assert!(ran.stderr.contains("cannot see"), "{}", ran.stderr);
+}
+
+#[test]
+fn the_text_says_what_was_not_seen() {
+    let text = traced(
+        &["armv7-virt"],
+        "leaks sound_subtle lookup walk --secrets=2",
+    )
+    .exits(1)
+    .stdout;
+    assert!(
+        text.contains("leaky_lookup on armv7-virt: LEAK: the secret steers an address in"),
+        "{text}"
+    );
+    assert!(
+        text.contains("sound_subtle on armv7-virt: no leak seen in 2 secrets"),
+        "{text}"
+    );
+    assert!(
+        text.contains("cannot see") && !text.contains("prove") && !text.contains("walk"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_check_that_compared_nothing_does_not_pass() {
+    let rows = traced(
+        &["armv7-virt"],
+        "leaks unrepeatable --secrets=2 --format=json",
+    )
+    .exits(1)
+    .rows();
+    assert!(
+        rows[0]["reason"].as_str().unwrap().contains("same secret"),
+        "{rows:?}"
+    );
+    assert!(
+        traced(&["armv7-virt"], "leaks walk")
+            .exits(2)
+            .stderr
+            .contains("with_secrets")
+    );
+}

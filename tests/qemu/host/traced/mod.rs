@@ -1,0 +1,17 @@
+//! `profile`, `run --simulate` and `leaks`. `./make test-qemu-10` runs these on the other QEMU.
+
+mod leaks;
+mod profile;
+mod simulate;
+mod usage;
+
+use crate::support::{Ran, barebench, kernels_dir};
+
+const BOARDS: [&str; 4] = ["armv7-virt", "aarch64-virt", "x86_64-pc", "s390x-ccw"];
+
+/// A command on the bench target `traced`. `arguments` are separated by spaces.
+fn traced(boards: &[&str], arguments: &str) -> Ran {
+    let mut command = barebench(&kernels_dir());
+    command.args(arguments.split(' '));
+    Ran::of(command.args(["--quiet", "--bench=traced", "--board", &boards.join(",")]))
+}
