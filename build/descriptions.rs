@@ -4,21 +4,25 @@ use crate::table::{Result, Row, content};
 use std::collections::HashMap;
 
 /// Texts by `EVENT` or `EVENT:MASK`, in sections for the catalogs whose names start alike.
-pub(crate) struct Descriptions<'a>(Vec<(&'a str, HashMap<&'a str, &'a str>)>);
+#[derive(Default)]
+pub(crate) struct Descriptions(Vec<(String, HashMap<String, String>)>);
 
-impl<'a> Descriptions<'a> {
-    pub(crate) fn parse(text: &'a str) -> Result<Self> {
+impl Descriptions {
+    pub(crate) fn parse(text: &str) -> Result<Self> {
         let mut sections = Vec::new();
-        let mut current = ("", HashMap::new());
+        let mut current = (String::new(), HashMap::new());
         for (number, line) in content(text) {
             if let Some(prefix) = line.strip_prefix('[') {
-                let next = (prefix.trim_end().trim_end_matches(']'), HashMap::new());
+                let next = (
+                    prefix.trim_end().trim_end_matches(']').into(),
+                    HashMap::new(),
+                );
                 sections.push(std::mem::replace(&mut current, next));
             } else {
                 let (name, text) = line
                     .split_once(' ')
                     .ok_or(format!("line {number}: no description"))?;
-                current.1.insert(name, text.trim());
+                current.1.insert(name.into(), text.trim().into());
             }
         }
         sections.push(current);
@@ -39,12 +43,12 @@ impl<'a> Descriptions<'a> {
             let key = format!("{prefix}{name}");
             let sections = self.0.iter().rev();
             let mut sections = sections.filter(|(start, _)| catalog.starts_with(start));
-            sections.find_map(|(_, texts)| texts.get(key.as_str()).copied())
+            sections.find_map(|(_, texts)| texts.get(&key))
         };
         if row.description.is_empty()
             && let Some(text) = [&row.name].into_iter().chain(&row.aliases).find_map(find)
         {
-            row.description = text.into();
+            row.description = text.clone();
         }
     }
 }

@@ -2,6 +2,34 @@
 
 use crate::table::{Result, Row, Table, counter_set, number};
 
+/// A static for each catalog, and `ALL`.
+pub(crate) fn statics(catalogs: &[String]) -> String {
+    let (mut code, mut all) = (String::new(), String::new());
+    for (place, catalog) in catalogs.iter().enumerate() {
+        code += &format!("static CATALOG_{place}: super::Catalog = {catalog};\n");
+        all += &format!("&CATALOG_{place}, ");
+    }
+    code + &format!("pub(super) static ALL: &[&super::Catalog] = &[{all}];\n")
+}
+
+/// A constant of `arm::Event` for each row.
+pub(crate) fn arm_constants(events: &[Row]) -> String {
+    let constant = |Row {
+                        name,
+                        config,
+                        description,
+                        ..
+                    }: &Row| {
+        format!(
+            "/// {description} ({config:#04x})\npub const {name}: Self = Self::new({config:#x});\n"
+        )
+    };
+    format!(
+        "impl Event {{\n{}}}\n",
+        events.iter().map(constant).collect::<String>()
+    )
+}
+
 /// A `Catalog` expression.
 pub(crate) fn catalog(name: &str, table: &Table, events: &[Row]) -> Result<String> {
     let mut identity = [0u32; 8];

@@ -6,69 +6,89 @@ mod table;
 
 use descriptions::Descriptions;
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
-use table::{Result, Table};
+use table::{Result, Row, Table};
+
+/// The core that has just the events that Arm defines for ARMv7.
+const ARMV7_EVENTS: &str = "arm_ac15";
 
 fn main() -> Result<()> {
-    let mut catalogs = Vec::new();
     println!("cargo::rerun-if-changed=build");
-    for folder in ["arm", "s390x", "x86"] {
-        let path = Path::new("events").join(folder);
-        let feature = format!("CARGO_FEATURE_CATALOG_{}", folder.to_uppercase());
-        if env::var_os(feature).is_some() && path.exists() {
-            println!("cargo::rerun-if-changed=events");
-            catalogs.extend(folder_catalogs(&path)?);
+    println!("cargo::rerun-if-changed=events");
+    let out = PathBuf::from(env::var("OUT_DIR")?);
+
+    let mut catalogs = Vec::new();
+    for name in ["arm", "s390x", "x86"] {
+        let wanted =
+            env::var_os(format!("CARGO_FEATURE_CATALOG_{}", name.to_uppercase())).is_some();
+        let path = Path::new("events").join(name);
+        if wanted && path.exists() {
+            catalogs.extend(Folder::read(&path)?.catalogs()?);
         }
     }
+    fs::write(out.join("catalogs.rs"), emit::statics(&catalogs))?;
 
-    let mut code = String::new();
-    let mut all = String::new();
-    for (place, catalog) in catalogs.iter().enumerate() {
-        code += &format!("static CATALOG_{place}: super::Catalog = {catalog};\n");
-        all += &format!("&CATALOG_{place}, ");
-    }
-    code += &format!("pub(super) static ALL: &[&super::Catalog] = &[{all}];\n");
+    let events = Folder::read(Path::new("events/arm"))?.events(ARMV7_EVENTS)?;
     Ok(fs::write(
-        Path::new(&env::var("OUT_DIR")?).join("catalogs.rs"),
-        code,
+        out.join("arm_events.rs"),
+        emit::arm_constants(&events),
     )?)
 }
 
-fn folder_catalogs(folder: &Path) -> Result<Vec<String>> {
-    let mut tables = BTreeMap::new();
-    let mut descriptions = String::new();
-    for file in fs::read_dir(folder)? {
-        let path = file?.path();
-        let file_name = path.file_name().unwrap_or_default().to_string_lossy();
-        if let Some(name) = file_name.strip_suffix(".events") {
-            let table = Table::parse(&fs::read_to_string(&path)?)
-                .map_err(|error| format!("{}: {error}", path.display()))?;
-            tables.insert(name.to_owned(), table);
-        } else if file_name == "descriptions.txt" {
-            descriptions = fs::read_to_string(&path)?;
-        }
-    }
-    let descriptions = Descriptions::parse(&descriptions)?;
+struct Folder {
+    tables: BTreeMap<String, Table>,
+    descriptions: Descriptions,
+}
 
-    let catalog = |name: &str, table: &Table| -> Result<String> {
-        let mut events = Vec::new();
-        let includes = table.headers.get("include").map_or("", String::as_str);
-        for part in includes.split_whitespace() {
-            let included = tables.get(part).ok_or(format!("no table {part}"))?;
-            events.extend_from_slice(&included.events);
+impl Folder {
+    fn read(folder: &Path) -> Result<Self> {
+        let mut tables = BTreeMap::new();
+        let mut descriptions = Descriptions::default();
+        for file in fs::read_dir(folder)? {
+            let path = file?.path();
+            let located = |error| format!("{}: {error}", path.display());
+            let file_name = path.file_name().unwrap_or_default().to_string_lossy();
+            if let Some(name) = file_name.strip_suffix(".events") {
+                let table = Table::parse(&fs::read_to_string(&path)?).map_err(located)?;
+                tables.insert(name.to_owned(), table);
+            } else if file_name == "descriptions.txt" {
+                descriptions = Descriptions::parse(&fs::read_to_string(&path)?).map_err(located)?;
+            }
         }
-        events.extend_from_slice(&table.events);
-        for event in &mut events {
-            descriptions.apply(name, event);
-        }
-        emit::catalog(name, table, &events)
-    };
-    tables
-        .iter()
-        .filter(|(_, table)| table.headers.contains_key("family"))
-        .map(|(name, table)| {
-            catalog(name, table).map_err(|error| format!("{name}: {error}").into())
+        Ok(Self {
+            tables,
+            descriptions,
         })
-        .collect()
+    }
+
+    fn catalogs(&self) -> Result<Vec<String>> {
+        let listed = self
+            .tables
+            .iter()
+            .filter(|(_, table)| table.headers.contains_key("family"));
+        listed
+            .map(|(name, table)| {
+                let catalog = emit::catalog(name, table, &self.events(name)?);
+                catalog.map_err(|error| format!("{name}: {error}").into())
+            })
+            .collect()
+    }
+
+    /// A table's events, after those that it includes, with their descriptions.
+    fn events(&self, name: &str) -> Result<Vec<Row>> {
+        let table = |name| self.tables.get(name).ok_or(format!("no table {name}"));
+        let includes = table(name)?
+            .headers
+            .get("include")
+            .map_or("", String::as_str);
+        let mut events = Vec::new();
+        for part in includes.split_whitespace().chain([name]) {
+            events.extend_from_slice(&table(part)?.events);
+        }
+        for event in &mut events {
+            self.descriptions.apply(name, event);
+        }
+        Ok(events)
+    }
 }

@@ -14,10 +14,12 @@ mod unroll;
 #[cfg(feature = "harness")]
 mod bench;
 pub mod event;
+mod listing;
 pub mod plan;
 pub mod pmu;
 
 pub use event::{Event, Generic, Levels};
+pub use listing::{Listing, Outlook};
 pub use pmu::{Counters, Pmu, Reading, Reason, Timer};
 
 #[cfg(feature = "harness")]

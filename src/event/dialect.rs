@@ -27,8 +27,17 @@ pub(crate) fn of(family: Family) -> Option<&'static dyn Dialect> {
         Family::NetBurst => Some(&super::netburst::dialect::NetBurst),
         #[cfg(feature = "catalog-s390x")]
         Family::S390x => Some(&super::s390x::dialect::S390x),
+        Family::Timer => Some(&super::timer::Timer),
+        #[cfg(feature = "catalog-arm")]
+        Family::Arm => Some(&super::arm::Arm),
+        #[allow(unreachable_patterns, reason = "it depends on the features")]
         _ => None,
     }
+}
+
+/// The dialect of a catalog. Without its family's feature, only generic events can be named.
+pub(crate) fn for_catalog(catalog: &Catalog) -> &'static dyn Dialect {
+    of(catalog.family).unwrap_or(&super::timer::Timer)
 }
 
 /// Why a family refuses an event: the cause, then the remedy.
@@ -156,6 +165,12 @@ pub(crate) struct Attribute {
     pub(crate) bits: u8,
     pub(crate) field: Field,
     pub(crate) description: &'static str,
+}
+
+impl Attribute {
+    pub(crate) fn max(&self) -> u64 {
+        CounterSet::first(self.bits).0
+    }
 }
 
 /// Where the parser puts an attribute's value, in place of what was there.

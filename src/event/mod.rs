@@ -3,13 +3,15 @@
 pub mod arm;
 mod catalog;
 mod counter_set;
-#[allow(dead_code)]
-mod dialect;
+#[cfg_attr(not(feature = "catalogs"), allow(dead_code, reason = "each family uses a part"))]
+pub(crate) mod dialect;
 mod generic;
 mod identity;
 pub mod netburst;
 mod pmu_info;
 mod portable;
+mod spec;
+mod timer;
 pub mod s390x;
 pub mod x86;
 
@@ -19,4 +21,5 @@ pub use dialect::{CounterName, Mapping};
 pub use generic::Generic;
 pub use identity::{Family, Identity};
 pub use pmu_info::PmuInfo;
+pub use spec::{Placed, Placement, Spec, SpecError};
 pub use portable::{Event, Levels, What};

@@ -1,7 +1,10 @@
 //! One PMU as data: enough to parse, place and list its events, on it or far from it.
 
-use super::dialect;
-use super::{Catalog, CounterSet, Identity};
+use super::dialect::{self, Dialect};
+use super::{Catalog, CounterSet, Entry, Event, Family, Identity, Mapping, Mask};
+use super::{Spec, SpecError, What, spec, timer};
+use crate::plan::Choice;
+use core::fmt;
 
 /// A PMU's ID registers, counters and catalogs.
 #[derive(Clone, Copy, Debug)]
@@ -19,6 +22,18 @@ pub struct PmuInfo {
 }
 
 impl PmuInfo {
+    /// A timer in place of a PMU. It knows the generic names, and no others.
+    pub const TIMER: Self = Self {
+        identity: Identity {
+            family: Family::Timer,
+            words: [0; 8],
+        },
+        counters: CounterSet::NONE,
+        width: 0,
+        catalog: &timer::CATALOG,
+        custom: None,
+    };
+
     /// A typical part of the PMU with this name, in any letter case.
     pub fn named(name: &str) -> Option<Self> {
         let catalog = Catalog::named(name.trim())?;
@@ -37,11 +52,15 @@ impl PmuInfo {
 
     /// The PMU that a driver found, if the catalogs of its family are built in.
     pub fn identified(identity: Identity, counters: CounterSet, width: u8) -> Option<Self> {
+        let catalog = match identity.family {
+            Family::Timer => &timer::CATALOG,
+            family => Catalog::named(dialect::of(family)?.catalog(&identity))?,
+        };
         Some(Self {
             identity,
             counters,
             width,
-            catalog: Catalog::named(dialect::of(identity.family)?.catalog(&identity))?,
+            catalog,
             custom: None,
         })
     }
@@ -52,5 +71,69 @@ impl PmuInfo {
         [self.custom, Some(self.catalog), companion]
             .into_iter()
             .flatten()
+    }
+
+    /// Reads a list of events in libpfm's, perf's or cpustat's syntax.
+    pub fn parse<'a>(&self, spec: &'a str) -> Result<Spec<'a>, SpecError<'a>> {
+        Spec::parse(self, spec)
+    }
+
+    /// What this PMU counts for an event; none if the event is generic and has no counterpart.
+    pub fn native(&self, event: Event) -> Option<Mapping> {
+        match event.what {
+            What::Generic(generic) => self.dialect_for(&event).generic(self, generic, event),
+            What::Native { .. } => Some(Mapping { event, exact: true }),
+        }
+    }
+
+    /// A name for an event that was chosen in code: the catalog's, or else its number.
+    pub fn name_of(&self, event: Event) -> impl fmt::Display {
+        fmt::from_fn(move |f| {
+            let What::Native {
+                family,
+                config,
+                extra,
+            } = event.what
+            else {
+                return fmt::Display::fmt(&event, f);
+            };
+            let catalogs = self.catalogs().filter(|catalog| catalog.family == family);
+            let mut rows = catalogs.flat_map(Catalog::rows);
+            match rows.find(|(entry, mask)| entry.values(*mask) == (config, extra)) {
+                Some((entry, None)) => write!(f, "{}{}", entry.name, event.levels),
+                Some((entry, Some(mask))) => {
+                    write!(f, "{}:{}{}", entry.name, mask.name, event.levels)
+                }
+                None => fmt::Display::fmt(&event, f),
+            }
+        })
+    }
+
+    pub(super) fn dialect_for(&self, event: &Event) -> &'static dyn Dialect {
+        let own = match event.what {
+            What::Native { family, .. } => dialect::of(family),
+            What::Generic(_) => None,
+        };
+        own.unwrap_or(dialect::for_catalog(self.catalog))
+    }
+
+    pub(super) fn choice(&self, native: &Event, number: u8) -> Option<Choice> {
+        self.dialect_for(native).choice(self, native, number)
+    }
+
+    /// The counters that can count a native event here.
+    pub(crate) fn reach(&self, native: &Event) -> CounterSet {
+        let choices = (0..=u8::MAX).map_while(|number| self.choice(native, number));
+        choices.fold(CounterSet::NONE, |reach, choice| reach | choice.counters) & self.counters
+    }
+
+    /// The event that a row of a catalog gives, if a spec could name that row alone.
+    pub(crate) fn event_of(
+        &self,
+        catalog: &'static Catalog,
+        entry: &'static Entry,
+        mask: Option<&'static Mask>,
+    ) -> Option<Event> {
+        spec::event_of(self, catalog, entry, mask)
     }
 }

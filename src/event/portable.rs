@@ -1,6 +1,7 @@
 //! An event of any PMU, as plain numbers.
 
 use super::{CounterSet, Family, Generic};
+use core::fmt;
 use core::ops::BitOr;
 
 /// The privilege levels at which an event counts.
@@ -32,6 +33,22 @@ impl Levels {
     /// Whether all of `other` count.
     pub const fn contains(self, other: Self) -> bool {
         self.0 & other.0 == other.0
+    }
+}
+
+/// The modifiers of a spec that select these levels, such as `:u:k`; nothing for all of them.
+impl fmt::Display for Levels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names = [
+            (Self::USER, ":u"),
+            (Self::KERNEL, ":k"),
+            (Self::HYPERVISOR, ":hv"),
+            (Self::MONITOR, ":el3"),
+        ];
+        let mut chosen = names
+            .iter()
+            .filter(|(level, _)| *self != Self::ALL && self.contains(*level));
+        chosen.try_for_each(|(_, name)| f.write_str(name))
     }
 }
 
@@ -89,6 +106,20 @@ impl Event {
     pub const fn on(self, counter: u8) -> Self {
         let counters = CounterSet(self.counters.0 & CounterSet::only(counter).0);
         Self { counters, ..self }
+    }
+}
+
+/// The event as a spec would give it, with a number for a native one. This links no catalog.
+impl fmt::Display for Event {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.what {
+            What::Generic(generic) => f.write_str(generic.name()),
+            What::Native {
+                config, extra: 0, ..
+            } => write!(f, "r{config:x}"),
+            What::Native { config, extra, .. } => write!(f, "r{config:x}:config1={extra:#x}"),
+        }?;
+        self.levels.fmt(f)
     }
 }
 

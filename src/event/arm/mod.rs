@@ -1,6 +1,13 @@
 //! Arm events, and the description of the core that counts them.
 
-use super::{CounterSet, Family, Generic, Identity, Levels, What};
+#[cfg(feature = "catalog-arm")]
+mod dialect;
+mod mapping;
+
+#[cfg(feature = "catalog-arm")]
+pub(super) use dialect::Arm;
+
+use super::{CounterSet, Family, Identity, Levels, What};
 use crate::plan::{Choice, Demand};
 
 /// The number of the cycle counter.
@@ -9,6 +16,9 @@ pub const CYCLE_COUNTER: u8 = 31;
 const CPU_CYCLES: u16 = 0x11;
 
 /// An event of the Arm PMU.
+///
+/// The constants are the 67 events that Arm defines for ARMv7. Those from 0x40 up are only
+/// recommended: the Cortex-A8 and A9 give these numbers other meanings.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Event {
     counters: u32,
@@ -16,14 +26,16 @@ pub struct Event {
     levels: Levels,
 }
 
+include!(concat!(env!("OUT_DIR"), "/arm_events.rs"));
+
 impl Event {
     /// Cycles, on the cycle counter, which every PMU has.
     pub const CYCLES: Self = Self::new(CPU_CYCLES).on(CYCLE_COUNTER);
 
-    /// The event with this number, at every level, on any event counter.
+    /// The event with this number, at every level, on any counter that can count it.
     pub const fn new(code: u16) -> Self {
         Self {
-            counters: !(1 << CYCLE_COUNTER),
+            counters: u32::MAX >> (code != CPU_CYCLES) as u32,
             code,
             levels: Levels::ALL,
         }
@@ -39,12 +51,9 @@ impl Event {
         self.within(CounterSet::only(counter))
     }
 
-    /// Keeps the event to these counters. Cycles can move between both kinds of counter.
+    /// Keeps the event to these counters.
     pub(crate) const fn within(self, set: CounterSet) -> Self {
-        let (allowed, mut counters) = (set.0 as u32, self.counters & set.0 as u32);
-        if counters == 0 && self.code == CPU_CYCLES {
-            counters = allowed;
-        }
+        let counters = self.counters & set.0 as u32;
         Self { counters, ..self }
     }
 
@@ -57,6 +66,20 @@ impl Event {
     pub const fn levels(self) -> Levels {
         self.levels
     }
+}
+
+/// The bits of PMEVTYPER that count at just these levels, in either security state.
+/// Only AArch64 can filter EL3.
+pub(crate) const fn filter(levels: Levels, has_el2: bool, filters_el3: bool) -> u32 {
+    let kernel = levels.contains(Levels::KERNEL);
+    let not_user = !levels.contains(Levels::USER);
+    let hypervisor = has_el2 && levels.contains(Levels::HYPERVISOR);
+    // EL3 counts as EL1 does, unless this is set.
+    let monitor_differs = filters_el3 && levels.contains(Levels::MONITOR) != kernel;
+    (!kernel as u32) << 31
+        | (not_user as u32) << 30
+        | (hypervisor as u32) << 27
+        | (monitor_differs as u32) << 26
 }
 
 impl Demand for Event {
@@ -139,25 +162,6 @@ impl Core {
         };
         let word = (self.common_events[usize::from(code >> 5 & 1)] >> half) as u32;
         Some(word >> (code & 31) & 1 != 0)
-    }
-
-    /// The core's event for a generic one, and whether it counts just that.
-    pub fn map(&self, generic: Generic) -> Option<(Event, bool)> {
-        let is_a9 = self.midr & 0xff00_fff0 == 0x4100_c090;
-        let (code, exact) = match generic {
-            Generic::Cycles => return Some((Event::CYCLES, true)),
-            Generic::Instructions if is_a9 => (0x68, false),
-            Generic::Instructions => (0x08, true),
-            Generic::Branches if self.implements(0x21) == Some(true) => (0x21, true),
-            Generic::Branches => (0x12, false),
-            Generic::BranchMisses => (0x10, true),
-            Generic::CacheReferences => (0x04, true),
-            Generic::CacheMisses => (0x03, true),
-            Generic::L1IcacheLoadMisses => (0x01, true),
-            Generic::ItlbLoadMisses => (0x02, true),
-            _ => return None,
-        };
-        Some((Event::new(code), exact))
     }
 }
 
