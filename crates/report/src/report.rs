@@ -31,6 +31,8 @@ pub(crate) struct Board<'a> {
     /// How the set-ups of the compared entries differ from this one.
     unlike: BTreeSet<String>,
     in_baseline: bool,
+    /// The run holds all of the package's benchmarks.
+    is_whole: bool,
 }
 
 /// A benchmark, with the change of each of its figures.
@@ -44,8 +46,8 @@ pub(crate) struct Line<'a> {
 /// Why the gate could not do its job. Passing in silence would hide regressions.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum GateError {
-    /// The baseline never saw this board.
-    #[error("the baseline has no results for {0}: save them with --save-baseline")]
+    /// The baseline never saw this board, or any of these benchmarks.
+    #[error("the baseline has none of these benchmarks on {0}: save them with --save-baseline")]
     Board(String),
     /// A limit names an event that has no number.
     #[error("--fail-above names {event:?}, but this run counted only: {counted}")]
@@ -142,7 +144,8 @@ impl<'a> Report<'a> {
             return Ok(());
         }
         for board in self.boards.iter().filter(|board| !board.lines.is_empty()) {
-            if !board.in_baseline {
+            // A filter may pick only new benchmarks. A whole run of them means a rename.
+            if !board.in_baseline || (board.is_whole && board.is_all_new()) {
                 return Err(GateError::Board(board.setup.label()));
             }
             let known = board.lines.iter().filter(|line| line.before.is_some());
@@ -179,8 +182,10 @@ impl<'a> Report<'a> {
         };
         let caution = |board: &Board<'_>| {
             let label = board.setup.label();
-            if !board.in_baseline {
-                return Some(format!("baseline {name} has no results for {label}"));
+            if board.is_all_new() {
+                return Some(format!(
+                    "baseline {name} has none of these benchmarks on {label}"
+                ));
             }
             let unlike = Vec::from_iter(board.unlike.iter().map(String::as_str)).join("; ");
             (!unlike.is_empty())
@@ -267,7 +272,12 @@ impl<'a> Board<'a> {
             removed: earlier.iter().map(|old| old.1).filter(is_removed).collect(),
             unlike,
             in_baseline: !earlier.is_empty(),
+            is_whole: now.is_whole(),
         }
+    }
+
+    fn is_all_new(&self) -> bool {
+        self.lines.iter().all(|line| line.before.is_none())
     }
 }
 

@@ -95,6 +95,10 @@ impl Summary {
         }
     }
 
+    pub(crate) fn is_whole(&self) -> bool {
+        self.scope == Scope::All
+    }
+
     pub(crate) fn by_key(&self) -> HashMap<Key<'_>, &Entry> {
         self.benchmarks.iter().map(|b| (b.key(), b)).collect()
     }

@@ -130,7 +130,11 @@ fn a_gate_with_nothing_to_hold_is_an_error() {
         check(cold, "0"),
         Err(GateError::Board("armv7-virt (cold)".into()))
     );
-    assert_eq!(check(emulated([counted("new", 1)]), "0"), Ok(()));
+    let mut new = emulated([counted("new", 1)]);
+    assert!(matches!(check(new.clone(), "0"), Err(GateError::Board(_))));
+    new.filtered = true;
+    assert_eq!(check(new.clone(), "0"), Ok(()));
+    assert_eq!(compare(&before, new, &[], |r| r.cautions().len()), 1);
 }
 
 #[test]
