@@ -2,7 +2,9 @@
 //!
 //! Tests named `slow_*` run only in `./make test-all`.
 
+mod budgets;
 mod exact;
+mod gate;
 mod support;
 mod traced;
 mod x86;

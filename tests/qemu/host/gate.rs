@@ -1,0 +1,205 @@
+//! Baselines, the gate and the report, through the command.
+
+use crate::support::{Ran, barebench, build_kernel};
+use std::fs;
+use std::path::PathBuf;
+use std::sync::LazyLock;
+
+const BOARD: &str = "armv7-virt";
+const GATE: [&str; 4] = ["--baseline", "main", "--fail-above", "0"];
+
+/// A package with two built images: `same`, and `grown`, in which every body costs more.
+struct Package(tempfile::TempDir);
+
+impl Package {
+    fn new() -> Self {
+        static IMAGES: LazyLock<[Vec<u8>; 2]> = LazyLock::new(|| {
+            ["--features=", "--features=grown"].map(|features| {
+                fs::read(build_kernel(BOARD, &["--bench=budgets", features])).unwrap()
+            })
+        });
+        let package = Self(
+            tempfile::Builder::new()
+                .prefix("a package ")
+                .tempdir()
+                .unwrap(),
+        );
+        for (folder, image) in ["same", "grown"].into_iter().zip(&*IMAGES) {
+            fs::create_dir(package.path(folder)).unwrap();
+            fs::write(package.path(folder).join("budgets"), image).unwrap();
+        }
+        fs::create_dir_all(package.path("benches/baselines")).unwrap();
+        let manifest = "[package]\nname = 'user'\nedition = '2024'\n[workspace]\n";
+        fs::write(package.path("Cargo.toml"), manifest).unwrap();
+        fs::write(
+            package.path("benches/budgets.rs"),
+            "barebench_boards::main!();",
+        )
+        .unwrap();
+        package
+    }
+
+    fn with_baseline() -> Self {
+        let package = Self::new();
+        package.run("same", &["--save-baseline", "main"]).exits(0);
+        package
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.0.path().join(name)
+    }
+
+    fn baseline(&self) -> String {
+        fs::read_to_string(self.path("benches/baselines/main.json")).unwrap()
+    }
+
+    fn command(&self) -> std::process::Command {
+        let mut command = barebench(self.0.path());
+        command
+            .env("CARGO_MANIFEST_DIR", self.0.path())
+            .env_remove("CARGO_TARGET_DIR");
+        command
+    }
+
+    fn run(&self, image: &str, arguments: &[&str]) -> Ran {
+        let image = self.path(image).join("budgets");
+        Ran::of(self.command().arg("runner").arg(image).args(arguments))
+    }
+}
+
+#[test]
+fn one_instruction_in_4000_fails_and_20_unchanged_runs_pass() {
+    let package = Package::with_baseline();
+    for _ in 0..20 {
+        package.run("same", &GATE).exits(0);
+    }
+    let ran = package
+        .run("grown", &[&["straight"][..], &GATE].concat())
+        .exits(1);
+    assert!(
+        ran.stderr.contains("instructions rose from 4,000 to 4,001"),
+        "{ran:?}"
+    );
+    assert!(ran.stdout.contains("+0.025% FAIL"), "{ran:?}");
+    package
+        .run(
+            "grown",
+            &["straight", "--baseline=main", "--fail-above=0.025"],
+        )
+        .exits(0);
+}
+
+#[test]
+fn stack_heap_and_code_are_gated_like_any_event() {
+    let package = Package::new();
+    let events = "--events=stack-bytes,heap-bytes,code-bytes";
+    package
+        .run("same", &[events, "--save-baseline=main"])
+        .exits(0);
+    package
+        .run("same", &[&[events][..], &GATE].concat())
+        .exits(0);
+    for (benchmark, event) in [
+        ("stack", "stack-bytes"),
+        ("heap", "heap-bytes"),
+        ("straight", "code-bytes"),
+    ] {
+        let limit = format!("--fail-above={event}=0");
+        let ran = package
+            .run("grown", &[events, "--baseline=main", &limit])
+            .exits(1);
+        assert!(
+            ran.stderr
+                .contains(&format!("{benchmark} on {BOARD}: {event} rose")),
+            "{ran:?}"
+        );
+    }
+}
+
+#[test]
+fn a_filtered_save_changes_one_line_and_a_failed_gate_none() {
+    let package = Package::with_baseline();
+    let before = package.baseline();
+    package
+        .run("grown", &[&["--save-baseline=main"][..], &GATE].concat())
+        .exits(1);
+    assert_eq!(package.baseline(), before);
+    package
+        .run("grown", &["straight", "--save-baseline=main"])
+        .exits(0);
+    assert_eq!(package.baseline(), before.replace(":4000,", ":4001,"));
+    assert_ne!(package.baseline(), before);
+}
+
+#[test]
+fn another_cpu_is_not_compared_in_silence() {
+    let ran = Package::with_baseline().run("same", &["--baseline=main", "--cpu=cortex-a7"]);
+    assert!(
+        ran.stderr
+            .contains("the CPU was cortex-a15 and is cortex-a7"),
+        "{ran:?}"
+    );
+}
+
+#[test]
+fn bad_baselines_and_limits_are_usage_errors() {
+    let package = Package::new();
+    fs::write(
+        package.path("benches/baselines/main.json"),
+        "{\"format\":1,\"boa",
+    )
+    .unwrap();
+    for (arguments, cause) in [
+        (&["--baseline=absent"][..], "there is no baseline absent"),
+        (&["--baseline=main"], "is damaged"),
+        (&["--save-baseline=main"], "is damaged"),
+        (&["--save-baseline=../main"], "not a path"),
+        (&["--fail-above=1"], "--baseline"),
+        (&["--baseline=main", "--fail-above", "-1"], "is not a limit"),
+    ] {
+        let ran = package.run("same", arguments).exits(2);
+        assert!(
+            ran.stdout.is_empty() && ran.stderr.contains(cause),
+            "{ran:?}"
+        );
+    }
+    assert_eq!(package.baseline(), "{\"format\":1,\"boa");
+}
+
+#[test]
+fn no_color_and_columns_are_honoured() {
+    let package = Package::new();
+    let table = |variables: &[(&str, &str)]| {
+        let mut command = package.command();
+        command
+            .args(["runner", "same/budgets"])
+            .env_remove("NO_COLOR");
+        Ran::of(
+            command
+                .env("CLICOLOR_FORCE", "1")
+                .envs(variables.iter().copied()),
+        )
+        .exits(0)
+        .stdout
+    };
+    assert!(table(&[]).contains('\u{1b}'));
+    let plain = table(&[("NO_COLOR", "1"), ("COLUMNS", "40")]);
+    assert!(!plain.contains('\u{1b}') && plain.lines().all(|line| line.chars().count() <= 40));
+}
+
+#[test]
+fn report_shows_the_latest_results_against_a_baseline() {
+    let package = Package::new();
+    let report = |arguments: &[&str]| Ran::of(package.command().arg("report").args(arguments));
+    assert!(report(&[]).exits(2).stderr.contains("no results yet"));
+    package.run("same", &["--save-baseline=main"]).exits(0);
+    package.run("grown", &[]).exits(0);
+    let page = |arguments| {
+        let path = report(arguments).exits(0).stdout;
+        fs::read_to_string(package.0.path().join(path.trim_end())).unwrap()
+    };
+    let latest = page(&["--baseline=main"]);
+    assert!(latest.contains("4,001") && latest.contains("+0.025%"));
+    let saved = page(&["--from=main", "--output=my pages/main.html"]);
+    assert!(saved.contains("4,000") && !saved.contains("4,001"));
+}
