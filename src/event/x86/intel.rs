@@ -46,7 +46,7 @@ pub(super) fn generic(processor: &Processor, generic: Generic) -> Result<(u64, u
     let Some(bit) = ARCHITECTURAL.iter().position(|entry| entry.0 == generic) else {
         let design = Design::of(processor.signature, processor.core_type);
         let (config, extra) = design.generic(generic).ok_or(Unfit::NoMapping)?;
-        return Ok((config.into(), extra, true));
+        return Ok((config, extra, true));
     };
     if processor.features.missing_events >> bit & 1 == 0 {
         Ok((ARCHITECTURAL[bit].1.into(), 0, true))

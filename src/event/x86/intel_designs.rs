@@ -3,9 +3,10 @@
 //! The catalogs know the counters for each named event. The rules here keep an event that is
 //! given by number off the counters where it would count nothing.
 
+use super::intel_generics::{self, Generation};
 use super::{CoreType, Encoding, Signature};
 use crate::event::CounterSet;
-use crate::event::Generic::{self, *};
+use crate::event::Generic::{self, LlcLoadMisses, LlcLoads, LlcStoreMisses, LlcStores};
 
 /// An event that reads a second register. WRMSR faults on any bit outside `valid`.
 pub(super) struct Filter {
@@ -50,8 +51,7 @@ pub(super) struct Design {
     pub(super) typical: (u8, u8, u8),
     pub(super) filters: &'static [Filter],
     rules: &'static [Rule],
-    /// The selectors that perf uses for generic events.
-    generics: &'static [(Generic, u32)],
+    generation: Option<Generation>,
     /// Offcore responses for the last-level cache's loads, load misses, stores and store misses.
     last_level: Option<[u64; 4]>,
 }
@@ -103,25 +103,21 @@ impl Design {
     }
 
     /// The selector and the second register's value.
-    pub(super) fn generic(&self, generic: Generic) -> Option<(u32, u64)> {
+    pub(super) fn generic(&self, generic: Generic) -> Option<(u64, u64)> {
         let last_level = [LlcLoads, LlcLoadMisses, LlcStores, LlcStoreMisses];
         let place = last_level.iter().position(|&event| event == generic);
         if let (Some(place), Some(responses)) = (place, self.last_level) {
             return Some((self.filters.first()?.code.into(), responses[place]));
         }
-        let &(_, config) = self.generics.iter().find(|entry| entry.0 == generic)?;
-        Some((config, 0))
+        Some((intel_generics::selector(self.generation?, generic)?, 0))
     }
 }
-
-/// Added to an event, counts the cycles in which it does not happen.
-const NEVER: u32 = 1 << 24 | 1 << 23;
 
 const ARCHITECTURAL: Design = Design {
     typical: (3, 4, 3),
     filters: &[],
     rules: &[],
-    generics: &[],
+    generation: None,
     last_level: None,
 };
 
@@ -132,12 +128,7 @@ const CORE_2: Design = Design {
         Events(0x10, 0x10, 1), Events(0x11, 0x13, 2), Events(0x14, 0x14, 1), Events(0x18, 0x18, 1),
         Events(0x19, 0x19, 2), Events(0xa1, 0xa1, 1), Events(0xc9, 0xc9, 1), Events(0xcb, 0xcb, 1),
     ],
-    generics: &[
-        (L1DcacheLoads, 0x0f40), (L1DcacheLoadMisses, 0x0140), (L1DcacheStores, 0x0f41),
-        (L1DcacheStoreMisses, 0x0141), (L1IcacheLoads, 0x0080), (L1IcacheLoadMisses, 0x0081),
-        (LlcLoads, 0x4f29), (LlcLoadMisses, 0x4129), (LlcStores, 0x4f2a), (LlcStoreMisses, 0x412a),
-        (DtlbLoadMisses, 0x0208), (DtlbStoreMisses, 0x0808), (ItlbLoadMisses, 0x1282),
-    ],
+    generation: Some(Generation::Core2),
     ..ARCHITECTURAL
 };
 
@@ -149,12 +140,7 @@ const NEHALEM: Design = Design {
         Events(0x40, 0x43, 3), Events(0x48, 0x48, 3), Events(0x4e, 0x4e, 3), Events(0x51, 0x51, 3),
         Events(0x63, 0x63, 3),
     ],
-    generics: &[
-        (L1DcacheLoads, 0x010b), (L1DcacheLoadMisses, 0x0151), (L1DcacheStores, 0x020b),
-        (L1DcacheStoreMisses, 0x0251), (L1IcacheLoads, 0x0380), (L1IcacheLoadMisses, 0x0280),
-        (DtlbLoadMisses, 0x0108), (DtlbStoreMisses, 0x010c), (ItlbLoadMisses, 0x20c8),
-        (StalledCyclesFrontend, 0x010e | NEVER), (StalledCyclesBackend, 0x3fb1 | NEVER),
-    ],
+    generation: Some(Generation::Nehalem),
     last_level: Some([0xf701, 0xf001, 0xf70a, 0xf00a]),
 };
 
@@ -164,12 +150,7 @@ const WESTMERE: Design = Design {
     rules: &[
         Events(0x51, 0x51, 3), Events(0x60, 0x60, 1), Events(0x63, 0x63, 3), Events(0xb3, 0xb3, 1),
     ],
-    generics: &[
-        (L1DcacheLoads, 0x010b), (L1DcacheLoadMisses, 0x0151), (L1DcacheStores, 0x020b),
-        (L1DcacheStoreMisses, 0x0251), (L1IcacheLoads, 0x0380), (L1IcacheLoadMisses, 0x0280),
-        (DtlbLoadMisses, 0x0108), (DtlbStoreMisses, 0x010c), (ItlbLoadMisses, 0x0185),
-        (StalledCyclesFrontend, 0x010e | NEVER), (StalledCyclesBackend, 0x3fb1 | NEVER),
-    ],
+    generation: Some(Generation::Westmere),
     ..NEHALEM
 };
 
@@ -183,12 +164,7 @@ const SANDY_BRIDGE: Design = Design {
         Code(0x0148, 4), Code(0x02a3, 4), Code(0x06a3, 4), Code(0x01c0, 2), Events(0xcd, 0xcd, 8),
         Events(0xa3, 0xa3, 0xf), Events(0xd0, 0xd3, 0xf),
     ],
-    generics: &[
-        (L1DcacheLoads, 0x81d0), (L1DcacheLoadMisses, 0x0151), (L1DcacheStores, 0x82d0),
-        (L1DcacheStoreMisses, 0x0851), (L1IcacheLoadMisses, 0x0280), (DtlbLoadMisses, 0x0108),
-        (DtlbStoreMisses, 0x0149), (ItlbLoadMisses, 0x0185),
-        (StalledCyclesFrontend, 0x010e | NEVER), (StalledCyclesBackend, 0x01b1 | NEVER),
-    ],
+    generation: Some(Generation::SandyBridge),
     // With one socket there is no remote memory, and its bits are reserved.
     last_level: Some([0x1_0081, 0x3f_8040_0081, 0x1_0102, 0x3f_8040_0102]),
 };
@@ -208,11 +184,7 @@ const IVY_BRIDGE: Design = Design {
         Code(0x0148, 4), Code(0x08a3, 4), Code(0x0ca3, 4), Code(0x01c0, 2), Events(0xcd, 0xcd, 8),
         Code(0x0279, 0xf), Code(0x019c, 0xf), Events(0xa3, 0xa3, 0xf), Events(0xd0, 0xd3, 0xf),
     ],
-    generics: &[
-        (L1DcacheLoads, 0x81d0), (L1DcacheLoadMisses, 0x0151), (L1DcacheStores, 0x82d0),
-        (L1IcacheLoadMisses, 0x0280), (DtlbLoadMisses, 0x8108), (DtlbStoreMisses, 0x0149),
-        (ItlbLoadMisses, 0x0185), (StalledCyclesFrontend, 0x010e | NEVER),
-    ],
+    generation: Some(Generation::IvyBridge),
     ..SANDY_BRIDGE
 };
 
@@ -224,11 +196,7 @@ const IVY_BRIDGE_EP: Design = Design {
 
 #[rustfmt::skip]
 const HASWELL: Design = Design {
-    generics: &[
-        (L1DcacheLoads, 0x81d0), (L1DcacheLoadMisses, 0x0151), (L1DcacheStores, 0x82d0),
-        (L1IcacheLoadMisses, 0x0280), (DtlbLoadMisses, 0x0108), (DtlbStoreMisses, 0x0149),
-        (ItlbLoadMisses, 0x0185),
-    ],
+    generation: Some(Generation::Haswell),
     last_level: Some([0x1_0001, 0x3f_b840_0001, 0x1_0002, 0x3f_b840_0002]),
     ..IVY_BRIDGE_EP
 };
@@ -246,11 +214,7 @@ const SKYLAKE: Design = Design {
         front_end(0x01c6, 0x7f_ff17),
     ],
     rules: &[Events(0xc6, 0xc6, 0xf), Events(0xcd, 0xcd, 0xf), Events(0xd0, 0xd2, 0xf)],
-    generics: &[
-        (L1DcacheLoads, 0x81d0), (L1DcacheLoadMisses, 0x0151), (L1DcacheStores, 0x82d0),
-        (L1IcacheLoadMisses, 0x0283), (DtlbLoadMisses, 0x0e08), (DtlbStoreMisses, 0x0e49),
-        (ItlbLoadMisses, 0x0e85),
-    ],
+    generation: Some(Generation::Skylake),
     last_level: Some([0x3f_c001_0001, 0x3f_fc02_0001, 0x3f_c001_0002, 0x3f_fc02_0002]),
 };
 
@@ -267,6 +231,7 @@ const ICE_LAKE: Design = Design {
         Code(0x14a3, 0xff), Events(0xa3, 0xa3, 0xf), Events(0xa8, 0xb0, 0xf),
         Events(0xb7, 0xbd, 0xf), Events(0xd0, 0xe6, 0xf), Events(0xef, 0xf4, 0xf),
     ],
+    generation: Some(Generation::IceLake),
     ..SKYLAKE
 };
 
@@ -282,11 +247,7 @@ const GOLDEN_COVE: Design = Design {
         Code(0x01a3, 0xf), Code(0x02a3, 0xf), Code(0x08a3, 0xf), Code(0x04a4, 1), Code(0x08a4, 1),
         Code(0x01cd, 0xfe), Code(0x02cd, 1), Events(0xce, 0xce, 1), Events(0xd0, 0xdf, 0xf),
     ],
-    generics: &[
-        (L1DcacheLoads, 0x81d0), (L1DcacheLoadMisses, 0xe124), (L1DcacheStores, 0x82d0),
-        (L1IcacheLoadMisses, 0xe424), (DtlbLoadMisses, 0x0e12), (DtlbStoreMisses, 0x0e13),
-        (ItlbLoadMisses, 0x0e11),
-    ],
+    generation: Some(Generation::GoldenCove),
     last_level: Some([0x1_0001, 0x3f_bfc0_0001, 0x3f_3ffc_0002, 0x3f_3fc0_0002]),
 };
 
@@ -315,10 +276,7 @@ const LION_COVE: Design = Design {
 const SILVERMONT: Design = Design {
     typical: (3, 2, 3),
     filters: &[offcore(0, 0x01b7, 0x76_8005_ffff), offcore(1, 0x02b7, 0x36_8005_ffff)],
-    generics: &[
-        (L1DcacheLoadMisses, 0x0104), (L1IcacheLoads, 0x0380), (L1IcacheLoadMisses, 0x0280),
-        (DtlbLoadMisses, 0x0804),
-    ],
+    generation: Some(Generation::Silvermont),
     ..ARCHITECTURAL
 };
 
@@ -332,10 +290,7 @@ const KNIGHTS_LANDING: Design = Design {
 const GOLDMONT: Design = Design {
     typical: (4, 4, 3),
     filters: &[offcore(0, 0x01b7, 0x76_0005_ffbf), offcore(1, 0x02b7, 0x36_0005_ffbf)],
-    generics: &[
-        (L1DcacheLoads, 0x81d0), (L1DcacheStores, 0x82d0), (L1IcacheLoads, 0x0380),
-        (L1IcacheLoadMisses, 0x0280), (ItlbLoadMisses, 0x0481),
-    ],
+    generation: Some(Generation::Goldmont),
     ..ARCHITECTURAL
 };
 
@@ -343,10 +298,7 @@ const GOLDMONT: Design = Design {
 const TREMONT: Design = Design {
     typical: (5, 4, 3),
     filters: &[offcore(0, 0x01b7, 0x800f_f0ff_ffff_9fff), offcore(1, 0x02b7, 0xf_f0ff_ffff_9fff)],
-    generics: &[
-        (L1DcacheLoads, 0x81d0), (L1DcacheStores, 0x82d0), (L1IcacheLoads, 0x0380),
-        (L1IcacheLoadMisses, 0x0280), (DtlbLoadMisses, 0x0e08), (DtlbStoreMisses, 0x0e49),
-    ],
+    generation: Some(Generation::Tremont),
     ..ARCHITECTURAL
 };
 

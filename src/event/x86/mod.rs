@@ -12,6 +12,7 @@ pub(super) mod dialect;
 mod encoding;
 mod intel;
 mod intel_designs;
+mod intel_generics;
 mod processor;
 #[doc(hidden)]
 pub mod selector;
