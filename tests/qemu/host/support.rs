@@ -187,3 +187,37 @@ pub(crate) fn boot(board: &str, cpu: Option<&str>, kernel: &Path, arguments: &[&
     );
     ran.stdout
 }
+
+/// A user's files in a folder outside the checkout, whose path has a space in it.
+pub(crate) struct Scratch(tempfile::TempDir);
+
+impl Scratch {
+    /// The workspace's lock file comes too, so that its builds of the dependencies serve.
+    pub(crate) fn new(files: &[(&str, &str)]) -> Self {
+        let scratch = Self(
+            tempfile::Builder::new()
+                .prefix("a user ")
+                .tempdir()
+                .unwrap(),
+        );
+        fs::copy(root().join("Cargo.lock"), scratch.dir().join("Cargo.lock")).unwrap();
+        files
+            .iter()
+            .for_each(|(name, text)| scratch.write(name, text));
+        scratch
+    }
+
+    pub(crate) fn dir(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub(crate) fn write(&self, name: &str, text: &str) {
+        let path = self.dir().join(name);
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::write(path, text).unwrap();
+    }
+
+    pub(crate) fn read(&self, name: &str) -> String {
+        fs::read_to_string(self.dir().join(name)).expect(name)
+    }
+}

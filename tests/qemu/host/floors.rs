@@ -1,0 +1,35 @@
+//! What the windows cost when there is nothing in them.
+
+use crate::support::{boot, build_kernel, run_bench};
+use std::collections::HashMap;
+
+/// The instructions that the harness subtracts, with one counter running and with all of them.
+pub(crate) fn harness(board: &str) -> [u64; 2] {
+    let all = match board {
+        "armv7-virt" | "aarch64-virt" => "instructions,cycles,r00,r01,r03,r04,r05",
+        _ => "instructions,ticks",
+    };
+    ["instructions", all].map(|events| {
+        let ran = run_bench("exact", &[board], &["--exact", "empty", "--events", events]).exits(0);
+        assert!(
+            ran.rows()
+                .iter()
+                .all(|row| row["pass"].as_u64().unwrap_or(0) == 0)
+        );
+        ran.row(board, "empty", "instructions")["overhead"]
+            .as_u64()
+            .unwrap()
+    })
+}
+
+/// The readings that the kernel `floors` prints, by name.
+pub(crate) fn counter_layer(board: &str) -> HashMap<String, u64> {
+    let kernel = build_kernel(board, &["--example", "floors", "--features", "bare"]);
+    let console = boot(board, None, &kernel, &[]);
+    let pairs = console
+        .lines()
+        .map(|line| line.split_once(' ').expect(line));
+    pairs
+        .map(|(name, count)| (name.to_owned(), count.parse().expect(count)))
+        .collect()
+}

@@ -1,0 +1,180 @@
+//! What lies inside the window, by disassembly, by its cost and by QEMU's own trace.
+
+use crate::floors;
+use crate::support::{KERNELS, Ran, build_kernel, root, run_bench, tool};
+use cargo_barebench::board::Board;
+use object::{Object, ObjectSymbol};
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::ops::Range;
+use std::path::Path;
+
+/// A part of the mangled name of the naked function that a board uses under QEMU.
+fn window(board: &str) -> &'static str {
+    match board {
+        "x86_64-pc" => "3tsc6window",
+        "s390x-ccw" => "timing_window",
+        _ => "8hardware6window",
+    }
+}
+
+fn function(image: &Path, part: &str) -> Range<u64> {
+    let bytes = std::fs::read(image).unwrap();
+    let elf = object::File::parse(bytes.as_slice()).unwrap();
+    let found = elf
+        .symbols()
+        .find(|symbol| symbol.name().is_ok_and(|name| name.contains(part)));
+    let symbol = found.expect(part);
+    symbol.address()..symbol.address() + symbol.size()
+}
+
+/// The instructions from the one that starts with `first` to the next that starts with `last`.
+fn between(image: &Path, code: Range<u64>, first: &str, last: &str) -> Vec<String> {
+    let mut objdump = tool("llvm-objdump", root());
+    objdump.args(["--disassemble", "--no-show-raw-insn", "--no-leading-addr"]);
+    objdump.arg(format!("--start-address={}", code.start));
+    objdump.arg(format!("--stop-address={}", code.end));
+    let listing = Ran::of(objdump.arg(image)).exits(0).stdout;
+    let lines = listing
+        .lines()
+        .map(|line| Vec::from_iter(line.split_whitespace()).join(" "));
+    let lines = Vec::from_iter(lines.skip_while(|line| !line.starts_with(first)));
+    let end = lines.iter().skip(1).position(|line| line.starts_with(last));
+    lines[..end.expect(&listing) + 2].to_vec()
+}
+
+#[test]
+fn the_window_holds_only_barriers_counter_accesses_and_the_call() {
+    let expected: [(&str, &[&str]); 3] = [
+        (
+            "armv7-virt",
+            &[
+                "mcr p15, #0, r4, c9, c12, #1",
+                "isb sy",
+                "blx r2",
+                "mrc p15, #0, r0, c9, c12, #1",
+                "isb sy",
+                "mcr p15, #0, r4, c9, c12, #2",
+            ],
+        ),
+        (
+            "aarch64-virt",
+            &[
+                "msr PMCNTENSET_EL0, x19",
+                "isb",
+                "blr x2",
+                "mrs x0, PMCNTENSET_EL0",
+                "isb",
+                "msr PMCNTENCLR_EL0, x19",
+            ],
+        ),
+        (
+            "x86_64-pc",
+            // The moves keep the two halves of the first reading.
+            &[
+                "rdtsc",
+                "movl %eax, %ebx",
+                "movl %edx, %r12d",
+                "lfence",
+                "callq *%rcx",
+                "lfence",
+                "rdtsc",
+            ],
+        ),
+    ];
+    for (board, expected) in expected {
+        let image = build_kernel(board, &["--bench", "exact"]);
+        let (first, last) = (expected[0], expected[expected.len() - 1]);
+        assert_eq!(
+            between(&image, function(&image, window(board)), first, last),
+            expected,
+            "{board}"
+        );
+    }
+}
+
+#[test]
+fn the_harness_floor_is_small_however_many_counters_run() {
+    for board in KERNELS {
+        let [one, all] = floors::harness(board);
+        let limit = if board.ends_with("-virt") { 8 } else { 12 };
+        assert!(
+            (1..=limit).contains(&one) && one == all,
+            "{board}: {one}, {all}"
+        );
+    }
+}
+
+#[test]
+fn the_inline_window_costs_what_a_hand_written_one_does() {
+    for board in KERNELS {
+        let read = floors::counter_layer(board);
+        assert_eq!(read["inline"], read["by-hand"], "{board}");
+        assert!(
+            read["inline"] <= 3 || !board.ends_with("-virt"),
+            "{board}: {read:?}"
+        );
+        assert_eq!(read["inline-137"], read["inline"] + 137, "{board}");
+        assert_eq!(read["measure-137"], 137, "{board}");
+    }
+}
+
+/// The length of each call that the window made, from a log of every instruction and its symbol.
+fn calls_in_trace(log: &Path, window: &str) -> Vec<u64> {
+    let (mut calls, mut outside, mut entry) = (Vec::new(), 0u64, None);
+    for line in BufReader::new(File::open(log).unwrap())
+        .lines()
+        .map(Result::unwrap)
+    {
+        if !line.starts_with("Trace ") {
+            // QEMU logged an instruction, then ran out of time before it and starts it again.
+            outside = outside.saturating_sub(line.starts_with("Stopped execution").into());
+        } else if line.contains(window) {
+            let address = line.split('/').nth(1).unwrap().to_owned();
+            if *entry.get_or_insert(address.clone()) != address && outside != 0 {
+                calls.push(outside);
+            }
+            outside = 0;
+        } else {
+            outside += 1;
+        }
+    }
+    calls
+}
+
+#[test]
+fn a_sort_counts_as_qemus_execution_trace_does() {
+    for board in KERNELS {
+        let log = tempfile::NamedTempFile::new().unwrap();
+        let path = log.path().display();
+        let tracing = format!(
+            "--qemu-args={} -d exec,nochain -D '{path}'",
+            one_at_a_time(board)
+        );
+        let ran = run_bench(
+            "workload",
+            &[board],
+            &["--exact", "sort", "--samples", "1", &tracing],
+        );
+        let counted = ran.exits(0).exact(board, "sort", "instructions");
+
+        let calls = calls_in_trace(log.path(), window(board));
+        let [.., body, empty] = calls[..] else {
+            panic!("{board}: {calls:?}");
+        };
+        assert!(counted > 5000, "{board}: {counted}");
+        assert_eq!(counted, body - empty, "{board}");
+    }
+}
+
+/// QEMU 8.1 renamed the option that makes each instruction a block of its own.
+fn one_at_a_time(board: &str) -> &'static str {
+    let program = Board::named(board).unwrap().qemu.unwrap().program;
+    match Ran::of(tool(&program, root()).arg("--help"))
+        .stdout
+        .contains("one-insn-per-tb")
+    {
+        true => "-accel tcg,one-insn-per-tb=on",
+        false => "-singlestep",
+    }
+}
