@@ -4,12 +4,11 @@
 
 mod budgets;
 mod exact;
-mod gate;
-mod support;
-mod traced;
 mod floors;
+mod gate;
 mod init;
 mod runner;
 mod support;
+mod traced;
 mod window;
 mod x86;
