@@ -67,6 +67,11 @@ pub(crate) trait Dialect: Sync {
     /// What the driver counts for a generic event, keeping its levels and its pin.
     fn generic(&self, pmu: &PmuInfo, generic: Generic, asked: Event) -> Option<Mapping>;
 
+    /// Whether two unit masks select the same and differ in modifiers only, so that they combine.
+    fn are_variants(&self, _one: &Mask, _other: &Mask) -> bool {
+        false
+    }
+
     /// Checks one parsed event, and adds what its attributes and tags imply.
     fn finish(&self, _pmu: &PmuInfo, draft: &Draft) -> Result<Event, Refusal> {
         Ok(draft.event())

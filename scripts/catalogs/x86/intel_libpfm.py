@@ -20,6 +20,8 @@ CONSTANTS = {
 USUAL_LOAD_LATENCY = 3
 FRONT_END_THRESHOLD = 0xFFF << 8
 SUPPLIERS, SNOOPS = 1, 2
+# libpfm4 gives TOPDOWN the event number 0, which is right for its fixed counter only.
+TOPDOWN_EVENT, FIXED_SLOTS = 0xA4, 0x400
 
 
 def events(libpfm4: Package, header: str, pmu: str, general: int) -> list[Row]:
@@ -27,29 +29,30 @@ def events(libpfm4: Package, header: str, pmu: str, general: int) -> list[Row]:
     source = arrays(libpfm4, f"intel_{header}_events.h")
     entries = next(entries for name, entries in source.items() if name.endswith("_pe"))
     own = ("", f"PFM_PMU_INTEL_{pmu.upper()}")
-    rows: dict[str, Row] = {}
-    equivalents: dict[str, str] = {}
+    written: dict[str, Row] = {}
+    equivalents: dict[str, list[str]] = {}
     for entry in entries:
         name = entry.text("name")
-        if entry.text("model") not in own or name in rows:
-            continue
         masks = [m for m in source.get(entry.text("umasks"), []) if m.text("umodel") in own]
-        if entry.text("equiv"):
-            equivalents[name] = entry.text("equiv")
-        elif masks or not entry.text("umasks"):
-            rows[name] = _event(entry, masks, general)
+        is_empty = entry.text("umasks") and not masks
+        if entry.text("model") in own and name not in written and not is_empty:
+            written[name] = _event(entry, masks, general)
+            if entry.text("equiv"):
+                equivalents[name] = entry.text("equiv").split(":")
 
-    for name, target in equivalents.items():
-        event, *words = target.split(":")
-        while event in equivalents:
-            event, *words = *equivalents[event].split(":"), *words
-        if not words:
-            rows[event].aliases.append(name)
-            continue
-        joined = _join(words, {mask.name: mask for mask in rows[event].masks})
-        twin = Row(name, rows[event].config | joined.config, counters=joined.counters)
-        rows[name] = twin if rows[event].masks else replace(twin, counters=rows[event].counters)
-    return list(rows.values())
+    rows = [row for name, row in written.items() if name not in equivalents]
+    # libpfm4 follows one step only, and takes what it finds there as it is written.
+    for name, (event, *words) in equivalents.items():
+        target = written[event]
+        if words:
+            joined = _join(words, {mask.name: mask for mask in target.masks})
+            counters = joined.counters or target.counters
+            rows.append(Row(name, target.config | joined.config, counters=counters))
+        elif event in equivalents:
+            rows.append(replace(target, name=name))
+        else:
+            target.aliases.append(name)
+    return rows
 
 
 def _counters(bits: int, general: int) -> list[int] | None:
@@ -82,6 +85,9 @@ def _event(entry: Struct, sources: list[Struct], general: int) -> Row:
             event.masks.append(replace(written, name=f"{name}_DEFAULT"))
     if any("INTEL_X86_EXCL_GRP_GT" in source.words("uflags") for source in sources):
         _snoop_only_with_a_supplier(event)
+    if "INTEL_X86_GRP_EXCL" in entry.words("flags"):
+        # The groups are alternatives, so the first one's default is the event's.
+        event.masks = [replace(m, group=0, default=m.default and not m.group) for m in event.masks]
     return event
 
 
@@ -103,6 +109,8 @@ def _mask(entry: Struct, source: Struct, general: int) -> Row:
         mask.extra = USUAL_LOAD_LATENCY
     if "INTEL_X86_CODE_OVERRIDE" in flags:
         mask.config, mask.combines = code | entry.number("code") & ~0xFF, "replaces"
+    if entry.text("name") == "TOPDOWN" and mask.config & 0xFF == 0 and mask.config != FIXED_SLOTS:
+        mask.config, mask.combines = mask.config | TOPDOWN_EVENT, "replaces"
     return mask
 
 
@@ -117,7 +125,6 @@ def _join(words: list[str], masks: dict[str, Row]) -> Row:
         if word not in masks:
             modifier, _, value = word.partition("=")
             joined.config |= int(value or "1", 0) << MODIFIERS[modifier]
-            joined.combines = joined.combines or "exclusive"
     return joined
 
 

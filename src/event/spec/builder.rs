@@ -178,7 +178,9 @@ impl<'a, 'b> Builder<'a, 'b> {
     fn add_mask(&mut self, mask: &'static Mask) -> Result<(), Problem> {
         let excludes = |one: &Mask, other: &Mask| match one.combines {
             Combines::Freely => false,
-            Combines::AcrossGroups => one.group == other.group,
+            Combines::AcrossGroups => {
+                one.group == other.group && !self.dialect.are_variants(one, other)
+            }
             Combines::Never | Combines::Replaces => true,
         };
         let masks = &mut self.draft.masks;

@@ -3,8 +3,13 @@
 use super::attributes::{AMD, INTEL, UNCORE};
 use super::{Encoding, Processor, Signature, Unfit, selector};
 use crate::event::dialect::{Attribute, Dialect, Draft, Mapping, Refusal};
-use crate::event::{CounterName, CounterSet, Event, Family, Generic, Identity, PmuInfo, What};
+use crate::event::{
+    CounterName, CounterSet, Event, Family, Generic, Identity, Mask, PmuInfo, What,
+};
 use crate::plan::{Choice, Demand, Slot};
+
+/// The catalog of the events that every Intel core has.
+const ARCHITECTURAL: &str = "ix86arch";
 
 /// One of the three families that have event selectors.
 pub(crate) struct Selectors(pub(crate) Family);
@@ -40,7 +45,7 @@ fn intel_catalog(signature: Signature) -> &'static str {
         (6, 0x7d | 0x7e | 0x8c | 0x8d | 0xa7) => "icl",
         (6, 0x6a | 0x6c) => "icx",
         (6, 0x8f | 0xcf) => "spr",
-        _ => "ix86arch",
+        _ => ARCHITECTURAL,
     }
 }
 
@@ -81,13 +86,43 @@ fn refusal(unfit: Unfit) -> Option<Refusal> {
     })
 }
 
-/// The attributes that set a second register, and the first and last MSR that each is meant for.
-const FILTERS: [(&str, u32, u32); 4] = [
-    ("offcore_rsp", 0x1a6, 0x1a7),
-    ("ldlat", 0x3f6, 0x3f6),
-    ("frontend", 0x3f7, 0x3f7),
-    ("fe_thres", 0x3f7, 0x3f7),
-];
+/// Refuses what the registers would take, but would not count as the spec means it.
+fn check_modifiers(draft: &Draft, encoding: &Encoding) -> Result<(), Refusal> {
+    /// The low bits of the front-end register, when it selects bubbles.
+    const BUBBLES: u64 = 0x06;
+
+    let thresholds = draft
+        .masks
+        .iter()
+        .map(|mask| mask.config & selector::COUNTER_MASK);
+    let mut thresholds = thresholds.filter(|&threshold| threshold != 0);
+    if let Some(first) = thresholds.next()
+        && thresholds.any(|other| other != first)
+    {
+        return Err("these unit masks set different counter masks: ask for two events");
+    }
+
+    let is_of_a_model = draft.entry.is_some()
+        && draft.catalog.family == Family::IntelCore
+        && draft.catalog.name != ARCHITECTURAL;
+    let compares = encoding.selector(Slot::default()) & selector::COUNTER_MASK != 0;
+    if is_of_a_model && draft.attribute("e") == Some(1) && !compares {
+        return Err("an edge needs a counter mask to compare with: add c=1");
+    }
+
+    let (msr, value) = encoding.filter(Slot::default()).unwrap_or_default();
+    let filters = [
+        ("offcore_rsp", matches!(msr, 0x1a6 | 0x1a7)),
+        ("ldlat", msr == 0x3f6),
+        ("frontend", msr == 0x3f7),
+        ("fe_thres", msr == 0x3f7 && value & 0xff == BUBBLES),
+    ];
+    let is_stray = |&(name, fits): &(&str, bool)| !fits && draft.attribute(name).is_some();
+    if filters.iter().any(is_stray) {
+        return Err("the attribute is for another kind of event: drop it");
+    }
+    Ok(())
+}
 
 /// The draft with what its attributes and its masks' tags imply.
 fn completed(draft: &Draft) -> Event {
@@ -151,19 +186,16 @@ impl Dialect for Selectors {
         (self.0 != Family::IntelUncore).then_some(mapping)
     }
 
+    fn are_variants(&self, one: &Mask, other: &Mask) -> bool {
+        (one.config ^ other.config) & selector::CODE == 0 && one.extra == other.extra
+    }
+
     fn finish(&self, pmu: &PmuInfo, draft: &Draft) -> Result<Event, Refusal> {
         let event = completed(draft);
-        let encoding = match encode(pmu, event) {
-            Ok(encoding) => encoding,
-            Err(unfit) => return refusal(unfit).map_or(Ok(event), Err),
-        };
-        let msr = encoding.filter(Slot::default()).map_or(0, |(msr, _)| msr);
-        for (name, first, last) in FILTERS {
-            if draft.attribute(name).is_some() && !(first..=last).contains(&msr) {
-                return Err("the attribute is for another kind of event: drop it");
-            }
+        match encode(pmu, event) {
+            Ok(encoding) => check_modifiers(draft, &encoding).map(|()| event),
+            Err(unfit) => refusal(unfit).map_or(Ok(event), Err),
         }
-        Ok(event)
     }
 
     fn choice(&self, pmu: &PmuInfo, event: &Event, number: u8) -> Option<Choice> {

@@ -102,7 +102,8 @@ fn filter(design: &Design, code: u16, value: u64) -> Result<Needs, Unfit> {
             .then_some(Needs::Nothing)
             .ok_or(Unfit::FilterInvalid);
     };
-    if value == 0 {
+    // Nehalem alone takes a least latency of 0.
+    if value == 0 && code != 0x100b {
         return Err(Unfit::FilterMissing);
     }
     let twins = design.filters.iter();
