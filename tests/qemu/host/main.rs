@@ -8,6 +8,7 @@ mod floors;
 mod gate;
 mod init;
 mod runner;
+mod s390x;
 mod support;
 mod traced;
 mod window;

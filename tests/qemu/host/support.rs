@@ -9,7 +9,7 @@ use std::{env, fs};
 
 const COMMAND: &str = env!("CARGO_BIN_EXE_barebench-under-test");
 /// The boards whose kernels every general test covers.
-pub(crate) const KERNELS: [&str; 3] = ["armv7-virt", "aarch64-virt", "x86_64-pc"];
+pub(crate) const KERNELS: [&str; 4] = ["armv7-virt", "aarch64-virt", "x86_64-pc", "s390x-ccw"];
 
 pub(crate) fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

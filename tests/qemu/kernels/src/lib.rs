@@ -4,6 +4,9 @@
 #[cfg(all(target_arch = "x86_64", target_os = "none"))]
 pub mod stepping;
 
+#[cfg(target_arch = "s390x")]
+pub mod s390x;
+
 /// Exactly this many instructions.
 #[macro_export]
 macro_rules! nops {

@@ -1,0 +1,56 @@
+//! The s390x drivers, with their compiled instructions trapped into the model.
+
+use crate::support::{Ran, barebench, boot, build_kernel, kernels_dir, run_bench};
+
+const BOARD: &str = "s390x-ccw";
+
+#[test]
+fn the_counter_layer_counts_takes_alerts_and_samples_across_a_table_link() {
+    let kernel = build_kernel(BOARD, &["--example", "s390x_trapped", "-F", "s390x"]);
+    // The model's counters go up by their own number, but for cycles and instructions.
+    let counts = "[200, 100, 0, 0, 6400, 8300, 12800, 28600, 44800, 44900]";
+    let samples = (511 + 2) * 126;
+    let right = format!(
+        "ECCTR: {counts} with 20 ECCTR and 0 STCCTM\n\
+         STCCTM: {counts} with 0 ECCTR and 10 STCCTM\n\
+         alert: prohibited, then 5\n\
+         sampling: {samples} kept, {samples} tagged, 2 links\n\
+         exit 0\n"
+    );
+    assert_eq!(boot(BOARD, None, &kernel, &[]), right);
+}
+
+#[test]
+fn a_benchmark_is_measured_through_ecctr_and_an_unauthorised_set_is_prohibited() {
+    let events = "instructions,cycles,cpum_cf::DTLB2_WRITES,cpum_cf::AES_CYCLES";
+    let ran = run_bench("s390x_trapped", &[BOARD], &["--events", events, "some", "losing"]).exits(0);
+    assert_eq!(ran.exact(BOARD, "some", "instructions"), 137);
+    assert_eq!(ran.row(BOARD, "some", "cycles")["min"], 2 * 137);
+    assert_eq!(ran.row(BOARD, "some", "cpum_cf::DTLB2_WRITES")["min"], 129 * 137);
+    for (benchmark, event, cause) in [
+        ("some", "cpum_cf::AES_CYCLES", "may not use the counter's set"),
+        ("losing", "instructions", "loss of counter data"),
+    ] {
+        let row = ran.row(BOARD, benchmark, event);
+        assert!(row["status"] == "prohibited" && row["min"].is_null(), "{row}");
+        assert!(row["reason"].as_str().unwrap().contains(cause), "{row}");
+    }
+}
+
+#[test]
+fn a_profile_comes_from_the_sampling_facility() {
+    let profile = |bench, period| {
+        let mut command = barebench(&kernels_dir());
+        command.args(["profile", "--quiet", "--format", "json", "--board", BOARD]);
+        Ran::of(command.args(["--bench", bench, "--sample", period, "calling", "many"]))
+    };
+    let rows = profile("s390x_trapped", "20").exits(0).rows();
+    // 1001 instructions at two cycles each.
+    assert!(rows[0]["function"].as_str().unwrap().ends_with("long_function"), "{rows:?}");
+    assert!(rows[0]["samples"] == 100 || rows[0]["samples"] == 101, "{rows:?}");
+
+    let too_short = profile("s390x_trapped", "1").exits(2).stderr;
+    assert!(too_short.contains("outside this machine's limits"), "{too_short}");
+    let absent = profile("exact", "20").exits(2).stderr;
+    assert!(absent.contains("cannot sample here"), "{absent}");
+}

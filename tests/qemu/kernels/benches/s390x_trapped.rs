@@ -1,0 +1,34 @@
+//! Benchmarks on a z15 whose counter and sampling facilities are the model's.
+//!
+//! It lacks STCCTM, so every count comes through ECCTR, and its crypto set is not authorised.
+#![no_std]
+#![no_main]
+
+use barebench::Bencher;
+use barebench_boards::macros::{finish, harness};
+use barebench_kernels::{nops, s390x};
+use barebench_models::s390x::{COUNTER_DATA_LOST, CRYPTO, Config};
+
+barebench_boards::entry!(main);
+
+fn main() {
+    s390x::install(Config {
+        facilities: &[40, 67, 68],
+        authorised: Config::Z15.authorised & !CRYPTO,
+        ..Config::Z15
+    });
+    let mut samples = [0; _];
+    // SAFETY: this is `main`.
+    let mut harness = unsafe { harness(&mut samples) };
+    harness.bench("some", |b: &mut Bencher| b.bench(|| nops!(137)));
+    harness.bench("losing", |b: &mut Bencher| {
+        b.bench(|| s390x::with_model(|cpu| cpu.raise(COUNTER_DATA_LOST)));
+    });
+    harness.bench("calling", |b: &mut Bencher| b.bench(long_function));
+    finish(harness)
+}
+
+#[inline(never)]
+fn long_function() {
+    nops!(1000);
+}
