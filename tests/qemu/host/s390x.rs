@@ -1,8 +1,21 @@
 //! The s390x drivers, with their compiled instructions trapped into the model.
 
-use crate::support::{Ran, barebench, boot, build_kernel, kernels_dir, run_bench};
+use crate::support::{Ran, barebench, boot, build_kernel, kernels_dir, root, run_bench, tool};
 
 const BOARD: &str = "s390x-ccw";
+
+/// The arguments that have QEMU translate one instruction at a time. Release 9 renamed them.
+fn stepwise() -> &'static [&'static str] {
+    let help = Ran::of(tool("qemu-system-s390x", root()).arg("-help"));
+    match help.stdout.contains("one-insn-per-tb") {
+        true => &["-accel", "tcg,one-insn-per-tb=on"],
+        false => &["-singlestep"],
+    }
+}
+
+fn qemu_args() -> String {
+    format!("--qemu-args={}", stepwise().join(" "))
+}
 
 #[test]
 fn the_counter_layer_counts_takes_alerts_and_samples_across_a_table_link() {
@@ -17,13 +30,13 @@ fn the_counter_layer_counts_takes_alerts_and_samples_across_a_table_link() {
          sampling: {samples} kept, {samples} tagged, 2 links\n\
          exit 0\n"
     );
-    assert_eq!(boot(BOARD, None, &kernel, &[]), right);
+    assert_eq!(boot(BOARD, None, &kernel, stepwise()), right);
 }
 
 #[test]
 fn a_benchmark_is_measured_through_ecctr_and_an_unauthorised_set_is_prohibited() {
     let events = "instructions,cycles,cpum_cf::DTLB2_WRITES,cpum_cf::AES_CYCLES";
-    let ran = run_bench("s390x_trapped", &[BOARD], &["--events", events, "some", "losing"]).exits(0);
+    let ran = run_bench("s390x_trapped", &[BOARD], &[&qemu_args(), "--events", events, "some", "losing"]).exits(0);
     assert_eq!(ran.exact(BOARD, "some", "instructions"), 137);
     assert_eq!(ran.row(BOARD, "some", "cycles")["min"], 2 * 137);
     assert_eq!(ran.row(BOARD, "some", "cpum_cf::DTLB2_WRITES")["min"], 129 * 137);
@@ -42,6 +55,7 @@ fn a_profile_comes_from_the_sampling_facility() {
     let profile = |bench, period| {
         let mut command = barebench(&kernels_dir());
         command.args(["profile", "--quiet", "--format", "json", "--board", BOARD]);
+        command.arg(qemu_args());
         Ran::of(command.args(["--bench", bench, "--sample", period, "calling", "many"]))
     };
     let rows = profile("s390x_trapped", "20").exits(0).rows();

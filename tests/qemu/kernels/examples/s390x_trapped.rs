@@ -9,6 +9,7 @@ use barebench::{Pmu, Reading, Reason};
 use barebench_boards::println;
 use barebench_kernels::nops;
 use barebench_kernels::s390x::{self, unstepped, with_model};
+use barebench_models::conformance::{Machine, Work};
 use barebench_models::s390x::{COUNTER_DATA_LOST, Config};
 use core::arch::{asm, naked_asm};
 
@@ -80,20 +81,29 @@ fn samples_across_a_table_link() {
     // SAFETY: this runs once.
     let mut sampler = unstepped(|| pmu.sampler(Mode::Basic, unsafe { &mut *memory })).unwrap();
     sampler.tag(TAG);
-    // Every instruction takes two cycles, so each is sampled.
-    sampler.sample(2, || spin(33_000)).unwrap();
+    // Every instruction takes two cycles, so each is sampled. Stepping is slow, so most of the
+    // first table is filled with work that the model is only told of.
+    let work = || {
+        with_model(|cpu| cpu.execute(Work::plain(64_000)));
+        spin(500);
+    };
+    sampler.sample(2, work).unwrap();
 
     let (taken, links) = with_model(|cpu| cpu.samples_and_links());
     unstepped(|| {
         let start = spin as *const () as u64;
-        let (mut kept, mut in_turn, mut tagged) = (0, 0, 0);
+        let (mut kept, mut tagged, mut in_turn) = (0, 0, 0);
         let lost = sampler.drain(|sample| {
             kept += 1;
             tagged += u64::from(sample.tag == TAG);
-            in_turn += u64::from(sample.address == start + in_turn % 2 * 4);
+            // From the loop's first sample on, its two instructions must alternate.
+            if in_turn > 0 || sample.address == start {
+                assert_eq!(sample.address, start + in_turn % 2 * 4);
+                in_turn += 1;
+            }
         });
         assert_eq!(lost.unwrap() + kept, taken);
-        assert!(taken > 66_000 && kept - in_turn < 200, "{taken}, {in_turn}");
+        assert!(taken > 65_000 && in_turn > 500, "{taken}, {in_turn}");
         println!("sampling: {kept} kept, {tagged} tagged, {links} links");
     });
 }

@@ -2,7 +2,8 @@
 //!
 //! The compiled CPU-MF instructions raise an operation exception, and the handler carries each out
 //! on the model. Program-event recording stops at every other instruction too, which is how
-//! the model counts them, and how STFLE comes to list the facilities.
+//! the model counts them, and how STFLE comes to list the facilities. QEMU 7.2 keeps the
+//! condition code across such a stop only if it translates one instruction at a time.
 
 use barebench::pmu::s390x::{Block, Machine};
 use barebench_boards::hooks::{self, Interrupted};
@@ -99,9 +100,30 @@ fn interruption(state: &mut Interrupted) -> bool {
     if state.mask & PSW_EXTERNAL != 0 && cr0() & CR0_ALERTS != 0 && cpu.alert_is_pending() {
         interrupt(state, cpu.take_alerts());
     }
+    unfold_execute(state);
     LET_THROUGH.store(state.address, Relaxed);
     stop_everywhere_but(state.address);
     true
+}
+
+/// If the next instruction is EXRL, which QEMU 7.2 cannot step, goes through a copy of its target.
+/// The compiler uses it on storage-to-storage instructions, which are six bytes long.
+fn unfold_execute(state: &mut Interrupted) {
+    static mut COPY: [u16; 6] = [0; 6];
+    const JUMP: u16 = 0xc0f4;
+    let [0xc6, register, distance @ ..] = load::<[u8; 6]>(state.address) else {
+        return;
+    };
+    if register & 0xf != 0 {
+        return;
+    }
+    let target = state.address as i64 + 2 * i64::from(i32::from_be_bytes(distance));
+    let [first, second, third]: [u16; 3] = load(target as u64);
+    let first = first | state.registers[usize::from(register >> 4)] as u16 & 0xff;
+    let copy = (&raw mut COPY).expose_provenance() as u64;
+    let back = (state.address as i64 - copy as i64) / 2;
+    store(copy, [first, second, third, JUMP, (back >> 16) as u16, back as u16]);
+    state.address = copy;
 }
 
 /// Has the CPU stop before each instruction but this one. It must be before, because QEMU 7.2
