@@ -36,9 +36,9 @@ pub(super) struct Counting<M> {
     machine: M,
     has_stcctm: bool,
     enabled: u16,
-    /// The places of `tallies` that hold a counter.
-    programmed: CounterSet,
-    /// Those of them that the open window counts.
+    /// For each of `Set::ALL`, the places of `tallies` that hold one of its counters.
+    programmed: [CounterSet; Set::ALL.len()],
+    /// The places that the open window counts.
     running: CounterSet,
     tallies: [Tally; PLACES as usize],
     pub(super) gate: Gate,
@@ -55,7 +55,7 @@ impl<M: Machine> Counting<M> {
             machine,
             has_stcctm,
             enabled: 0,
-            programmed: CounterSet::NONE,
+            programmed: Default::default(),
             running: CounterSet::NONE,
             tallies: [unused; PLACES as usize],
             gate: Gate::default(),
@@ -70,7 +70,7 @@ impl<M: Machine> Counting<M> {
     pub(super) fn save(&mut self) -> Saved {
         let info = self.info();
         self.enabled = info.enabled & SWITCHED;
-        self.programmed = CounterSet::NONE;
+        self.programmed = Default::default();
         self.machine.lcctl(counter_controls(self.enabled, 0));
         Saved {
             enabled: self.enabled,
@@ -105,13 +105,15 @@ impl<M: Machine> Counting<M> {
         let tally = self.tallies.get_mut(usize::from(place));
         let tally = tally.ok_or(Reason::NO_SUCH_COUNTER)?;
         (tally.counter, tally.total) = (counter, Ok(0));
-        self.programmed = self.programmed | CounterSet::only(place);
+        for (set, members) in Set::ALL.into_iter().zip(&mut self.programmed) {
+            members.0 = members.0 & !(1 << place) | u64::from(set == counter.set()) << place;
+        }
         Ok(())
     }
 
     pub(super) fn reset(&mut self, places: CounterSet) {
-        for place in (places & self.programmed).iter() {
-            self.tallies[usize::from(place)].total = Ok(0);
+        for place in each_of(places) {
+            self.tallies[place].total = Ok(0);
         }
     }
 
@@ -125,9 +127,12 @@ impl<M: Machine> Counting<M> {
     pub(super) fn prepare(&mut self, places: CounterSet) {
         // What was lost before the window is no loss to it.
         self.machine.take_alerts();
-        self.running = places & self.programmed;
+        self.running = places;
         let info = self.info();
-        let wanted = self.running().fold(0, |sets, c| sets | c.set().mask());
+        let mut wanted = 0;
+        for (set, members) in Set::ALL.into_iter().zip(self.programmed) {
+            wanted |= set.mask() * u16::from(!(members & places).is_empty());
+        }
         let enabled = self.enabled & info.authorised;
         self.gate.run = counter_controls(enabled, enabled & wanted);
         self.gate.pause = counter_controls(enabled, 0);
@@ -172,27 +177,18 @@ impl<M: Machine> Counting<M> {
         });
     }
 
-    fn running(&self) -> impl Iterator<Item = Counter> {
-        let places = self.running.iter();
-        places.map(|place| self.tallies[usize::from(place)].counter)
-    }
-
     /// Reads the running counters: several of one set with STCCTM, any other with ECCTR.
     fn visit(&mut self, mut each: impl FnMut(&mut Tally, Option<u64>)) {
         let mut buffer = [0; SET_SIZE];
-        for set in Set::ALL {
-            let members = self.running().filter(|counter| counter.set() == set);
-            let (count, last) = members.fold((0, 0), |(count, last), counter| {
-                (count + 1, counter.index().max(last))
-            });
-            let values = &mut buffer[..=last];
+        for (set, members) in Set::ALL.into_iter().zip(self.programmed) {
+            let members = members & self.running;
+            let indices = each_of(members).map(|place| self.tallies[place].counter.index());
+            let values = &mut buffer[..=indices.max().unwrap_or(0)];
             // A short store does not say how far it came, so ECCTR decides for each counter.
-            let stored = self.has_stcctm && count > 1 && self.store(set, values) == 0;
-            for place in self.running.iter() {
-                let tally = &mut self.tallies[usize::from(place)];
-                if tally.counter.set() != set {
-                    continue;
-                }
+            let several = members.0.count_ones() > 1;
+            let stored = self.has_stcctm && several && self.store(set, values) == 0;
+            for place in each_of(members) {
+                let tally = &mut self.tallies[place];
                 let (value, code) = match stored {
                     true => (values[tally.counter.index()], 0),
                     false => self.machine.ecctr(tally.counter.number()),
@@ -220,4 +216,13 @@ fn unreadable(counter: Counter, info: CounterInfo) -> Reason {
     } else {
         Reason::S390X_COUNTER_UNAVAILABLE
     }
+}
+
+/// The places in a set, in as many steps as there are: the MT-diagnostic counters count these too.
+fn each_of(CounterSet(mut places): CounterSet) -> impl Iterator<Item = usize> {
+    core::iter::from_fn(move || {
+        let place = places.trailing_zeros() as usize;
+        places &= places.wrapping_sub(1);
+        (place < PLACES.into()).then_some(place)
+    })
 }
