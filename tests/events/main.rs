@@ -3,6 +3,7 @@
 mod arm;
 mod listing;
 mod placement;
+mod s390x;
 mod specs;
 mod tables;
 
