@@ -110,6 +110,12 @@ impl Cache {
         1 << self.line_shift
     }
 
+    /// The fewest lines that can hold this many bytes.
+    #[inline]
+    pub(crate) fn lines_for(&self, bytes: u64) -> u64 {
+        (bytes + self.line_bytes() - 1) >> self.line_shift
+    }
+
     /// The first address of each line that holds a part of these bytes.
     #[inline]
     pub(crate) fn lines_of(&self, address: u64, size: u64) -> impl Iterator<Item = u64> + use<> {

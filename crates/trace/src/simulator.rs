@@ -4,8 +4,11 @@ use crate::Error;
 use crate::cache::{Cache, Caches};
 use crate::stream::{Access, Analysis, Consumer, Instruction, Run, Unseen};
 
-/// The events of one window. QEMU's versions split a wide access differently, so loads and stores
-/// are counted by the instruction, and misses by the line.
+/// The events of one window.
+///
+/// QEMU's versions split a wide access differently, so loads and stores are counted by the
+/// instruction. One has at most a miss for each line's worth of bytes that it moves, so one that
+/// merely straddles two lines misses once, as in Cachegrind.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {
     /// Instructions.
@@ -16,17 +19,17 @@ pub struct Counts {
     pub loads: u64,
     /// Instructions that wrote memory.
     pub stores: u64,
-    /// Lines that the first level lacked for a fetch.
+    /// Misses of the first level on a fetch.
     pub l1_fetch_misses: u64,
-    /// Lines that the first level lacked for a load.
+    /// Misses of the first level on a load.
     pub l1_load_misses: u64,
-    /// Lines that the first level lacked for a store.
+    /// Misses of the first level on a store.
     pub l1_store_misses: u64,
-    /// Lines that the last level lacked for a fetch.
+    /// Misses of the last level on a fetch.
     pub ll_fetch_misses: u64,
-    /// Lines that the last level lacked for a load.
+    /// Misses of the last level on a load.
     pub ll_load_misses: u64,
-    /// Lines that the last level lacked for a store.
+    /// Misses of the last level on a store.
     pub ll_store_misses: u64,
     /// Block moves whose accesses QEMU did not report, and that the other counts therefore lack.
     pub unseen: u64,
@@ -43,6 +46,14 @@ pub struct Simulation {
     pub warm: Counts,
 }
 
+/// Bytes, and the lines that each level lacked for them.
+#[derive(Clone, Copy, Default)]
+struct Moved {
+    bytes: u64,
+    l1: u64,
+    ll: u64,
+}
+
 /// Runs a benchmark's three windows through a model of the caches.
 pub struct Simulator {
     caches: Caches,
@@ -52,8 +63,8 @@ pub struct Simulator {
     windows: [Counts; 3],
     window: usize,
     unseen: Unseen,
-    /// The last instruction has been counted as a load, and as a store.
-    counted: [bool; 2],
+    /// What the last instruction has read, and written.
+    moved: [Moved; 2],
 }
 
 impl Simulator {
@@ -67,7 +78,7 @@ impl Simulator {
             windows: Default::default(),
             window: 0,
             unseen: Unseen::default(),
-            counted: [false; 2],
+            moved: Default::default(),
         }
     }
 }
@@ -113,7 +124,7 @@ impl Consumer for Simulator {
             counts.branches += u64::from(instruction.kind.is_branch());
             self.unseen.execute(instruction);
         }
-        self.counted = [false; 2];
+        self.moved = Default::default();
     }
 
     fn access(
@@ -127,7 +138,18 @@ impl Consumer for Simulator {
     ) {
         self.unseen.access();
         let (l1, ll) = touch(&mut self.l1d, &mut self.ll, address, size.into());
-        let first = !std::mem::replace(&mut self.counted[usize::from(store)], true);
+        let moved = &mut self.moved[usize::from(store)];
+        let before = *moved;
+        *moved = Moved {
+            bytes: before.bytes + u64::from(size),
+            l1: before.l1 + l1,
+            ll: before.ll + ll,
+        };
+        let first = before.bytes == 0;
+        let l1 = moved.l1.min(self.l1d.lines_for(moved.bytes))
+            - before.l1.min(self.l1d.lines_for(before.bytes));
+        let ll = moved.ll.min(self.ll.lines_for(moved.bytes))
+            - before.ll.min(self.ll.lines_for(before.bytes));
         let counts = &mut self.windows[self.window];
         if store {
             counts.stores += u64::from(first);

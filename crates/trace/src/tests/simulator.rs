@@ -37,13 +37,38 @@ fn strided_walks_miss_as_arithmetic_says() {
 }
 
 #[test]
-fn a_split_access_counts_once_and_misses_for_each_line() {
-    let cold = simulate(|trace| _ = trace.run(A, 0, &[NOP]).store(60).store(68).load(256)).cold;
+fn an_access_that_straddles_lines_fetches_both_and_misses_once() {
+    let cold = simulate(|trace| {
+        trace.run(A, 0, &[NOP]).store(60).store(68).load(256);
+        trace.run(A, 1, &[NOP]).load(0).load(64);
+    })
+    .cold;
     assert_eq!(
         (cold.stores, cold.l1_store_misses, cold.ll_store_misses),
-        (1, 2, 2)
+        (1, 1, 1)
     );
-    assert_eq!((cold.loads, cold.l1_load_misses), (1, 1));
+    assert_eq!((cold.loads, cold.l1_load_misses), (2, 1));
+}
+
+#[test]
+fn a_block_move_counts_alike_however_qemu_splits_it() {
+    for size in [1, 8, 256] {
+        let cold = simulate(|trace| {
+            trace.run(A, 0, &[NOP]);
+            for address in (8..8 + 256).step_by(size.into()) {
+                trace.push(Record::Access {
+                    address,
+                    size,
+                    store: false,
+                });
+            }
+        })
+        .cold;
+        assert_eq!(
+            (cold.loads, cold.l1_load_misses, cold.ll_load_misses),
+            (1, 4, 4)
+        );
+    }
 }
 
 #[test]
