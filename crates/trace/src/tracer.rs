@@ -6,7 +6,6 @@ use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread::{self, JoinHandle};
-use tempfile::TempDir;
 
 const PLUGIN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/plugin.so"));
 
@@ -17,16 +16,13 @@ pub struct Tracer<A: Analysis> {
     stop: Stop,
 }
 
-/// Ends the listener, and then removes the plugin and the socket.
-struct Stop {
-    socket: PathBuf,
-    _directory: TempDir,
-}
+/// Ends a listener that still waits at this socket.
+struct Stop(PathBuf);
 
 impl Drop for Stop {
     fn drop(&mut self) {
         // If QEMU never connected, the listener gets this empty stream instead.
-        drop(UnixStream::connect(&self.socket));
+        drop(UnixStream::connect(&self.0));
     }
 }
 
@@ -54,13 +50,14 @@ impl<A: Analysis> Tracer<A> {
             A::ACCESSES
         );
 
-        let stop = Stop {
-            socket,
-            _directory: directory,
-        };
+        let stop = Stop(socket);
         let functions = program.functions.clone();
-        let listener =
-            thread::spawn(move || stream::analyse(listener.accept()?.0, &functions, start));
+        let listener = thread::spawn(move || {
+            let (stream, _) = listener.accept()?;
+            // QEMU has loaded the plugin by now. Gone at once, so that Ctrl-C leaves nothing behind.
+            drop(directory);
+            stream::analyse(stream, &functions, start)
+        });
         Ok(Self {
             arguments: ["-plugin".to_owned(), option],
             listener,
