@@ -7,6 +7,7 @@
 macro_rules! unrolled {
     ($place:ident < $count:expr => $body:block) => {
         if const { $count > 3 } {
+            #[allow(clippy::needless_range_loop, reason = "the unrolled copies index too")]
             for $place in 0..$count $body
         } else {
             unrolled!(@ $place, $count, $body, 0 1 2);

@@ -28,6 +28,9 @@ pub(crate) trait Board {
     /// Leaves nothing of the benchmark in the caches.
     fn evict_caches();
 
+    /// Sets up what the PMU needs of the board to sample.
+    fn prepare_sampling() {}
+
     /// Tells threads apart. Never 0.
     fn thread() -> usize {
         1

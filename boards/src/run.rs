@@ -20,6 +20,9 @@ pub unsafe fn harness(samples: &mut [u64; 4096]) -> Harness<'_, impl Backend, Re
     } else {
         Pmu::take()
     });
+    if options.sampling_period.is_some() {
+        Selected::prepare_sampling();
+    }
     // SAFETY: `main` runs on the stack that this guard lies under.
     let platform = unsafe { Platform::new().stack_limit(system::stack_guard().end) };
     #[cfg(feature = "heap")]

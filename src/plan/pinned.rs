@@ -1,6 +1,8 @@
-//! Seats events that are each pinned to one counter or free to take any of the same set.
+//! Seats events that are each pinned to one counter or free to take any general one. A free event
+//! may also be able to take a special counter above those, as Arm's cycles are.
 //!
-//! For these, first fit is complete once the pinned ones go first, and far smaller than a search.
+//! For these, first fit from the top is complete once the pinned ones go first, and far smaller
+//! than a search.
 
 use super::{Conflict, Demand, Slot, sole_choice};
 use crate::event::CounterSet;
@@ -36,11 +38,11 @@ fn seat<D: Demand, const N: usize>(
         let mut rivals = 0;
         unrolled!(other < N => {
             let theirs = sole_choice(events, other).0;
-            rivals |= u64::from(theirs != 0 && theirs & !wanted == 0) << other;
+            rivals |= u64::from(if pinned { theirs == wanted } else { theirs & wanted != 0 }) << other;
         });
         return Err(Conflict { events: rivals });
     }
-    slot.counter = open.trailing_zeros() as u8;
-    *free ^= open & open.wrapping_neg();
+    slot.counter = open.ilog2() as u8;
+    *free ^= 1 << open.ilog2();
     Ok(())
 }

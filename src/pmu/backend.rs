@@ -166,7 +166,7 @@ pub trait Backend: Sized {
 /// What [`Pmu::counters`](super::Pmu::counters) takes: a generic event, an [`Event`], or the
 /// driver's own typed event, which links no mapping.
 pub trait IntoEvent<B: Backend>: Copy {
-    /// Whether each such event is pinned to one counter or free to take any of the same set. If
+    /// Whether each such event is pinned to one counter or free to take any general one. If
     /// so, no search for a seating is linked.
     #[doc(hidden)]
     const PINNED_OR_FREE: bool = false;

@@ -58,7 +58,7 @@ pub struct Counters<'p, B: Backend, const N: usize> {
 }
 
 /// A closure and the place for its result, which the compiler must take to be read elsewhere.
-struct Work<F, T> {
+pub(super) struct Work<F, T> {
     closure: ManuallyDrop<F>,
     result: MaybeUninit<T>,
 }
@@ -69,6 +69,17 @@ impl<F: FnOnce() -> T, T> Work<F, T> {
             closure: ManuallyDrop::new(closure),
             result: MaybeUninit::uninit(),
         }
+    }
+
+    /// Hands `window` the closure as a call, which it must make, and gives the closure's result.
+    #[inline(always)]
+    pub(super) fn through(closure: F, window: impl FnOnce(Call<'_>)) -> T {
+        let mut work = Self::new(closure);
+        let slot = (&raw mut work).cast();
+        // SAFETY: `work` is fresh and outlives the call.
+        window(unsafe { Call::new(Self::entry, slot, slot) });
+        // SAFETY: every window makes the call that it is given, which wrote the result.
+        unsafe { work.result.assume_init() }
     }
 
     /// # Safety
@@ -82,7 +93,7 @@ impl<F: FnOnce() -> T, T> Work<F, T> {
 
     unsafe extern "C" fn entry(work: *mut u8, _: *mut u8) {
         align_function();
-        // SAFETY: `count_call` passes a fresh `Self`, and a `Call` is made once.
+        // SAFETY: `through` passes a fresh `Self`, and a `Call` is made once.
         unsafe { (*work.cast::<Self>()).run() }
     }
 }
@@ -130,9 +141,7 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
         for _ in 0..8 {
             self.count_call(|| {});
             unrolled!(place < N => {
-                let backend = &mut self.programmed.pmu.backend;
-                let count = self.events[place].as_ref().map(|event| backend.read(event, self.slots[place]));
-                let count = count.and_then(Result::ok).unwrap_or(0);
+                let count = self.gross(place).unwrap_or(0);
                 self.overhead[place] = self.overhead[place].min(count as u32);
             });
         }
@@ -141,26 +150,43 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
     #[inline(always)]
     fn count_call<T, F: FnOnce() -> T>(&mut self, closure: F) -> T {
         self.stop();
-        let mut work = Work::new(closure);
-        let slot = (&raw mut work).cast();
-        // SAFETY: `work` is fresh and outlives the call.
-        let call = unsafe { Call::new(Work::<F, T>::entry, slot, slot) };
-        self.programmed.count(call);
-        // SAFETY: every driver makes the call that it is given, which wrote the result.
-        unsafe { work.result.assume_init() }
+        Work::through(closure, |call| self.programmed.count(call))
+    }
+
+    /// One stopped counter as it stands. An event with no counter reads 0, and `judge` says why.
+    #[inline(always)]
+    pub(super) fn gross(&mut self, place: usize) -> Result<u64, Reason> {
+        match &self.events[place] {
+            Some(event) => self.programmed.pmu.backend.read(event, self.slots[place]),
+            None => Ok(0),
+        }
+    }
+
+    /// What a count of one event amounts to, by what the self-test showed.
+    #[inline(always)]
+    pub(super) fn judge(&self, place: usize, gross: Result<u64, Reason>, overhead: u64) -> Reading {
+        let (net, reason) = match (&self.events[place], gross) {
+            (Some(event), Ok(gross)) => (
+                gross.saturating_sub(overhead),
+                self.programmed.pmu.doubt(event, gross),
+            ),
+            _ => (0, gross.err()),
+        };
+        Reading::new(net, reason.or(self.reasons[place]))
     }
 
     #[inline(always)]
     fn readings(&mut self, overhead: [u32; N]) -> [Reading; N] {
         let mut readings = [Reading::Measured(0); N];
         unrolled!(place < N => {
-            let (reason, pmu) = (self.reasons[place], &mut *self.programmed.pmu);
-            readings[place] = match &self.events[place] {
-                Some(event) => pmu.reading(event, self.slots[place], reason, overhead[place].into()),
-                None => Reading::new(0, reason),
-            };
+            let gross = self.gross(place);
+            readings[place] = self.judge(place, gross, overhead[place].into());
         });
         readings
+    }
+
+    pub(super) fn is_on_its_core(&self) -> bool {
+        self.programmed.pmu.is_on_its_core()
     }
 
     /// Counts one call of `work`, net of the window's own [`overhead`](Self::overhead).

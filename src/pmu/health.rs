@@ -16,16 +16,32 @@ pub struct Health {
 }
 
 impl Health {
-    /// The reason, if any, that goes with a reading of `gross`.
+    /// The reason, if any, that goes with a reading of `gross`. `doubt_zero` is the driver's own.
     #[inline(always)]
-    pub(crate) fn judge(&self, class: Class, gross: u64) -> Option<Reason> {
-        match (self.trouble[class as usize], class) {
-            // What is seen to count is alive, whatever the self-test made of its kin.
-            (Some(trouble), _) if gross == 0 || trouble.has_value() => Some(trouble),
-            (_, Class::Time) if self.emulated => Some(Reason::EMULATED_TIME),
-            (_, Class::Other) if self.emulated => Some(Reason::EMULATED_EVENT),
-            _ => None,
+    pub(crate) fn doubt(
+        &self,
+        class: Class,
+        gross: u64,
+        doubt_zero: impl FnOnce() -> Option<Reason>,
+    ) -> Option<Reason> {
+        let trouble = self.trouble[class as usize];
+        let caveat = trouble.filter(|trouble| trouble.has_value());
+        // What is seen to count is alive, whatever the self-test made of its kin.
+        if gross == 0 {
+            let dead = if trouble == caveat {
+                doubt_zero()
+            } else {
+                trouble
+            };
+            if dead.is_some() {
+                return dead;
+            }
         }
+        caveat.or(match class {
+            Class::Time if self.emulated => Some(Reason::EMULATED_TIME),
+            Class::Other if self.emulated => Some(Reason::EMULATED_EVENT),
+            _ => None,
+        })
     }
 }
 

@@ -13,6 +13,7 @@ mod health;
 mod native;
 mod owner;
 mod reading;
+mod regions;
 pub mod s390x;
 mod sampling;
 mod timer;
@@ -26,11 +27,12 @@ pub use health::Health;
 pub use native::Native;
 pub use reading::{Reading, Status};
 pub use reason::Reason;
+pub use regions::{Region, Regions, RegionsError};
 pub use sampling::{Sample, Sampler, SamplingError};
 pub use timer::{Clock, Timer, TimerDriver, TimerEvent};
 pub use token::{Pmu, Taken};
 
+pub(crate) use counters::Programmed;
+
 #[cfg(feature = "harness")]
-pub(crate) use {
-    call::Entry, counters::Programmed, native::align_function, native::cpu, native::expose,
-};
+pub(crate) use {call::Entry, native::align_function, native::cpu, native::expose};

@@ -13,33 +13,42 @@ const ENTRIES: u32 = 61;
 static OWNERS: [AtomicU32; ENTRIES as usize] = [const { AtomicU32::new(0) }; ENTRIES as usize];
 
 /// The right to one core's PMU, given back on drop.
-pub(super) struct Ownership(Option<&'static AtomicU32>);
+pub(super) struct Ownership {
+    pub(super) core: Option<u32>,
+    entry: Option<&'static AtomicU32>,
+}
 
 impl Ownership {
     /// For a source that any number of owners may read.
-    pub(super) const SHARED: Self = Self(None);
+    pub(super) const SHARED: Self = Self {
+        core: None,
+        entry: None,
+    };
 
     /// None if this core already holds its PMU.
     pub(super) fn claim(core: Option<u32>) -> Option<Self> {
-        let Some(core) = core else {
+        let Some(number) = core else {
             return Some(Self::SHARED);
         };
-        let entry = &OWNERS[(core % ENTRIES) as usize];
-        cpu::without_interrupts(|| match entry.load(Relaxed) {
-            0 => {
-                entry.store(!core, Relaxed);
-                Some(Self(Some(entry)))
+        let entry = &OWNERS[(number % ENTRIES) as usize];
+        let owner = cpu::without_interrupts(|| {
+            let owner = entry.load(Relaxed);
+            if owner == 0 {
+                entry.store(!number, Relaxed);
             }
-            owner if owner == !core => None,
-            // Another core shares the entry. This one goes unrecorded rather than without a PMU.
-            _ => Some(Self::SHARED),
+            owner
+        });
+        // If another core shares the entry, this one goes unrecorded rather than without a PMU.
+        (owner != !number).then(|| Self {
+            core,
+            entry: (owner == 0).then_some(entry),
         })
     }
 }
 
 impl Drop for Ownership {
     fn drop(&mut self) {
-        if let Some(entry) = self.0 {
+        if let Some(entry) = self.entry {
             entry.store(0, Relaxed);
         }
     }

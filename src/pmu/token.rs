@@ -1,10 +1,10 @@
 //! The token that stands for one core's PMU.
 
 use super::owner::Ownership;
-use super::{Backend, Class, Counters, Health, IntoEvent, Native, Reading, Reason, Resolved};
+use super::{Backend, Counters, Health, IntoEvent, Native, Reason, Resolved};
 use super::{Timer, TimerDriver, native};
 use crate::event::{CounterSet, Identity};
-use crate::plan::{Conflict, Demand, Slot};
+use crate::plan::{Conflict, Demand};
 use core::fmt;
 use core::marker::PhantomData;
 
@@ -30,7 +30,7 @@ use core::marker::PhantomData;
 pub struct Pmu<B: Backend = Native> {
     pub(crate) backend: B,
     health: Health,
-    _ownership: Ownership,
+    ownership: Ownership,
     _this_core: PhantomData<*mut ()>,
 }
 
@@ -79,7 +79,7 @@ impl<B: Backend> Pmu<B> {
         Self {
             health: backend.self_test(emulated),
             backend,
-            _ownership: ownership,
+            ownership,
             _this_core: PhantomData,
         }
     }
@@ -133,32 +133,17 @@ impl<B: Backend> Pmu<B> {
         }
     }
 
-    /// Reads a counter, and judges the count by what the self-test showed.
-    #[inline(always)]
-    pub(crate) fn reading(
-        &mut self,
-        event: &B::Event,
-        slot: Slot,
-        caveat: Option<Reason>,
-        overhead: u64,
-    ) -> Reading {
-        match self.backend.read(event, slot) {
-            Ok(gross) => Reading::new(
-                gross.saturating_sub(overhead),
-                self.doubt(event, gross).or(caveat),
-            ),
-            Err(reason) => Reading::new(0, Some(reason)),
-        }
-    }
-
+    /// The reason, if any, that goes with a reading of `gross`.
     #[inline(always)]
     pub(crate) fn doubt(&self, event: &B::Event, gross: u64) -> Option<Reason> {
-        let class: Class = self.backend.class(event);
-        let judged = self.health.judge(class, gross);
-        if gross == 0 && judged.is_none_or(|reason| reason.has_value()) {
-            self.backend.doubt_zero(event).or(judged)
-        } else {
-            judged
-        }
+        self.health.doubt(self.backend.class(event), gross, || {
+            self.backend.doubt_zero(event)
+        })
+    }
+
+    /// Whether the running core is the one that took the token. Only unsafe code can move it.
+    #[doc(hidden)]
+    pub fn is_on_its_core(&self) -> bool {
+        self.backend.core() == self.ownership.core
     }
 }

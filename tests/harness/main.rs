@@ -44,17 +44,27 @@ impl Timer for Stopped {
 }
 
 /// The rest of the table's line for one benchmark, and whether the harness was content.
-fn line(timer: impl Timer, event: Generic, mut benchmark: impl FnMut(&mut Bencher)) -> (String, bool) {
+fn line(
+    timer: impl Timer,
+    event: Generic,
+    mut benchmark: impl FnMut(&mut Bencher),
+) -> (String, bool) {
     let (mut table, mut buffer) = (String::new(), vec![0; 4096]);
     let mut harness = Harness::new(Pmu::from_timer(timer), Text::new(&mut table), &mut buffer);
     harness.bench("it", |b| benchmark(b.events([event])));
     let content = harness.finish();
-    let line = table.lines().find_map(|line| line.strip_prefix("it ")).expect(&table);
+    let line = table
+        .lines()
+        .find_map(|line| line.strip_prefix("it "))
+        .expect(&table);
     (Vec::from_iter(line.split_whitespace()).join(" "), content)
 }
 
 fn ticks<T: Timer>(pmu: &mut Pmu<TimerDriver<T>>, time: u64) -> Reading {
-    pmu.counters([Generic::Ticks]).unwrap().measure(|| spend(time)).1[0]
+    pmu.counters([Generic::Ticks])
+        .unwrap()
+        .measure(|| spend(time))
+        .1[0]
 }
 
 #[test]
@@ -70,7 +80,10 @@ fn a_timer_that_does_not_move_gives_a_reason_and_no_zero() {
     let stopped = Reading::Unsupported(Reason::TIMER_STOPPED);
     assert_eq!(ticks(&mut Pmu::from_timer(Stopped), 5), stopped);
     let (line, _) = line(Stopped, Generic::Ticks, |b| b.bench(|| spend(5)));
-    assert!(line.starts_with("ticks - unsupported: the timer did not advance"), "{line}");
+    assert!(
+        line.starts_with("ticks - unsupported: the timer did not advance"),
+        "{line}"
+    );
 }
 
 #[test]
@@ -95,7 +108,10 @@ fn counts_add_up_between_start_and_stop_until_reset() {
     // Each window includes one reading of the timer.
     assert_eq!(counters.read(), [Reading::Measured(306)]);
     counters.reset();
-    assert_eq!(counters.measure_inline(|| spend(7)).1, [Reading::Measured(10)]);
+    assert_eq!(
+        counters.measure_inline(|| spend(7)).1,
+        [Reading::Measured(10)]
+    );
 }
 
 #[test]
@@ -122,14 +138,15 @@ fn a_batch_gives_each_call_a_fresh_aligned_input_and_drops_everything_once() {
     struct Input(bool, Rc<()>);
     let (alive, calls, most_alive) = (Rc::new(()), Cell::new(0), Cell::new(0));
     let (line, _) = line(Fake::<64, 10>, Generic::Ticks, |b| {
-        b.with_inputs(|| Input(false, alive.clone())).bench_refs(|input| {
-            assert!(!input.0 && std::ptr::from_mut(input).addr().is_multiple_of(128));
-            input.0 = true;
-            calls.set(calls.get() + 1);
-            most_alive.set(most_alive.get().max(Rc::strong_count(&alive)));
-            spend(40);
-            input.1.clone()
-        });
+        b.with_inputs(|| Input(false, alive.clone()))
+            .bench_refs(|input| {
+                assert!(!input.0 && std::ptr::from_mut(input).addr().is_multiple_of(128));
+                input.0 = true;
+                calls.set(calls.get() + 1);
+                most_alive.set(most_alive.get().max(Rc::strong_count(&alive)));
+                spend(40);
+                input.1.clone()
+            });
     });
     assert_eq!(line, "ticks 4");
     assert!(most_alive.get() > 8, "no batch in {} calls", calls.get());
@@ -148,5 +165,8 @@ fn wrong_uses_are_reported_and_never_panic() {
     harness.bench("cramped", |b| b.bench(|| {}));
     harness.cases(&"é".repeat(63), ["long"], |b, _| b.bench(|| {}));
     assert!(!harness.finish());
-    assert!(table.contains("buffer is too small") && table.contains("128 bytes"), "{table}");
+    assert!(
+        table.contains("buffer is too small") && table.contains("128 bytes"),
+        "{table}"
+    );
 }

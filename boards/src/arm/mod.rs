@@ -26,6 +26,8 @@ pub(crate) trait Machine {
     fn prepare();
     /// Cuts the power, or asks for that.
     fn power_down();
+    /// Lets the harness sample, where the PMU's interrupt can be had.
+    fn route_pmu_interrupt() {}
 }
 
 impl Board for Selected {
@@ -37,6 +39,10 @@ impl Board for Selected {
         Self::UART.drain();
         Self::power_down();
         cpu::sleep()
+    }
+
+    fn prepare_sampling() {
+        Self::route_pmu_interrupt();
     }
 
     fn evict_caches() {

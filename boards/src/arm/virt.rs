@@ -1,11 +1,18 @@
 //! QEMU's `virt` machine, which is the same in 32 and 64 bits.
 
 use super::pl011::Pl011;
-use super::{Machine, Register, cpu};
+use super::{Machine, Register, cpu, hooks};
 use core::ops::Range;
 
 const GIC: Range<u64> = 0x0800_0000..0x0900_0000;
 const PERIPHERALS: Range<u64> = 0x0900_0000..0x0a20_0000;
+const GICD_CTLR: usize = 0;
+const GICD_ISENABLER: usize = 0x100;
+const GICC_CTLR: usize = 0x1_0000;
+const GICC_PMR: usize = 0x1_0004;
+const GICC_IAR: usize = 0x1_000c;
+const GICC_EOIR: usize = 0x1_0010;
+const PMU_INTERRUPT: u32 = 23;
 const SECURE_GPIO: usize = 0x090b_0000;
 const PSCI_SYSTEM_OFF: usize = 0x8400_0008;
 
@@ -15,6 +22,24 @@ impl Machine for Virt {
     const DEVICES: &[Range<u64>] = &[GIC, PERIPHERALS];
     // SAFETY: the machine's first UART is there.
     const UART: Pl011 = unsafe { Pl011::at(0x0900_0000) };
+
+    fn route_pmu_interrupt() {
+        // SAFETY: these are the GICv2's distributor and CPU interface.
+        let at = |offset| unsafe { Register::at(GIC.start as usize + offset) };
+        at(GICD_ISENABLER).write(1 << PMU_INTERRUPT);
+        at(GICD_CTLR).write(1);
+        at(GICC_PMR).write(0xff);
+        at(GICC_CTLR).write(1);
+        hooks::set_irq_handler(|pc| {
+            // SAFETY: as above, and the harness runs on this core alone.
+            unsafe {
+                let interrupt = Register::at(GIC.start as usize + GICC_IAR).read();
+                barebench::pmu::arm::on_harness_interrupt(pc);
+                Register::at(GIC.start as usize + GICC_EOIR).write(interrupt);
+            }
+        });
+        hooks::unmask_irqs();
+    }
 
     fn prepare() {
         Self::UART.set_up(24_000_000);

@@ -6,5 +6,5 @@
 pub mod arm;
 pub mod conformance;
 pub mod netburst;
-pub mod x86;
 pub mod s390x;
+pub mod x86;

@@ -36,23 +36,32 @@ impl<R: Registers> Unit<R> {
         }
     }
 
-    /// Zeroes all counters and their flags, and sets every bit of PMCR that counting relies on.
+    /// The bits of PMCR that make overflow wait for the top of a long counter.
     #[inline(always)]
-    pub(super) fn zero(self) {
+    pub(super) fn widths(self) -> usize {
         let cycles = if self.core.is_aarch64() {
             pmcr::LONG_CYCLES
         } else {
             0
         };
-        let events = if self.has_long_events() {
-            pmcr::LONG_EVENTS
-        } else {
-            0
-        };
+        cycles
+            | if self.has_long_events() {
+                pmcr::LONG_EVENTS
+            } else {
+                0
+            }
+    }
+
+    /// Zeroes all counters and their flags, and sets every bit of PMCR that counting relies on.
+    #[inline(always)]
+    pub(super) fn zero(self) {
         self.core.write(
             Pmcr,
-            pmcr::ENABLE | pmcr::ZERO_EVENTS | pmcr::ZERO_CYCLES | cycles | events,
+            pmcr::ENABLE | pmcr::ZERO_EVENTS | pmcr::ZERO_CYCLES | self.widths(),
         );
+        if !self.core.is_aarch64() {
+            self.core.write(Pmccntr, self.untrusted_bit());
+        }
         self.core.write(Pmovsr, self.counters as usize);
         self.core.isb();
     }
@@ -71,9 +80,26 @@ impl<R: Registers> Unit<R> {
         if !self.is_intact(counter, event_type) {
             return (0, Some(Reason::REPROGRAMMED));
         }
+        let (count, reason) = self.count_or_overflow(counter);
+        let started_halfway = counter == CYCLE_COUNTER && !self.core.is_aarch64();
+        (
+            if started_halfway {
+                count ^ self.untrusted_bit()
+            } else {
+                count
+            },
+            reason,
+        )
+    }
+
+    /// The count of the selected counter, and whether it may have wrapped.
+    #[inline(always)]
+    pub(super) fn count_or_overflow(self, counter: u8) -> (usize, Option<Reason>) {
         // The count comes before the flag: QEMU raises the flag only when the count is read.
         let count = self.count(counter);
-        let overflowed = self.core.read(Pmovsr) >> counter & 1 != 0;
-        (count, overflowed.then_some(Reason::OVERFLOW))
+        let is_short = counter != CYCLE_COUNTER && !self.has_long_events();
+        let wrapped = self.core.read(Pmovsr) >> counter & 1 != 0
+            || (is_short && count & self.untrusted_bit() != 0);
+        (count, wrapped.then_some(Reason::OVERFLOW))
     }
 }

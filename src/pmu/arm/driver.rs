@@ -4,10 +4,11 @@
 //! window costs the same however many there are.
 
 use super::registers::Register::*;
-use super::registers::{CYCLE_BIT, Registers, code};
+use super::registers::{CYCLE_BIT, Registers};
+use super::sampling;
 use super::state::Saved;
 use super::unit::Unit;
-use crate::event::arm::{Core, Event, Version};
+use crate::event::arm::{Core, Event};
 use crate::event::{self, CounterSet, Family, Identity, What};
 use crate::plan::Slot;
 use crate::pmu::{Backend, Call, Class, Health, IntoEvent, Reason, Resolved};
@@ -103,12 +104,7 @@ impl<R: Registers> Backend for Driver<R> {
 
     #[inline(always)]
     fn class(&self, event: &Event) -> Class {
-        match event.code() {
-            code::CPU_CYCLES => Class::Time,
-            code::INST_RETIRED | code::SW_INCR => Class::Instructions,
-            code::A9_INST_RENAMED if self.unit.version() == Version::V1 => Class::Instructions,
-            _ => Class::Other,
-        }
+        self.unit.class(event.code())
     }
 
     #[inline(always)]
@@ -189,14 +185,28 @@ impl<R: Registers> Backend for Driver<R> {
 
     #[inline(always)]
     fn doubt_zero(&self, event: &Event) -> Option<Reason> {
-        // The cycle counter needs no event, and the self-test has seen whether it counts.
-        (event.code() != code::CPU_CYCLES && self.unit.lacks(event.code()))
+        self.unit
+            .lacks(event.code())
             .then_some(Reason::NOT_IMPLEMENTED)
+    }
+
+    fn sample(
+        &mut self,
+        call: Call<'_>,
+        period: u64,
+        addresses: &mut [u64],
+    ) -> Result<(usize, u64), Reason> {
+        self.save();
+        let sampled = sampling::sample(self.unit, call, period, addresses);
+        self.restore(&());
+        sampled
     }
 
     #[inline(always)]
     fn self_test(&mut self, emulated: bool) -> Health {
-        self.unit.self_test(emulated)
+        let health = self.unit.self_test(emulated);
+        self.unit.note_emulation(health.emulated);
+        health
     }
 }
 

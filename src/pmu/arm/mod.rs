@@ -3,19 +3,29 @@
 //! One [`Driver`] serves both execution states. It compiles everywhere, because it reaches the
 //! hardware only through [`Registers`].
 
+mod control;
 mod counting;
 mod driver;
 mod reasons;
 mod registers;
+mod sampling;
 mod self_test;
 mod state;
 mod unit;
 
+pub use control::Control;
 pub use driver::Driver;
 pub(crate) use reasons::REASONS;
 pub use registers::{Register, Registers};
+pub use sampling::{InterruptSampler, SampleBuffer, serve_harness};
 
 core::cfg_select! {
+    all(target_arch = "aarch64", any(target_os = "none", target_os = "uefi")) => {
+        mod aarch64;
+        mod this_core;
+        pub(crate) use aarch64::cpu;
+        pub use {aarch64::hardware::Hardware, this_core::on_harness_interrupt};
+    }
     target_arch = "aarch64" => {
         mod aarch64;
         pub(crate) use aarch64::cpu;
@@ -23,7 +33,9 @@ core::cfg_select! {
     // On stable Rust, only its lack of 64-bit atomics tells Cortex-M, which has no such PMU.
     all(target_arch = "arm", target_os = "none", target_has_atomic = "64") => {
         mod aarch32;
+        mod this_core;
         pub(crate) use aarch32::cpu;
+        pub use {aarch32::hardware::Hardware, this_core::on_harness_interrupt};
     }
     _ => {}
 }

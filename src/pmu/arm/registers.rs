@@ -79,15 +79,6 @@ pub(super) mod pmcr {
     }
 }
 
-/// The privilege filter in PMXEVTYPER.
-pub(super) mod filter {
-    pub(crate) const NOT_KERNEL: u32 = 1 << 31;
-    pub(crate) const NOT_USER: u32 = 1 << 30;
-    pub(crate) const HYPERVISOR: u32 = 1 << 27;
-    /// EL3 counts as EL1 does, unless this is set.
-    pub(crate) const MONITOR_UNLIKE_KERNEL: u32 = 1 << 26;
-}
-
 /// HDCR and MDCR_EL2.
 pub(super) mod hypervisor {
     /// HPME: enables the counters from HPMN up, which PMCR.E does not reach.

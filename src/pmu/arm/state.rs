@@ -21,6 +21,10 @@ pub(super) struct Saved {
     cycles: usize,
 }
 
+fn opened_monitor(control: usize) -> usize {
+    control & !monitor::PROHIBITIONS | monitor::COUNT_SECURE
+}
+
 impl<R: Registers> Unit<R> {
     /// In Monitor mode HDCR exists only while SCR.NS is set, so it is left alone there.
     fn controls_hypervisor(self) -> bool {
@@ -29,6 +33,39 @@ impl<R: Registers> Unit<R> {
 
     fn controls_monitor(self) -> bool {
         self.core.is_aarch64() && self.is_at(3)
+    }
+
+    fn opened_hypervisor(self, control: usize) -> usize {
+        let long = if self.has_long_events() {
+            hypervisor::LONG_RESERVED
+        } else {
+            0
+        };
+        control & !hypervisor::PROHIBITIONS | hypervisor::ENABLE_RESERVED | long
+    }
+
+    /// Lifts the prohibitions of EL2 and EL3, as far as the running level may.
+    pub(super) fn open_upper_levels(self) {
+        let core = self.core;
+        if self.controls_hypervisor() {
+            core.write(
+                HypervisorControl,
+                self.opened_hypervisor(core.read(HypervisorControl)),
+            );
+        }
+        if self.controls_monitor() {
+            core.write(MonitorControl, opened_monitor(core.read(MonitorControl)));
+        }
+    }
+
+    /// Holds the counters that EL2 has kept from PMCR.E.
+    pub(super) fn hold_reserved_counters(self) {
+        if self.controls_hypervisor() {
+            let control = self.core.read(HypervisorControl);
+            self.core
+                .write(HypervisorControl, control & !hypervisor::ENABLE_RESERVED);
+            self.core.isb();
+        }
     }
 
     /// Swaps `state` with the PMU's. Saving and restoring share this, to halve their flash.
@@ -61,20 +98,24 @@ impl<R: Registers> Unit<R> {
             core.write(Pmovsset, overflows);
         }
         if self.controls_hypervisor() {
-            let given = replace(&mut state.hypervisor, core.read(HypervisorControl));
-            let long = if self.has_long_events() {
-                hypervisor::LONG_RESERVED
-            } else {
-                0
-            };
-            let open =
-                state.hypervisor & !hypervisor::PROHIBITIONS | hypervisor::ENABLE_RESERVED | long;
-            core.write(HypervisorControl, if taking { open } else { given });
+            core.write(HypervisorControl, {
+                let given = replace(&mut state.hypervisor, core.read(HypervisorControl));
+                if taking {
+                    self.opened_hypervisor(state.hypervisor)
+                } else {
+                    given
+                }
+            });
         }
         if self.controls_monitor() {
-            let given = replace(&mut state.monitor, core.read(MonitorControl));
-            let open = state.monitor & !monitor::PROHIBITIONS | monitor::COUNT_SECURE;
-            core.write(MonitorControl, if taking { open } else { given });
+            core.write(MonitorControl, {
+                let given = replace(&mut state.monitor, core.read(MonitorControl));
+                if taking {
+                    opened_monitor(state.monitor)
+                } else {
+                    given
+                }
+            });
         }
         core.write(Pmselr, selected);
         core.write(Pmcr, replace(&mut state.control, core.read(Pmcr)));

@@ -1,9 +1,9 @@
 //! What the ID registers say. No PMU register is touched before they promise that it exists.
 
-use super::registers::{CYCLE_BIT, Register, Registers, filter, pmcr};
+use super::registers::{CYCLE_BIT, Register, Registers, code, pmcr};
 use crate::event::Levels;
-use crate::event::arm::{CYCLE_COUNTER, Event, Version};
-use crate::pmu::Reason;
+use crate::event::arm::{CYCLE_COUNTER, Event, Version, filter};
+use crate::pmu::{Class, Reason};
 
 /// A core's PMU. It is two words, so that it travels in registers.
 #[derive(Clone, Copy)]
@@ -11,9 +11,15 @@ pub(super) struct Unit<R> {
     pub(super) core: R,
     /// One bit a counter, as in PMCNTENSET. 0 if the PMU must not be touched.
     pub(super) counters: u32,
-    /// The mode in bits 0-3, the version in 4-7, and the filter bits of EL2 and EL3 if they exist.
+    /// The mode in bits 0-3, the version in 4-7, and the flags below.
     features: u32,
 }
+
+const AARCH64_ONLY: u32 = 1 << 8;
+const HAS_EL3: u32 = 1 << 9;
+/// Where the filter has its bit for EL2.
+const HAS_EL2: u32 = 1 << 27;
+const EMULATED: u32 = 1 << 31;
 
 fn field(register: usize, lowest_bit: u32) -> u32 {
     (register >> lowest_bit & 15) as u32
@@ -49,13 +55,52 @@ impl<R: Registers> Unit<R> {
         unit.features |= version << 4;
         let processor = core.read(Register::ProcessorFeatures);
         if field(processor, el2_at) != 0 {
-            unit.features |= filter::HYPERVISOR;
+            unit.features |= HAS_EL2;
         }
         if field(processor, el3_at) != 0 {
-            unit.features |= filter::MONITOR_UNLIKE_KERNEL;
+            unit.features |= HAS_EL3;
+        }
+        if core.is_aarch64() && field(processor, 0) == 1 {
+            unit.features |= AARCH64_ONLY;
         }
         unit.counters = CYCLE_BIT | ((1 << pmcr::event_counters(core.read(Register::Pmcr))) - 1);
         unit
+    }
+
+    /// The same PMU, as User mode sees it.
+    pub(super) fn in_user_mode(self) -> Self {
+        Self {
+            features: self.features & !15,
+            ..self
+        }
+    }
+
+    pub(super) fn note_emulation(&mut self, emulated: bool) {
+        self.features |= if emulated { EMULATED } else { 0 };
+    }
+
+    /// Bit 31 under an emulator, and otherwise 0.
+    ///
+    /// QEMU flags a wrap only if it looks at the counter both before and after, while the top bit
+    /// differs. So there a 32-bit counter is trusted with 31 bits: an event counter is looked at
+    /// on the brink of its wrap, and the cycle counter is started halfway to make it so.
+    #[inline(always)]
+    pub(super) fn untrusted_bit(self) -> usize {
+        (self.features & EMULATED) as usize
+    }
+
+    pub(super) fn has_divider(self) -> bool {
+        self.features & AARCH64_ONLY == 0
+    }
+
+    #[inline(always)]
+    pub(super) fn class(self, event: u16) -> Class {
+        match event {
+            code::CPU_CYCLES => Class::Time,
+            code::INST_RETIRED | code::SW_INCR => Class::Instructions,
+            code::A9_INST_RENAMED if self.version() == Version::V1 => Class::Instructions,
+            _ => Class::Other,
+        }
     }
 
     /// Whether the code runs in User, Hyp or Monitor mode: EL0, EL2 or EL3.
@@ -84,11 +129,11 @@ impl<R: Registers> Unit<R> {
     }
 
     pub(super) fn has_el2(self) -> bool {
-        self.features & filter::HYPERVISOR != 0
+        self.features & HAS_EL2 != 0
     }
 
     pub(super) fn has_el3(self) -> bool {
-        self.features & filter::MONITOR_UNLIKE_KERNEL != 0
+        self.features & HAS_EL3 != 0
     }
 
     pub(super) fn has_filters(self) -> bool {
@@ -143,15 +188,13 @@ impl<R: Registers> Unit<R> {
     /// The PMXEVTYPER that counts the event at just its levels, in either security state.
     #[inline(always)]
     pub(super) fn event_type(self, event: Event, counter: u8) -> usize {
-        let has = |level| event.levels().contains(level);
-        let bit = |wanted: bool, bit: u32| if wanted { bit } else { 0 };
-        let unlike_kernel = self.core.is_aarch64() && has(Levels::MONITOR) != has(Levels::KERNEL);
-        let upper = bit(has(Levels::HYPERVISOR), filter::HYPERVISOR)
-            | bit(unlike_kernel, filter::MONITOR_UNLIKE_KERNEL);
-        let lower = bit(!has(Levels::KERNEL), filter::NOT_KERNEL)
-            | bit(!has(Levels::USER), filter::NOT_USER);
-        (upper & self.features | lower | bit(counter != CYCLE_COUNTER, event.code().into()))
-            as usize
+        let filters_el3 = self.core.is_aarch64() && self.has_el3();
+        let code = if counter == CYCLE_COUNTER {
+            0
+        } else {
+            event.code()
+        };
+        (filter(event.levels(), self.has_el2(), filters_el3) | u32::from(code)) as usize
     }
 
     /// PMCEID0 and PMCEID1. QEMU leaves them out of PMUv2, so they are read on PMUv3 only.
@@ -167,10 +210,11 @@ impl<R: Registers> Unit<R> {
         }
     }
 
-    /// Whether the PMCEID registers say that the core lacks this event.
+    /// Whether the PMCEID registers say that the core lacks this event. The cycle counter needs none.
     #[inline(always)]
     pub(super) fn lacks(self, code: u16) -> bool {
         let half = match code >> 6 {
+            _ if code == code::CPU_CYCLES => return false,
             0 if self.version() >= Version::V3 => 0,
             0x100 if self.core.is_aarch64() => 32,
             _ => return false,

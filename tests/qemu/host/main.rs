@@ -2,6 +2,7 @@
 //!
 //! Tests named `slow_*` run only in `./make test-all`.
 
+mod arm;
 mod budgets;
 mod exact;
 mod floors;

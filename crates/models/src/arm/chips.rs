@@ -94,7 +94,7 @@ impl Chip {
     pub(super) const fn processor_features(self) -> u64 {
         let (el2, el3) = (self.el2 as u64, self.el3 as u64);
         if self.aarch64 {
-            0x11 | el2 << 8 | el3 << 12
+            0x12 | el2 << 8 | el3 << 12
         } else {
             0x1 | el3 << 4 | el2 << 12
         }

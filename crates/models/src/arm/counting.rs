@@ -31,7 +31,7 @@ fn occurrences(chip: Chip, code: u64, work: Work) -> u64 {
     match code {
         0x08 if !is_a9 => work.instructions,
         0x68 if is_a9 => work.instructions,
-        0x11 if chip.version > 1 => work.cycles,
+        0x11 => work.cycles,
         0x06 if chip.version == 1 => work.loads,
         0x04 => work.loads,
         0x13 if chip.version > 1 => work.loads,

@@ -116,7 +116,7 @@ fn a_secure_kernel_counts_what_el3_allows() {
         ..Chip::NEOVERSE_N2
     });
     core.change(|state| state.mdcr_el3 = 1 << 17 | 1 << 23);
-    let events = [Event::CYCLES, INSTRUCTIONS, Event::CYCLES.on(3)];
+    let events = [Event::CYCLES, INSTRUCTIONS, Event::new(0x11).on(3)];
     let no_cycles = Reading::Prohibited(Reason::ARM_SECURE_CYCLES);
     assert_eq!(
         measure(&core, events, 50),
@@ -254,4 +254,27 @@ fn the_model_rejects_an_absent_register() {
 #[should_panic(expected = "reserved bits")]
 fn the_model_rejects_a_reserved_bit() {
     Arm::new(Chip::CORTEX_A15).write(Register::Pmcr, 1 << 6);
+}
+
+#[test]
+fn typed_events_are_seated_just_when_the_complete_search_seats_them() {
+    let kinds = [
+        INSTRUCTIONS,
+        INSTRUCTIONS.on(0),
+        INSTRUCTIONS.on(2),
+        Event::new(0x11),
+        Event::CYCLES,
+    ];
+    let core = Arm::new(Chip::CORTEX_R5);
+    let mut pmu = take(&core);
+    for set in 0..5usize.pow(4) {
+        let events = [1, 5, 25, 125].map(|digit| kinds[set / digit % 5]);
+        let searched = pmu.counters(events.map(barebench::Event::from)).is_ok();
+        let readings = pmu
+            .counters(events)
+            .map(|mut counters| counters.measure(|| core.execute(Work::plain(5))).1);
+        let right =
+            events.map(|event| Reading::Measured(if event.code() == 0x11 { 10 } else { 5 }));
+        assert_eq!(readings.ok(), searched.then_some(right), "{events:?}");
+    }
 }

@@ -1,6 +1,6 @@
 //! What the rest of the library needs of an AArch32 core.
 
-pub(crate) use super::hardware::Hardware;
+use super::hardware::Hardware;
 use crate::pmu::arm::Driver;
 use crate::pmu::call::Entry;
 use aarch32_cpu::register::Cpsr;
@@ -31,15 +31,15 @@ pub(crate) fn fence() {
 }
 
 /// FIQs are left alone: they often belong to Secure firmware, and may not be maskable.
+///
+/// It has no branch, so it costs the same whether or not interrupts were masked already.
 #[inline(always)]
 pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
-    let was_masked = Cpsr::read().i();
+    let status = Cpsr::read().raw_value();
     interrupt::disable();
     let result = action();
-    if !was_masked {
-        // SAFETY: they were enabled on entry.
-        unsafe { interrupt::enable() };
-    }
+    // SAFETY: these are the mode and the masks found on entry.
+    unsafe { core::arch::asm!("msr cpsr_c, {}", in(reg) status, options(nostack, preserves_flags)) };
     result
 }
 

@@ -6,14 +6,13 @@ use crate::pmu::call::Entry;
 use aarch32_cpu::asm;
 use aarch32_cpu::register::{self as cp15, SysRegRead, SysRegWrite};
 use core::arch::naked_asm;
-use core::marker::PhantomData;
 
 /// The running core's registers.
 #[derive(Clone, Copy)]
-pub struct Hardware(PhantomData<*mut ()>);
+pub struct Hardware(());
 
 impl Hardware {
-    pub(crate) const THIS_CORE: Self = Self(PhantomData);
+    pub(crate) const THIS_CORE: Self = Self(());
 }
 
 impl Registers for Hardware {

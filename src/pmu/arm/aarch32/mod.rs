@@ -1,4 +1,4 @@
 //! The instructions of ARMv7-A and -R, and of later cores in AArch32 state.
 
 pub(crate) mod cpu;
-mod hardware;
+pub(super) mod hardware;

@@ -5,7 +5,6 @@ use crate::pmu::Call;
 use crate::pmu::arm::{Driver, Register, Registers};
 use crate::pmu::call::Entry;
 use core::arch::{asm, naked_asm};
-use core::marker::PhantomData;
 
 pub(crate) type Native = Driver<Hardware>;
 
@@ -28,10 +27,10 @@ pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
 
 /// The running core's registers.
 #[derive(Clone, Copy)]
-pub struct Hardware(PhantomData<*mut ()>);
+pub struct Hardware(());
 
 impl Hardware {
-    pub(crate) const THIS_CORE: Self = Self(PhantomData);
+    pub(crate) const THIS_CORE: Self = Self(());
 }
 
 macro_rules! mrs {

@@ -5,7 +5,7 @@ pub(crate) mod cpu;
 
 core::cfg_select! {
     any(target_os = "none", target_os = "uefi") => {
-        mod hardware;
+        pub(super) mod hardware;
         use hardware as platform;
     }
     _ => {

@@ -1,0 +1,89 @@
+//! Result codes, and the last error.
+
+use barebench::Reason;
+use barebench::pmu::Status;
+use core::ffi::{c_char, c_int};
+use core::fmt::{self, Display, Write};
+use core::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use spin::mutex::SpinMutex;
+
+/// Done. A value that was read was counted as asked, and a 0 is a true 0.
+pub const BAREBENCH_OK: c_int = 0;
+/// The value comes from a near substitute for the event.
+pub const BAREBENCH_APPROXIMATE: c_int = 1;
+/// The value comes from an emulator's model.
+pub const BAREBENCH_SIMULATED: c_int = 2;
+/// This CPU cannot count the event, or lacks the counter.
+pub const BAREBENCH_UNSUPPORTED: c_int = -1;
+/// Something forbids counting, or reprogrammed the counter.
+pub const BAREBENCH_PROHIBITED: c_int = -2;
+/// The count outgrew its counter.
+pub const BAREBENCH_OVERFLOWED: c_int = -3;
+/// The spec does not parse, or names an event that this PMU's catalog lacks.
+pub const BAREBENCH_BAD_SPEC: c_int = -4;
+/// The events do not fit on the counters together.
+pub const BAREBENCH_CONFLICT: c_int = -5;
+/// This core's PMU is in use.
+pub const BAREBENCH_BUSY: c_int = -6;
+/// The set is not open, was moved, or belongs to another core.
+pub const BAREBENCH_NOT_OPEN: c_int = -7;
+/// A pointer is null, or a number is out of range.
+pub const BAREBENCH_BAD_ARGUMENT: c_int = -8;
+
+static LAST_ERROR: AtomicI32 = AtomicI32::new(BAREBENCH_OK);
+static MESSAGE: SpinMutex<[u8; 320]> = SpinMutex::new([0; 320]);
+
+/// Writes as much as fits.
+struct Clipped<'a>(core::slice::IterMut<'a, u8>);
+
+impl Write for Clipped<'_> {
+    fn write_str(&mut self, text: &str) -> fmt::Result {
+        text.bytes().zip(&mut self.0).for_each(|(byte, place)| *place = byte);
+        Ok(())
+    }
+}
+
+/// Notes a result other than `BAREBENCH_OK`, and gives its code.
+#[cold]
+pub(crate) fn note(code: c_int, message: &dyn Display) -> c_int {
+    if code < 0 {
+        LAST_ERROR.store(code, Relaxed);
+    }
+    // An interrupt handler must not wait for the code that it interrupted.
+    if let Some(mut buffer) = MESSAGE.try_lock() {
+        buffer.fill(0);
+        // The last byte always ends the string.
+        let [text @ .., _] = &mut *buffer;
+        _ = write!(Clipped(text.iter_mut()), "{message}");
+    }
+    code
+}
+
+pub(crate) fn note_reason(reason: Reason) -> c_int {
+    let code = match reason.status() {
+        Status::Approximate => BAREBENCH_APPROXIMATE,
+        Status::Simulated => BAREBENCH_SIMULATED,
+        Status::Prohibited => BAREBENCH_PROHIBITED,
+        Status::Overflowed => BAREBENCH_OVERFLOWED,
+        Status::Measured | Status::Unsupported => BAREBENCH_UNSUPPORTED,
+    };
+    note(code, &reason)
+}
+
+/// The code of the last call that failed since this was last asked, or `BAREBENCH_OK`.
+///
+/// It is how the calls of `perfcount.h` and `armpmu_lib.h` report. All cores share it.
+#[unsafe(no_mangle)]
+pub extern "C" fn barebench_last_error() -> c_int {
+    let code = LAST_ERROR.load(Relaxed);
+    LAST_ERROR.store(BAREBENCH_OK, Relaxed);
+    code
+}
+
+/// The cause and the remedy of the last result that was not `BAREBENCH_OK`. Never null.
+///
+/// The next such result overwrites the text.
+#[unsafe(no_mangle)]
+pub extern "C" fn barebench_last_message() -> *const c_char {
+    MESSAGE.as_mut_ptr().cast()
+}

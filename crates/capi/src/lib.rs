@@ -1,0 +1,22 @@
+//! barebench's counters for C. The headers are in `include/`, and `barebench.h` is generated from
+//! `error.rs` and `set.rs`.
+#![cfg_attr(target_os = "none", no_std)]
+
+#[cfg(all(target_os = "none", target_arch = "arm", target_has_atomic = "64"))]
+mod armpmu;
+mod error;
+#[cfg(all(target_os = "none", target_arch = "x86_64"))]
+mod perfcount;
+mod set;
+
+pub use error::*;
+pub use set::*;
+
+/// No input makes the library panic. Were it to, a debugger would find the core here.
+#[cfg(target_os = "none")]
+#[panic_handler]
+fn barebench_panicked(_: &core::panic::PanicInfo<'_>) -> ! {
+    loop {
+        core::hint::spin_loop();
+    }
+}

@@ -1,0 +1,277 @@
+//! A set of events, opened by spec.
+
+use crate::error::*;
+use barebench::event::{CounterSet, PmuInfo};
+use barebench::pmu::Native;
+use barebench::{Counters, Event, Generic, Pmu};
+use core::ffi::{CStr, c_char, c_int, c_void};
+use core::hint::black_box;
+use core::mem::MaybeUninit;
+
+/// The most events in a set.
+pub const BAREBENCH_MAX_EVENTS: usize = 16;
+/// A flag for `barebench_open`: the core is emulated, so its cycles must not pass for real ones.
+pub const BAREBENCH_EMULATED: u32 = 1;
+/// What stands in place of a value when there is none. It is not 0, which is a value.
+pub const BAREBENCH_NO_VALUE: u64 = 0xffff_ffff_ffff_ffff;
+
+/// Room for an open set. It must stay at one address from `barebench_open` to `barebench_close`.
+#[repr(C)]
+#[allow(non_camel_case_types, reason = "C sees this name")]
+pub struct barebench_set {
+    opaque: [u64; 512],
+}
+
+type Function = unsafe extern "C" fn(argument: *mut c_void);
+
+struct Set {
+    /// Its own address while it is open, so that a copy or a closed set is refused.
+    address: usize,
+    length: usize,
+    /// Whether the counts are those of `barebench_measure`, and what that costs when empty.
+    measured: bool,
+    overhead: [u64; BAREBENCH_MAX_EVENTS],
+    /// Borrows `pmu`.
+    counters: Counters<'static, Native, BAREBENCH_MAX_EVENTS>,
+    pmu: MaybeUninit<Pmu>,
+}
+
+const _: () = assert!(size_of::<Set>() <= size_of::<barebench_set>() && align_of::<Set>() <= 8);
+
+impl Set {
+    /// Never inlined, so that every function is measured through the same code.
+    #[inline(never)]
+    unsafe fn measure(counters: &mut Counters<'_, Native, BAREBENCH_MAX_EVENTS>, function: Function, argument: *mut c_void) {
+        // SAFETY: the caller vouches for the function.
+        _ = counters.measure(move || unsafe { function(argument) });
+    }
+}
+
+/// The least that the counters hold after calling a function that does nothing.
+fn calibrate(counters: &mut Counters<'_, Native, BAREBENCH_MAX_EVENTS>) -> [u64; BAREBENCH_MAX_EVENTS] {
+    let mut overhead = [u64::MAX; BAREBENCH_MAX_EVENTS];
+    for _ in 0..8 {
+        // SAFETY: the function does nothing.
+        unsafe { Set::measure(counters, black_box(nothing), core::ptr::null_mut()) };
+        for (least, reading) in overhead.iter_mut().zip(counters.read()) {
+            *least = reading.value().unwrap_or(0).min(*least);
+        }
+    }
+    counters.reset();
+    overhead
+}
+
+core::cfg_select! {
+    // These targets give every Rust function a frame, which a C compiler's empty one lacks.
+    all(target_os = "none", any(target_arch = "arm", target_arch = "aarch64", target_arch = "x86_64")) => {
+        #[unsafe(naked)]
+        unsafe extern "C" fn nothing(_: *mut c_void) {
+            core::arch::naked_asm!(
+                #[cfg(target_arch = "arm")]
+                "bx lr",
+                #[cfg(not(target_arch = "arm"))]
+                "ret",
+            )
+        }
+    }
+    _ => {
+        unsafe extern "C" fn nothing(_: *mut c_void) {}
+    }
+}
+
+/// The spec's events, filled up with ones that no counter takes, and their number.
+fn parse(pmu: &Pmu, spec: &CStr) -> Result<([Event; BAREBENCH_MAX_EVENTS], usize), c_int> {
+    let text = spec.to_str().map_err(|error| note(BAREBENCH_BAD_SPEC, &error))?;
+    let info = pmu.info().ok_or_else(|| note(BAREBENCH_UNSUPPORTED, &"this PMU has no catalog"))?;
+    let spec = PmuInfo::parse(&info, text).map_err(|error| note(BAREBENCH_BAD_SPEC, &error))?;
+    let filler = Event { counters: CounterSet::NONE, ..Generic::Cycles.into() };
+    let (mut events, length) = ([filler; BAREBENCH_MAX_EVENTS], spec.events().len());
+    let too_many = || note(BAREBENCH_CONFLICT, &"a set holds at most 16 events: split the spec");
+    events.get_mut(..length).ok_or_else(too_many)?.copy_from_slice(spec.events());
+    Ok((events, length))
+}
+
+/// # Safety
+/// `set` must be valid for writes, and stay where it is.
+unsafe fn open(set: *mut Set, spec: &CStr, flags: u32) -> Result<(), c_int> {
+    let taken = if flags & BAREBENCH_EMULATED == 0 { Pmu::take() } else { Pmu::take_emulated() };
+    let busy = "this core's PMU is in use: close the other set first";
+    let pmu = taken.map_err(|_| note(BAREBENCH_BUSY, &busy))?;
+    // SAFETY: the fields lie in `set`. The counters borrow the PMU until `barebench_close`.
+    unsafe {
+        (*set).address = 0;
+        let (events, length) = parse(&pmu, spec)?;
+        let place = &raw mut (*set).pmu;
+        let mut counters = match (*place).write(pmu).counters(events) {
+            Ok(counters) => counters,
+            Err(conflict) => {
+                (*place).assume_init_drop();
+                return Err(note(BAREBENCH_CONFLICT, &conflict));
+            }
+        };
+        (*set).overhead = calibrate(&mut counters);
+        (&raw mut (*set).counters).write(counters);
+        ((*set).address, (*set).length, (*set).measured) = (set.addr(), length, false);
+    }
+    Ok(())
+}
+
+/// Takes the running core's PMU, tests it, and sets counters up for the events of `spec`, such as
+/// `"cycles,instructions"`. They are stopped and at 0. `flags` is 0 or `BAREBENCH_EMULATED`.
+///
+/// An event that this core cannot count is no error here: `barebench_read` says why.
+///
+/// # Safety
+/// `set` and `spec` must be valid or null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn barebench_open(set: *mut barebench_set, spec: *const c_char, flags: u32) -> c_int {
+    if set.is_null() || spec.is_null() || flags & !BAREBENCH_EMULATED != 0 {
+        return note(BAREBENCH_BAD_ARGUMENT, &"barebench_open needs a set, a spec and known flags");
+    }
+    // SAFETY: the caller vouches for both.
+    unsafe { open(set.cast(), CStr::from_ptr(spec), flags) }.err().unwrap_or(BAREBENCH_OK)
+}
+
+/// The parts of an open set that calls use. The PMU is left to the counters, which borrow it.
+struct Open<'a> {
+    counters: &'a mut Counters<'static, Native, BAREBENCH_MAX_EVENTS>,
+    measured: &'a mut bool,
+    overhead: &'a [u64],
+}
+
+/// # Safety
+/// `set` must be null, zeroed, or have been given to `barebench_open`.
+#[inline(always)]
+unsafe fn with_open(set: *mut barebench_set, action: impl FnOnce(Open<'_>) -> c_int) -> c_int {
+    let set = set.cast::<Set>();
+    // SAFETY: only `open` stores a set's own address in it, once the rest is written.
+    unsafe {
+        if set.is_null() || (*set).address != set.addr() || !(*set).counters.is_on_its_core() {
+            let message = "the set is not open here: call barebench_open on this core, and do not copy the set";
+            return note(BAREBENCH_NOT_OPEN, &message);
+        }
+        let overhead = &(*set).overhead;
+        action(Open { counters: &mut (*set).counters, measured: &mut (*set).measured, overhead: &overhead[..(*set).length] })
+    }
+}
+
+/// Starts counting, on top of the counts since the last reset.
+///
+/// # Safety
+/// Here and below, `set` must be null, zeroed, or have been given to `barebench_open`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn barebench_start(set: *mut barebench_set) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe {
+        with_open(set, |open| {
+            if core::mem::take(open.measured) {
+                open.counters.reset();
+            }
+            open.counters.start();
+            BAREBENCH_OK
+        })
+    }
+}
+
+/// Stops counting, and keeps the counts. They include the way out of `barebench_start` and into
+/// this call.
+///
+/// # Safety
+/// As for `barebench_start`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn barebench_stop(set: *mut barebench_set) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe {
+        with_open(set, |open| {
+            open.counters.stop();
+            BAREBENCH_OK
+        })
+    }
+}
+
+/// Sets the counts to 0. Running counters go on running.
+///
+/// # Safety
+/// As for `barebench_start`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn barebench_reset(set: *mut barebench_set) -> c_int {
+    // SAFETY: the caller's promise.
+    unsafe {
+        with_open(set, |open| {
+            *open.measured = false;
+            open.counters.reset();
+            BAREBENCH_OK
+        })
+    }
+}
+
+/// Counts one call of `function(argument)` from 0, net of a call to an empty function. This is the
+/// exact way: a body of N instructions reads N.
+///
+/// # Safety
+/// As for `barebench_start`. The function must return, and must not use the set.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn barebench_measure(
+    set: *mut barebench_set,
+    function: Option<unsafe extern "C" fn(argument: *mut c_void)>,
+    argument: *mut c_void,
+) -> c_int {
+    let Some(function) = function else {
+        return note(BAREBENCH_BAD_ARGUMENT, &"barebench_measure needs a function");
+    };
+    // SAFETY: the caller's promise.
+    unsafe {
+        with_open(set, |open| {
+            Set::measure(open.counters, function, argument);
+            *open.measured = true;
+            BAREBENCH_OK
+        })
+    }
+}
+
+/// Reads the event at `index` in the spec, counted from 0. Running counters go on running.
+///
+/// A result from 0 up comes with a value. With any other, `*value` is `BAREBENCH_NO_VALUE`.
+///
+/// # Safety
+/// As for `barebench_start`, and `value` must be valid or null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn barebench_read(set: *mut barebench_set, index: usize, value: *mut u64) -> c_int {
+    if value.is_null() {
+        return note(BAREBENCH_BAD_ARGUMENT, &"barebench_read needs a place for the value");
+    }
+    // SAFETY: the caller's promise.
+    unsafe {
+        value.write(BAREBENCH_NO_VALUE);
+        with_open(set, |open| {
+            let Some(overhead) = open.overhead.get(index) else {
+                let length = open.overhead.len();
+                return note(BAREBENCH_BAD_ARGUMENT, &format_args!("there is no event {index} in a set of {length}"));
+            };
+            let reading = open.counters.read()[index];
+            if let Ok(count) = reading.value() {
+                value.write(count.saturating_sub(if *open.measured { *overhead } else { 0 }));
+            }
+            reading.reason().map_or(BAREBENCH_OK, note_reason)
+        })
+    }
+}
+
+/// Puts the PMU back as `barebench_open` found it, and frees it.
+///
+/// # Safety
+/// As for `barebench_start`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn barebench_close(set: *mut barebench_set) -> c_int {
+    // SAFETY: the caller's promise. The counters go first, because they borrow the PMU.
+    unsafe {
+        let code = with_open(set, |_| BAREBENCH_OK);
+        if code == BAREBENCH_OK {
+            let set = set.cast::<Set>();
+            (*set).address = 0;
+            (&raw mut (*set).counters).drop_in_place();
+            (*set).pmu.assume_init_drop();
+        }
+        code
+    }
+}
