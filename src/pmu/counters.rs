@@ -185,7 +185,9 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
         readings
     }
 
-    pub(super) fn is_on_its_core(&self) -> bool {
+    /// See [`Pmu::is_on_its_core`].
+    #[doc(hidden)]
+    pub fn is_on_its_core(&self) -> bool {
         self.programmed.pmu.is_on_its_core()
     }
 

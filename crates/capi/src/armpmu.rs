@@ -21,7 +21,10 @@ struct Shared {
 // race with another. The handle holds only what the ID registers and the self-test said.
 unsafe impl Sync for Shared {}
 
-static SHARED: Shared = Shared { ready: AtomicBool::new(false), control: UnsafeCell::new(MaybeUninit::uninit()) };
+static SHARED: Shared = Shared {
+    ready: AtomicBool::new(false),
+    control: UnsafeCell::new(MaybeUninit::uninit()),
+};
 
 #[cold]
 fn set_up() -> Option<()> {
@@ -29,7 +32,10 @@ fn set_up() -> Option<()> {
     let pmu = Pmu::take().map_err(|_| note(BAREBENCH_BUSY, &busy)).ok()?;
     let control = pmu.control().map_err(note_reason).ok()?;
     // Its filter may leave out the running mode, as it does Hyp after reset.
-    control.program(CYCLE_COUNTER, Event::CYCLES).map_err(note_reason).ok()?;
+    control
+        .program(CYCLE_COUNTER, Event::CYCLES)
+        .map_err(note_reason)
+        .ok()?;
     // SAFETY: see `Shared`.
     unsafe { (*SHARED.control.get()).write(control) };
     SHARED.ready.store(true, Ordering::Release);
@@ -42,7 +48,9 @@ fn with_control<T>(action: impl FnOnce(Control<Hardware>) -> Result<T, Reason>) 
         set_up()?;
     }
     // SAFETY: `ready` says that it has been written.
-    action(unsafe { (*SHARED.control.get()).assume_init() }).map_err(note_reason).ok()
+    action(unsafe { (*SHARED.control.get()).assume_init() })
+        .map_err(note_reason)
+        .ok()
 }
 
 fn number(counter: u32) -> Result<u8, Reason> {
@@ -69,7 +77,10 @@ extern "C" fn disable_pmn() {
 #[unsafe(no_mangle)]
 extern "C" fn set_pmn(counter: u32, event: u32) {
     with_control(|control| {
-        let (counter, code) = (number(counter)?, event.try_into().or(Err(Reason::NOT_IMPLEMENTED))?);
+        let (counter, code) = (
+            number(counter)?,
+            event.try_into().or(Err(Reason::NOT_IMPLEMENTED))?,
+        );
         control.program(counter, Event::new(code))?;
         control.start(CounterSet::only(counter))
     });

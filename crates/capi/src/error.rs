@@ -38,7 +38,9 @@ struct Clipped<'a>(core::slice::IterMut<'a, u8>);
 
 impl Write for Clipped<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        text.bytes().zip(&mut self.0).for_each(|(byte, place)| *place = byte);
+        text.bytes()
+            .zip(&mut self.0)
+            .for_each(|(byte, place)| *place = byte);
         Ok(())
     }
 }

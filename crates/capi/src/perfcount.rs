@@ -25,10 +25,16 @@ unsafe impl Send for Shared {}
 unsafe impl Sync for Shared {}
 
 /// Never waited for, because an interrupt handler may be the caller.
-static SHARED: RwLock<Shared> = RwLock::new(Shared { counters: None, initialised: CounterSet::NONE });
+static SHARED: RwLock<Shared> = RwLock::new(Shared {
+    counters: None,
+    initialised: CounterSet::NONE,
+});
 
 fn note_busy() {
-    note(BAREBENCH_BUSY, &"perfcount_init ran at the same time as another call: repeat this one");
+    note(
+        BAREBENCH_BUSY,
+        &"perfcount_init ran at the same time as another call: repeat this one",
+    );
 }
 
 /// The library's number for a counter.
@@ -41,11 +47,21 @@ fn number(counter: c_uint) -> Result<u8, Reason> {
 }
 
 #[inline(always)]
-fn with_counter<T>(counter: c_uint, action: impl FnOnce(&RawCounters<Hardware>, u8) -> Result<T, Reason>) -> Option<T> {
+fn with_counter<T>(
+    counter: c_uint,
+    action: impl FnOnce(&RawCounters<Hardware>, u8) -> Result<T, Reason>,
+) -> Option<T> {
     let shared = SHARED.try_read().ok_or_else(note_busy).ok()?;
     let number = number(counter).map_err(note_reason).ok()?;
-    let Some(counters) = shared.counters.as_ref().filter(|_| shared.initialised.contains(number)) else {
-        note(BAREBENCH_NOT_OPEN, &"the counter is not set up: perfcount_init was not called for it, or failed");
+    let Some(counters) = shared
+        .counters
+        .as_ref()
+        .filter(|_| shared.initialised.contains(number))
+    else {
+        note(
+            BAREBENCH_NOT_OPEN,
+            &"the counter is not set up: perfcount_init was not called for it, or failed",
+        );
         return None;
     };
     action(counters, number).map_err(note_reason).ok()
@@ -57,11 +73,23 @@ fn init(shared: &mut Shared, counter: c_uint, config: u64) -> Result<(), Reason>
         // SAFETY: the header demands ring 0.
         shared.counters = RawCounters::detect(unsafe { Hardware::new() });
     }
-    let selector = if config & PRESET == PRESET { config & 0xffff } else { config };
+    let selector = if config & PRESET == PRESET {
+        config & 0xffff
+    } else {
+        config
+    };
     // The uncore has no rings, and gives bit 17 another meaning.
-    let rings = if number < CounterSet::UNCORE { USER_AND_OS } else { 0 };
+    let rings = if number < CounterSet::UNCORE {
+        USER_AND_OS
+    } else {
+        0
+    };
     shared.initialised.0 &= !CounterSet::only(number).0;
-    shared.counters.as_mut().ok_or(Reason::NO_PMU)?.init_selector(number, selector | rings)?;
+    shared
+        .counters
+        .as_mut()
+        .ok_or(Reason::NO_PMU)?
+        .init_selector(number, selector | rings)?;
     shared.initialised = shared.initialised | CounterSet::only(number);
     Ok(())
 }
@@ -76,17 +104,23 @@ extern "C" fn perfcount_init(counter: c_uint, config: u64) {
 
 #[unsafe(no_mangle)]
 extern "C" fn perfcount_start(counter: c_uint) {
-    with_counter(counter, |counters, number| counters.start(CounterSet::only(number)));
+    with_counter(counter, |counters, number| {
+        counters.start(CounterSet::only(number))
+    });
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn perfcount_stop(counter: c_uint) {
-    with_counter(counter, |counters, number| counters.stop(CounterSet::only(number)));
+    with_counter(counter, |counters, number| {
+        counters.stop(CounterSet::only(number))
+    });
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn perfcount_reset(counter: c_uint) {
-    with_counter(counter, |counters, number| counters.reset(CounterSet::only(number)));
+    with_counter(counter, |counters, number| {
+        counters.reset(CounterSet::only(number))
+    });
 }
 
 #[unsafe(no_mangle)]

@@ -1,7 +1,7 @@
 //! A set of events, opened by spec.
 
 use crate::error::*;
-use barebench::event::{CounterSet, PmuInfo};
+use barebench::event::CounterSet;
 use barebench::pmu::Native;
 use barebench::{Counters, Event, Generic, Pmu};
 use core::ffi::{CStr, c_char, c_int, c_void};
@@ -41,14 +41,20 @@ const _: () = assert!(size_of::<Set>() <= size_of::<barebench_set>() && align_of
 impl Set {
     /// Never inlined, so that every function is measured through the same code.
     #[inline(never)]
-    unsafe fn measure(counters: &mut Counters<'_, Native, BAREBENCH_MAX_EVENTS>, function: Function, argument: *mut c_void) {
+    unsafe fn measure(
+        counters: &mut Counters<'_, Native, BAREBENCH_MAX_EVENTS>,
+        function: Function,
+        argument: *mut c_void,
+    ) {
         // SAFETY: the caller vouches for the function.
         _ = counters.measure(move || unsafe { function(argument) });
     }
 }
 
 /// The least that the counters hold after calling a function that does nothing.
-fn calibrate(counters: &mut Counters<'_, Native, BAREBENCH_MAX_EVENTS>) -> [u64; BAREBENCH_MAX_EVENTS] {
+fn calibrate(
+    counters: &mut Counters<'_, Native, BAREBENCH_MAX_EVENTS>,
+) -> [u64; BAREBENCH_MAX_EVENTS] {
     let mut overhead = [u64::MAX; BAREBENCH_MAX_EVENTS];
     for _ in 0..8 {
         // SAFETY: the function does nothing.
@@ -81,20 +87,41 @@ core::cfg_select! {
 
 /// The spec's events, filled up with ones that no counter takes, and their number.
 fn parse(pmu: &Pmu, spec: &CStr) -> Result<([Event; BAREBENCH_MAX_EVENTS], usize), c_int> {
-    let text = spec.to_str().map_err(|error| note(BAREBENCH_BAD_SPEC, &error))?;
-    let info = pmu.info().ok_or_else(|| note(BAREBENCH_UNSUPPORTED, &"this PMU has no catalog"))?;
-    let spec = PmuInfo::parse(&info, text).map_err(|error| note(BAREBENCH_BAD_SPEC, &error))?;
-    let filler = Event { counters: CounterSet::NONE, ..Generic::Cycles.into() };
+    let text = spec
+        .to_str()
+        .map_err(|error| note(BAREBENCH_BAD_SPEC, &error))?;
+    let info = pmu
+        .info()
+        .ok_or_else(|| note(BAREBENCH_UNSUPPORTED, &"this PMU has no catalog"))?;
+    let spec = info
+        .parse(text)
+        .map_err(|error| note(BAREBENCH_BAD_SPEC, &error))?;
+    let filler = Event {
+        counters: CounterSet::NONE,
+        ..Generic::Cycles.into()
+    };
     let (mut events, length) = ([filler; BAREBENCH_MAX_EVENTS], spec.events().len());
-    let too_many = || note(BAREBENCH_CONFLICT, &"a set holds at most 16 events: split the spec");
-    events.get_mut(..length).ok_or_else(too_many)?.copy_from_slice(spec.events());
+    let too_many = || {
+        note(
+            BAREBENCH_CONFLICT,
+            &"a set holds at most 16 events: split the spec",
+        )
+    };
+    events
+        .get_mut(..length)
+        .ok_or_else(too_many)?
+        .copy_from_slice(spec.events());
     Ok((events, length))
 }
 
 /// # Safety
 /// `set` must be valid for writes, and stay where it is.
 unsafe fn open(set: *mut Set, spec: &CStr, flags: u32) -> Result<(), c_int> {
-    let taken = if flags & BAREBENCH_EMULATED == 0 { Pmu::take() } else { Pmu::take_emulated() };
+    let taken = if flags & BAREBENCH_EMULATED == 0 {
+        Pmu::take()
+    } else {
+        Pmu::take_emulated()
+    };
     let busy = "this core's PMU is in use: close the other set first";
     let pmu = taken.map_err(|_| note(BAREBENCH_BUSY, &busy))?;
     // SAFETY: the fields lie in `set`. The counters borrow the PMU until `barebench_close`.
@@ -124,12 +151,21 @@ unsafe fn open(set: *mut Set, spec: &CStr, flags: u32) -> Result<(), c_int> {
 /// # Safety
 /// `set` and `spec` must be valid or null.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn barebench_open(set: *mut barebench_set, spec: *const c_char, flags: u32) -> c_int {
+pub unsafe extern "C" fn barebench_open(
+    set: *mut barebench_set,
+    spec: *const c_char,
+    flags: u32,
+) -> c_int {
     if set.is_null() || spec.is_null() || flags & !BAREBENCH_EMULATED != 0 {
-        return note(BAREBENCH_BAD_ARGUMENT, &"barebench_open needs a set, a spec and known flags");
+        return note(
+            BAREBENCH_BAD_ARGUMENT,
+            &"barebench_open needs a set, a spec and known flags",
+        );
     }
     // SAFETY: the caller vouches for both.
-    unsafe { open(set.cast(), CStr::from_ptr(spec), flags) }.err().unwrap_or(BAREBENCH_OK)
+    unsafe { open(set.cast(), CStr::from_ptr(spec), flags) }
+        .err()
+        .unwrap_or(BAREBENCH_OK)
 }
 
 /// The parts of an open set that calls use. The PMU is left to the counters, which borrow it.
@@ -151,7 +187,11 @@ unsafe fn with_open(set: *mut barebench_set, action: impl FnOnce(Open<'_>) -> c_
             return note(BAREBENCH_NOT_OPEN, &message);
         }
         let overhead = &(*set).overhead;
-        action(Open { counters: &mut (*set).counters, measured: &mut (*set).measured, overhead: &overhead[..(*set).length] })
+        action(Open {
+            counters: &mut (*set).counters,
+            measured: &mut (*set).measured,
+            overhead: &overhead[..(*set).length],
+        })
     }
 }
 
@@ -217,7 +257,10 @@ pub unsafe extern "C" fn barebench_measure(
     argument: *mut c_void,
 ) -> c_int {
     let Some(function) = function else {
-        return note(BAREBENCH_BAD_ARGUMENT, &"barebench_measure needs a function");
+        return note(
+            BAREBENCH_BAD_ARGUMENT,
+            &"barebench_measure needs a function",
+        );
     };
     // SAFETY: the caller's promise.
     unsafe {
@@ -236,9 +279,16 @@ pub unsafe extern "C" fn barebench_measure(
 /// # Safety
 /// As for `barebench_start`, and `value` must be valid or null.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn barebench_read(set: *mut barebench_set, index: usize, value: *mut u64) -> c_int {
+pub unsafe extern "C" fn barebench_read(
+    set: *mut barebench_set,
+    index: usize,
+    value: *mut u64,
+) -> c_int {
     if value.is_null() {
-        return note(BAREBENCH_BAD_ARGUMENT, &"barebench_read needs a place for the value");
+        return note(
+            BAREBENCH_BAD_ARGUMENT,
+            &"barebench_read needs a place for the value",
+        );
     }
     // SAFETY: the caller's promise.
     unsafe {
@@ -246,7 +296,10 @@ pub unsafe extern "C" fn barebench_read(set: *mut barebench_set, index: usize, v
         with_open(set, |open| {
             let Some(overhead) = open.overhead.get(index) else {
                 let length = open.overhead.len();
-                return note(BAREBENCH_BAD_ARGUMENT, &format_args!("there is no event {index} in a set of {length}"));
+                return note(
+                    BAREBENCH_BAD_ARGUMENT,
+                    &format_args!("there is no event {index} in a set of {length}"),
+                );
             };
             let reading = open.counters.read()[index];
             if let Ok(count) = reading.value() {

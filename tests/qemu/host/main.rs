@@ -4,7 +4,9 @@
 
 mod arm;
 mod budgets;
+mod c;
 mod exact;
+mod firmware;
 mod floors;
 mod gate;
 mod init;

@@ -131,30 +131,38 @@ impl Ran {
 /// Builds a target of the kernels crate, such as `["--example", "stepping", "-F", "x86"]`, with
 /// the bench profile. Gives a copy, because cargo reuses the name for other builds.
 pub(crate) fn build_kernel(board: &str, arguments: &[&str]) -> tempfile::TempPath {
+    let board = Board::named(board).unwrap();
+    let feature = board
+        .feature
+        .map(|feature| format!("--features=barebench-boards/{feature}"));
+    let arguments: Vec<_> = feature
+        .as_deref()
+        .into_iter()
+        .chain(arguments.iter().copied())
+        .collect();
+    build_with("build", &board.targets[0], &arguments)
+}
+
+/// Like `build_kernel`, with any of cargo's building commands. Gives the last file that it made.
+pub(crate) fn build_with(command: &str, target: &str, arguments: &[&str]) -> tempfile::TempPath {
     static BUILDING: Mutex<()> = Mutex::new(());
     let _building = BUILDING.lock();
-    let board = Board::named(board).unwrap();
     let mut cargo = tool("cargo", &kernels_dir());
     cargo.args([
-        "build",
+        command,
         "--quiet",
         "--message-format=json-render-diagnostics",
     ]);
-    cargo.args(["--profile=bench", "--target", &board.targets[0]]);
+    cargo.args(["--profile=bench", "--target", target]);
     // As `run` does, so that both use one build of the libraries.
     for setting in ["debug=2", "strip=false", "split-debuginfo='off'"] {
         cargo.arg(format!("--config=profile.bench.{setting}"));
     }
-    cargo.args(
-        board
-            .feature
-            .map(|feature| format!("--features=barebench-boards/{feature}")),
-    );
     let rows = Ran::of(cargo.args(arguments)).exits(0).rows();
     let built = rows
         .iter()
         .rev()
-        .find_map(|row| row["executable"].as_str())
+        .find_map(|row| row["filenames"][0].as_str())
         .unwrap();
     let copy = tempfile::NamedTempFile::new_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
     fs::copy(built, &copy).unwrap();

@@ -10,11 +10,15 @@ use barebench_flash::{halt, report, work};
 #[unsafe(no_mangle)]
 extern "C" fn _start() -> ! {
     if let Ok(mut pmu) = Pmu::take()
-        && let Ok(mut counters) = pmu.counters([Event::CYCLES, Event::new(8)])
+        && let Ok(mut counters) = pmu.counters([Event::CYCLES, Event::INST_RETIRED])
     {
         let ((), [cycles, instructions]) = counters.measure(work);
         report(cycles.value().unwrap_or_else(|reason| reason.code().into()));
-        report(instructions.value().unwrap_or_else(|reason| reason.code().into()));
+        report(
+            instructions
+                .value()
+                .unwrap_or_else(|reason| reason.code().into()),
+        );
     }
     halt()
 }

@@ -1,0 +1,90 @@
+//! barebench in firmware that is not its own, and what it adds to the flash.
+
+use crate::arm::Console;
+use crate::support::{Ran, barebench, build_with, qemu, root};
+use object::{Object, ObjectSegment, ObjectSymbol};
+use std::fs;
+
+const TARGET: &str = "armv7a-none-eabi";
+
+#[test]
+fn the_example_counts_with_its_own_runtime_logger_and_timer() {
+    let firmware = build_with(
+        "build",
+        TARGET,
+        &["-p", "barebench-firmware-example", "-F", "armv7"],
+    );
+    let elf = fs::read(&firmware).unwrap();
+    let mut names = object::File::parse(&*elf)
+        .unwrap()
+        .symbols()
+        .filter_map(|symbol| symbol.name().ok().map(str::to_owned))
+        .collect::<Vec<_>>()
+        .into_iter();
+    assert!(!names.any(|name| name.contains("barebench_boards")));
+    let output = qemu("armv7-virt", None, &firmware).output().unwrap().stdout;
+    let console = Console(String::from_utf8_lossy(&output).into_owned());
+
+    let once = console.number("instructions");
+    assert!((256..256 * 6).contains(&once), "{}", console.0);
+    console.says("cycles", &format!("{once} (simulated"));
+    assert_eq!(console.text("packet"), format!("5 calls, {}", 5 * once));
+    console.says("tick", "5 calls, ");
+
+    let capture = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&capture, &output).unwrap();
+    let mut command = barebench(&root().join("examples/firmware"));
+    command
+        .args(["capture", "--format", "json", "--board", "mine", "--elf"])
+        .args([&*firmware, capture.path()]);
+    let benchmarked = Ran::of(&mut command)
+        .exits(0)
+        .exact("mine", "checksum", "instructions");
+    assert!(
+        benchmarked.abs_diff(once) < 8,
+        "{benchmarked} against {once}"
+    );
+
+    // The firmware's timer ticks once in 16 instructions.
+    let row = console
+        .0
+        .lines()
+        .find(|line| line.starts_with("checksum") && line.contains("ticks"));
+    let ticks: u64 = row
+        .and_then(|row| row.split_whitespace().nth(2)?.parse().ok())
+        .expect(&console.0);
+    assert!(ticks.abs_diff(once / 16) <= 1, "{}", console.0);
+}
+
+/// The bytes that a firmware puts in flash, and the names in it.
+fn weigh(name: &str) -> (u64, Vec<String>) {
+    let settings = ["opt-level='s'", "lto=true", "codegen-units=1"]
+        .map(|setting| format!("--config=profile.bench.{setting}"));
+    let mut arguments = vec!["-p", "barebench-flash", "-F", "armv7", "--bin", name];
+    arguments.extend(settings.iter().map(String::as_str));
+    let elf = fs::read(build_with("build", TARGET, &arguments)).unwrap();
+    let elf = object::File::parse(&*elf).unwrap();
+    let names = elf
+        .symbols()
+        .map(|symbol| symbol.name().unwrap().to_owned());
+    (
+        elf.segments().map(|segment| segment.file_range().1).sum(),
+        names.collect(),
+    )
+}
+
+#[test]
+fn the_counter_layer_is_small_and_links_no_table_or_formatting() {
+    let ((plain, _), (counted, names)) = (weigh("plain"), weigh("counted"));
+    println!(
+        "flash of the counter layer on ARMv7 at opt-level s: {} bytes",
+        counted - plain
+    );
+    for unwanted in ["fmt", "REASONS", "catalog", "panicking", "memcpy"] {
+        assert!(
+            !names.iter().any(|name| name.contains(unwanted)),
+            "{unwanted} in {names:?}"
+        );
+    }
+    assert!(counted - plain <= 3500);
+}
