@@ -110,11 +110,11 @@ fn specs_reach_counters_by_number_and_by_level() {
     }
     assert_eq!(counter("s390x_z10", "L1D_DIR_WRITES:u"), "36");
     for (spec, cause) in [
-        ("INSTRUCTIONS:k", "privilege levels"),
+        ("CPU_CYCLES:k", "privilege levels"),
         ("L1D_DIR_WRITES:u", "privilege levels"),
         ("PROBLEM_STATE_L1D_DIR_WRITES", "version"),
         ("r12c", "no counter has this number"),
-        ("pic1=INSTRUCTIONS", "drop the pin"),
+        ("pic1=CPU_CYCLES", "drop the pin"),
     ] {
         let refusal = pmu("s390x_z15").parse(spec).err().unwrap().to_string();
         assert!(refusal.contains(cause), "{spec}: {refusal}");
