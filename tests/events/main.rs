@@ -6,6 +6,7 @@ mod placement;
 mod s390x;
 mod specs;
 mod tables;
+mod x86_generics;
 
 use barebench::event::PmuInfo;
 use proptest::test_runner::{Config, RngSeed};

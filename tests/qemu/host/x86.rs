@@ -1,6 +1,6 @@
 //! The x86 drivers as they are shipped: stepped against models, and on QEMU's cores with no PMU.
 
-use crate::support::{Ran, boot, build_kernel, root, run_bench, tool};
+use crate::support::{Ran, barebench, boot, build_kernel, root, run_bench, tool};
 
 const BOARD: &str = "x86_64-pc";
 
@@ -32,6 +32,26 @@ fn a_stepped_nehalem_counts_n_as_n() {
 }
 
 #[test]
+fn its_uncore_counts_by_name_in_the_same_pass() {
+    let ran = stepped(
+        "Nehalem",
+        "instructions,UNC_QMC_NORMAL_READS:ANY,UNC_CLK_UNHALTED",
+    );
+    let rows = ran
+        .rows()
+        .into_iter()
+        .filter(|row| row["benchmark"] == "rounds");
+    // In the model every load reads memory, and the clock ticks six times an instruction.
+    let counts: Vec<_> = rows
+        .map(|row| ["pass", "min", "max"].map(|field| row[field].as_u64()))
+        .collect();
+    assert_eq!(
+        counts,
+        [151, 50, 906].map(|count| [0, count, count].map(Some))
+    );
+}
+
+#[test]
 fn a_stepped_pentium_4_counts_n_as_n() {
     counts_n_as_n("qemu64,vendor=GenuineIntel,family=15,model=4");
 }
@@ -58,10 +78,19 @@ fn the_counter_layer_works_with_and_without_a_pmu() {
 }
 
 /// With the hypervisor bit off, detection goes by family and model, and must rely on reading back.
-fn reports_from_the_time_stamp_counter(model: &str) {
-    for cpu in [model, &format!("{model},hypervisor=off")] {
-        let arguments = ["--cpu", cpu, "--events", "instructions,branches", "some"];
-        let ran = run_bench("exact", &[BOARD], &arguments).exits(0);
+/// XSAVE goes too, since the board's remedy for a QEMU hang on it depends on that bit.
+fn report_from_the_time_stamp_counter(models: &[&str]) {
+    let image = build_kernel(BOARD, &["--bench", "exact"]);
+    let disguised = models
+        .iter()
+        .map(|model| format!("{model},hypervisor=off,xsave=off"));
+    for cpu in models.iter().map(ToString::to_string).chain(disguised) {
+        let mut runner = barebench(root());
+        runner
+            .arg("runner")
+            .arg(&image)
+            .args(["--bench", "--format=json", "--cpu", &cpu]);
+        let ran = Ran::of(runner.args(["--events=instructions,branches", "some"])).exits(0);
         assert_eq!(ran.exact(BOARD, "some", "instructions"), 137, "{cpu}");
         let branches = ran.row(BOARD, "some", "branches");
         let says_so = branches["reason"]
@@ -76,9 +105,7 @@ fn reports_from_the_time_stamp_counter(model: &str) {
 
 #[test]
 fn the_cpus_whose_pmu_has_no_cpuid_bit_report_without_a_fault() {
-    for model in ["Nehalem", "kvm64", "Opteron_G1", "phenom", "EPYC"] {
-        reports_from_the_time_stamp_counter(model);
-    }
+    report_from_the_time_stamp_counter(&["Nehalem", "kvm64", "Opteron_G1", "phenom", "EPYC"]);
 }
 
 #[test]
@@ -99,7 +126,5 @@ fn slow_every_64_bit_cpu_of_qemu_reports_without_a_fault() {
         .filter(|model| !OTHERS.contains(&model.trim_end_matches("-v1")))
         .collect();
     assert!(models.len() > 80, "{models:?}");
-    models
-        .into_iter()
-        .for_each(reports_from_the_time_stamp_counter);
+    report_from_the_time_stamp_counter(&models);
 }
