@@ -181,6 +181,8 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
         let length = self.largest(Role::Body);
         self.window(job.empty, Role::Empty);
         if let Some((rounds, overhead)) = self.yardstick {
+            // The body, or the eviction before it, may have pushed the chain out of the caches.
+            self.time_yardstick(1);
             let net = self.time_yardstick(rounds).saturating_sub(overhead);
             for row in 0..self.lines.len() {
                 let place = self.samples.start(row, Role::Yardstick) + self.samples.taken;

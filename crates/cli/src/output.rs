@@ -4,6 +4,7 @@ use anyhow::{Context, anyhow};
 use barebench_report::baseline::{self, Baseline, Name};
 use barebench_report::results::Run;
 use barebench_report::{Format, Limits, Report, Summary};
+use std::fmt;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Write};
 use std::path::{Component, Path, PathBuf};
@@ -157,7 +158,9 @@ impl Output {
             ("regression", &regressions),
         ];
         for (label, lines) in labelled {
-            lines.iter().for_each(|line| eprintln!("{label}: {line}"));
+            lines
+                .iter()
+                .for_each(|line| say(format_args!("{label}: {line}")));
         }
 
         self.store(&boards, !regressions.is_empty())?;
@@ -179,13 +182,15 @@ impl Output {
         match &self.save {
             // Saving would let the same code pass the next time.
             Some((name, _)) if regressed && compared == Some(name) => {
-                eprintln!("warning: baseline {name} is unchanged, because the gate failed");
+                say(format_args!(
+                    "warning: baseline {name} is unchanged, because the gate failed"
+                ));
             }
             Some((name, path)) => {
                 let mut saved = Baseline::load_or_default(path)?;
                 boards.iter().for_each(|board| saved.update(board));
                 saved.save(path)?;
-                eprintln!("saved baseline {name} in {}", path.display());
+                say(format_args!("saved baseline {name} in {}", path.display()));
             }
             None => {}
         }
@@ -195,4 +200,9 @@ impl Output {
         boards.iter().for_each(|board| latest.update_latest(board));
         Ok(latest.save(&self.latest)?)
     }
+}
+
+/// Unlike `eprintln!`, this lets the results be saved even if nobody reads stderr any more.
+fn say(line: fmt::Arguments<'_>) {
+    _ = writeln!(io::stderr(), "{line}");
 }

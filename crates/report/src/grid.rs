@@ -5,6 +5,7 @@ use crate::change::{Change, Verdict};
 use crate::derived::{self, Ratio};
 use crate::report::{Board, DISTURBED, EMPTY_BODY, Line, Report};
 use crate::results::Status;
+use crate::statistics::Value;
 use crate::summary::{Entry, Figure, Key};
 use crate::text::{self, printable};
 use std::collections::HashMap;
@@ -38,7 +39,7 @@ pub(crate) struct Cell {
     pub change: String,
     pub change_tone: Tone,
     /// The spread, the minimum, the batch, and the rates for a byte and an item.
-    pub details: [String; 5],
+    pub details: [String; 4],
     pub notes: Vec<usize>,
 }
 
@@ -193,6 +194,15 @@ fn tilde(status: Status) -> &'static str {
     if status == Status::Measured { "" } else { "~" }
 }
 
+/// In percent, unless the median is too near 0 for that to mean anything.
+fn spread(value: &Value) -> String {
+    if value.median > value.floor() {
+        format!("±{:.1}%", value.deviation() * 100.0 / value.median)
+    } else {
+        format!("±{}", text::number(value.deviation()))
+    }
+}
+
 fn ratio_cell(ratio: &Ratio) -> Cell {
     let number = if ratio.is_share {
         text::rounded(ratio.value * 100.0) + "%"
@@ -236,12 +246,15 @@ fn figure_cell(
     cell.tone = Tone::Plain;
     let varies = value.spread.is_some();
     let rate = |count, unit| Some(text::rounded(derived::per(figure, count)?) + unit);
-    cell.details = [
-        varies.then(|| format!("±{}", text::number(value.deviation()))),
-        varies.then(|| format!("min {}", text::number(value.min()))),
-        (value.batch > 1).then(|| format!("×{}", value.batch)),
+    let rates = [
         rate(line.entry.bytes, "/B"),
         rate(line.entry.items, "/item"),
+    ];
+    cell.details = [
+        varies.then(|| spread(value)),
+        varies.then(|| format!("min {}", text::number(value.min()))),
+        (value.batch > 1).then(|| format!("×{}", value.batch)),
+        Some(Vec::from_iter(rates.into_iter().flatten()).join(" ")),
     ]
     .map(Option::unwrap_or_default);
     cell

@@ -8,8 +8,9 @@ use crate::summary::{Entry, Figure, Key, Summary};
 use crate::text::{self, printable, some_of};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-pub(crate) const EMPTY_BODY: &str = "costs the same as an empty body, so the compiler may have \
-    removed the work: take its input from `with_inputs` and return its result";
+pub(crate) const EMPTY_BODY: &str = "costs the same as an empty body, as far as the counter \
+    can tell. If the compiler removed the work, take its input from `with_inputs` and return its \
+    result";
 
 pub(crate) const DISTURBED: &str = "something else was using the core, which can move a figure by \
     tens of percent: run it again when the machine is quiet";

@@ -112,12 +112,12 @@ fn strip(column: &Column, rows: usize, room: usize) -> Strip {
     }
 }
 
-const PARTS: usize = 8;
+const PARTS: usize = 7;
 /// The parts to give up first: the minimum, the rates, the spread.
-const DISPENSABLE: [usize; 4] = [4, 7, 6, 3];
+const DISPENSABLE: [usize; 3] = [4, 6, 3];
 
 fn parts(cell: &Cell) -> [String; PARTS] {
-    let [spread, min, batch, per_byte, per_item] = &cell.details;
+    let [spread, min, batch, rates] = &cell.details;
     [
         (&cell.value, cell.tone),
         (&marks(&cell.notes), Tone::Plain),
@@ -125,8 +125,7 @@ fn parts(cell: &Cell) -> [String; PARTS] {
         (spread, Tone::Quiet),
         (min, Tone::Quiet),
         (batch, Tone::Quiet),
-        (per_byte, Tone::Quiet),
-        (per_item, Tone::Quiet),
+        (rates, Tone::Quiet),
     ]
     .map(|(text, tone)| paint(text, style(tone)))
 }

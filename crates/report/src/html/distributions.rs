@@ -27,7 +27,7 @@ pub(super) fn section(report: &Report<'_>) -> Markup {
                         }
                         (histogram(value, spread, before.and_then(varying).map(|b| b.1)))
                         small {
-                            "median " (number(value.median)) ", 95% interval " (low) " to " (high)
+                            "median " (number(value.median)) ", 95% CI " (low) "–" (high)
                             br;
                             (value.samples) " samples, " (spread.outliers) " outliers, max "
                             (number(spread.max))

@@ -97,8 +97,13 @@ impl Axis {
     fn ticks(&self) -> Vec<f64> {
         let top = self.high.log10().floor() as i32;
         if self.logarithmic {
-            let bottom = self.low.log10().ceil() as i32;
-            return (bottom..=top).map(|power| 10f64.powi(power)).collect();
+            let digits: &[f64] = match self.high / self.low {
+                ..200.0 => &[1.0, 2.0, 5.0],
+                _ => &[1.0],
+            };
+            let powers = (self.low.log10().floor() as i32..=top).map(|power| 10f64.powi(power));
+            let ticks = powers.flat_map(|power| digits.iter().map(move |digit| digit * power));
+            return Vec::from_iter(ticks.filter(|tick| (self.low..=self.high).contains(tick)));
         }
         let power = 10f64.powi(top);
         let step = if self.high < 3.0 * power {

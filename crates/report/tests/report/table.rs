@@ -104,7 +104,7 @@ fn batching_and_spread_are_said() {
         ..series("cycles", [640, 704, 768])
     };
     let table = table([silicon([benchmark("b", [batched])])], 200);
-    assert!(table.contains("11  ±0.500  min 10  ×64"), "{table}");
+    assert!(table.contains("11  ±4.5%  min 10  ×64"), "{table}");
     assert!(table.contains("batches of N calls"));
 }
 
