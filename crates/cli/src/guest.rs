@@ -144,7 +144,9 @@ impl Guest {
         let status = status.map_or("no exit status".to_owned(), |status| status.to_string());
         let complaints = String::from_utf8_lossy(&complaints);
         // This one only says that the guest slept with no timer set, as a finished one does.
-        let lines = complaints.lines().filter(|line| !line.ends_with("no active timers"));
+        let lines = complaints
+            .lines()
+            .filter(|line| !line.ends_with("no active timers"));
         (status, Vec::from_iter(lines).join("\n"))
     }
 

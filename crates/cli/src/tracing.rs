@@ -153,12 +153,37 @@ fn write_line(line: &str) -> Result<()> {
     }
 }
 
-/// A frame's `file:line`, with a file of the package relative to it.
+/// A frame's `file:line`, without the folders that say only where this machine keeps the source.
 pub(crate) fn source_line(frame: &Frame, package_dir: &Path) -> Option<String> {
     let (file, line) = frame.line.as_ref()?;
-    let file = Path::new(file);
-    Some(format!(
-        "{}:{line}",
-        file.strip_prefix(package_dir).unwrap_or(file).display()
-    ))
+    let in_package = || Path::new(file).strip_prefix(package_dir).ok()?.to_str();
+    let in_registry = || Some(file.split_once("/registry/src/")?.1.split_once('/')?.1);
+    let in_rust = || {
+        Some(
+            file.split_once("/library/")
+                .filter(|_| !frame.is_users())?
+                .1,
+        )
+    };
+    let short = in_registry().or_else(in_rust).or_else(in_package);
+    Some(format!("{}:{line}", short.unwrap_or(file)))
+}
+
+#[test]
+fn source_lines_are_the_same_on_every_machine() {
+    for (file, short) in [
+        ("/src/crate/src/library/x.rs", "src/library/x.rs:12"),
+        ("/src/crate2/src/x.rs", "/src/crate2/src/x.rs:12"),
+        (
+            "/home/a/.cargo/registry/src/index-19/inout-0.2.6/src/x.rs",
+            "inout-0.2.6/src/x.rs:12",
+        ),
+        ("/rustc/5980/library/core/src/x.rs", "core/src/x.rs:12"),
+    ] {
+        let frame = Frame {
+            function: String::new(),
+            line: Some((file.into(), 12)),
+        };
+        assert_eq!(source_line(&frame, Path::new("/src/crate")).unwrap(), short);
+    }
 }

@@ -146,9 +146,10 @@ impl Leaks {
         print(&format!(
             "  seeds 0 and {seed} part at instruction {after} of the call:"
         ))?;
-        stack
+        let mut callers = stack
             .iter()
-            .try_for_each(|frame| print(&format!("    {}", source.describe(frame))))
+            .filter(|frame| !frame.function.starts_with("barebench::bench::"));
+        callers.try_for_each(|frame| print(&format!("    {}", source.describe(frame))))
     }
 }
 
