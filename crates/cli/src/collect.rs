@@ -153,13 +153,15 @@ pub(crate) fn describe(failure: &Failure<'_>, image: &Image, bias: u64) -> Strin
         (Some((file, line)), _) => format!(" at {file}:{line}"),
         (None, Some(pc)) => {
             // The return address is that of the instruction after the call.
-            let caller = || locate(failure.caller?.wrapping_sub(2));
-            match locate(pc) {
-                Some(place) => format!(" {place}"),
-                None => match caller() {
-                    Some(caller) => format!(" at {pc:#x}, called {caller}"),
-                    None => format!(" at {pc:#x}"),
-                },
+            let caller = || locate(failure.caller?.wrapping_sub(2)).filter(|it| it.is_users);
+            let (place, caller) = match locate(pc) {
+                Some(place) if place.is_users => (place.text, None),
+                Some(place) => (place.text, caller()),
+                None => (format!("at {pc:#x}"), caller()),
+            };
+            match caller {
+                Some(caller) => format!(" {place}, called {}", caller.text),
+                None => format!(" {place}"),
             }
         }
         (None, None) => String::new(),

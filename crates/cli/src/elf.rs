@@ -2,7 +2,7 @@
 
 use crate::board::{Board, Layout};
 use anyhow::{Context, Result, ensure};
-use barebench_trace::Program;
+use barebench_trace::{Frame, Program};
 use barebench_wire::{OPTIONS_BYTES, OPTIONS_SYMBOL, Options};
 use object::{Object, ObjectSection, ObjectSegment, ObjectSymbol};
 use std::cell::OnceCell;
@@ -10,6 +10,15 @@ use std::path::{Path, PathBuf};
 
 /// No board has more memory than this.
 const LARGEST_RAW_IMAGE: u64 = 1 << 30;
+/// How far back to look for an instruction that has a line, in bytes.
+const LONGEST_ADDED_CODE: u64 = 256;
+
+/// Where in the source an instruction comes from.
+pub(crate) struct Place {
+    pub(crate) text: String,
+    /// It is a line outside Rust's own library.
+    pub(crate) is_users: bool,
+}
 
 pub(crate) struct Image {
     pub(crate) path: PathBuf,
@@ -95,17 +104,23 @@ impl Image {
     }
 
     /// The function and source line of an instruction. Inlined library code gives way to its caller.
-    pub(crate) fn locate(&self, address: u64) -> Option<String> {
+    pub(crate) fn locate(&self, address: u64) -> Option<Place> {
         let program = self.program.get_or_init(|| Program::load(&self.path).ok());
-        let frames = program.as_ref()?.frames(address);
-        let frame = frames
-            .iter()
-            .find(|frame| frame.is_users())
-            .or(frames.first())?;
-        Some(match &frame.line {
+        let frame_at = |address| {
+            let mut frames = program.as_ref()?.frames(address);
+            let users = frames.iter().position(Frame::is_users).unwrap_or(0);
+            (!frames.is_empty()).then(|| frames.swap_remove(users))
+        };
+        // What the compiler adds, such as a stack probe, has line 0. The line before it stands in.
+        let is_added = |frame: &Frame| matches!(frame.line, Some((_, 0)));
+        let mut frames = (address.saturating_sub(LONGEST_ADDED_CODE)..=address).rev().map_while(frame_at);
+        let frame = frames.find(|frame| !is_added(frame)).or_else(|| frame_at(address))?;
+        let text = match &frame.line {
             Some((file, line)) => format!("at {file}:{line} in {}", frame.function),
             None => format!("in {}", frame.function),
-        })
+        };
+        let is_users = frame.is_users();
+        Some(Place { text, is_users })
     }
 }
 

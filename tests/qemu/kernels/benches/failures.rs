@@ -1,0 +1,151 @@
+//! Every way to fail, between benchmarks that must still report.
+//!
+//! The test finds each failure's line by the comment at its end.
+#![no_std]
+#![no_main]
+
+extern crate alloc;
+
+use barebench::Bencher;
+use barebench_kernels::nops;
+use core::fmt;
+use core::hint::black_box;
+use core::mem::MaybeUninit;
+
+barebench_boards::main!(
+    fine_before,
+    hang,
+    bad_panic,
+    bad_long_message,
+    bad_message,
+    bad_null_read,
+    bad_null_call,
+    bad_copy,
+    bad_instruction,
+    bad_recursion,
+    bad_frame,
+    bad_log_panic,
+    bad_log_fault,
+    bad_log_nested,
+    fine_allocation,
+    fine_after,
+);
+
+fn fine_before(b: &mut Bencher) {
+    defmt::println!("a log line with {=u32} in it", 0x0100_0001);
+    b.bench(|| nops!(11));
+}
+
+fn fine_allocation(b: &mut Bencher) {
+    b.bench(|| [alloc::vec![1_u8; 1000], alloc::vec![0_u8; 24]]);
+}
+
+fn fine_after(b: &mut Bencher) {
+    b.bench(|| nops!(22));
+}
+
+fn hang(b: &mut Bencher) {
+    #[expect(clippy::empty_loop)]
+    b.bench(|| -> u8 {
+        loop {}
+    }); // hang
+}
+
+fn bad_panic(b: &mut Bencher) {
+    b.bench(|| black_box([1, 2, 3])[black_box(7)]); // bad_panic
+}
+
+fn bad_long_message(b: &mut Bencher) {
+    b.bench(|| -> u8 { panic!("long{:é<5000}", black_box("")) }); // bad_long_message
+}
+
+fn bad_message(b: &mut Bencher) {
+    struct Unprintable;
+    impl fmt::Display for Unprintable {
+        fn fmt(&self, _: &mut fmt::Formatter<'_>) -> fmt::Result {
+            panic!("{Unprintable}") // bad_message
+        }
+    }
+    b.bench(|| -> u8 { panic!("{Unprintable}") });
+}
+
+#[inline(never)]
+fn read_null() -> u8 {
+    // SAFETY: none; it is meant to fault.
+    unsafe { black_box(core::ptr::null::<u8>()).read_volatile() ^ 1 } // bad_null_read bad_log_fault
+}
+
+fn bad_null_read(b: &mut Bencher) {
+    b.bench(read_null);
+}
+
+fn bad_null_call(b: &mut Bencher) {
+    // SAFETY: none; it is meant to fault.
+    let nowhere = unsafe { core::mem::transmute::<usize, fn() -> u8>(black_box(0x40)) };
+    b.bench(|| nowhere() ^ 1); // bad_null_call
+}
+
+fn bad_copy(b: &mut Bencher) {
+    let (mut to, from) = ([0_u8; 64], black_box(0x40 as *const u8));
+    // SAFETY: none; it is meant to fault.
+    b.bench(|| unsafe { black_box(from.copy_to(to.as_mut_ptr(), black_box(64))) }); // bad_copy
+}
+
+fn bad_instruction(b: &mut Bencher) {
+    macro_rules! undefined {
+        () => {
+            core::cfg_select! {
+                target_arch = "x86_64" => "ud2",
+                target_arch = "s390x" => ".short 0",
+                _ => "udf #0",
+            }
+        };
+    }
+    // SAFETY: none; it is meant to fault.
+    b.bench(|| unsafe { core::arch::asm!(undefined!()) }); // bad_instruction
+}
+
+#[rustfmt::skip]
+#[inline(never)]
+#[expect(unconditional_recursion)]
+fn recurse(depth: &u32) -> u32 { black_box(recurse(black_box(&(depth + 1)))) } // bad_recursion
+
+fn bad_recursion(b: &mut Bencher) {
+    b.bench(|| recurse(&0));
+}
+
+/// Its first write lies 2 MiB below the stack.
+#[rustfmt::skip]
+#[inline(never)]
+fn leap() { black_box(&mut MaybeUninit::<[u8; 3 << 20]>::uninit()); } // bad_frame
+
+fn bad_frame(b: &mut Bencher) {
+    b.bench(leap);
+}
+
+/// Runs a function in the middle of a frame.
+struct Midway(fn() -> u8);
+
+impl defmt::Format for Midway {
+    fn format(&self, f: defmt::Formatter<'_>) {
+        defmt::write!(f, "begun");
+        self.0();
+    }
+}
+
+fn bad_log_panic(_: &mut Bencher) {
+    defmt::println!("{}", Midway(|| panic!("midway"))); // bad_log_panic
+}
+
+fn bad_log_fault(_: &mut Bencher) {
+    // This frame is so long that its start has been sent.
+    defmt::println!("{=[u8]} {}", [7; 3000], Midway(read_null));
+}
+
+fn bad_log_nested(_: &mut Bencher) {
+    let nested = || {
+        defmt::println!("inner");
+        0
+    };
+    defmt::println!("{}", Midway(nested));
+}
