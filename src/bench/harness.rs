@@ -7,6 +7,7 @@ use super::traced::{self, MEASURING_SEED};
 use super::wire::{Action, Cause, Failure, Hello, Options, Record, Resource};
 use super::wire::{MAX_EVENTS, MAX_NAME_BYTES, MAX_SAMPLES_PER_RECORD};
 use super::{Bencher, Platform, Report, passes};
+use crate::Outlook;
 use crate::event::Event;
 use crate::pmu::{Backend, Pmu, Reason};
 use core::fmt::{Display, Write};
@@ -95,6 +96,11 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
     /// Ends the report, and says whether every benchmark was used rightly.
     pub fn finish(mut self) -> bool {
         self.greet();
+        if self.options.action == Action::Identify {
+            for event in self.options.events.iter().filter_map(|&code| Event::from_code(code)) {
+                self.report.send(&Record::Outlook(self.pmu.reason(event).map(Reason::code)));
+            }
+        }
         self.report.send(&Record::Done);
         self.all_finished
     }

@@ -111,6 +111,11 @@ impl<'a> Listing<'a> {
         self.generics().map(Event::from).chain(natives)
     }
 
+    /// Whether the pattern matches no event.
+    pub fn is_empty(&self) -> bool {
+        self.generics().next().is_none() && self.rows().next().is_none()
+    }
+
     fn generics(&self) -> impl Iterator<Item = Generic> {
         let all = Generic::ALL.iter().copied();
         all.filter(|generic| generic.names().any(|name| self.matches(&[name])))

@@ -24,7 +24,7 @@ pub(super) struct Row {
 
 impl Listing<'_> {
     /// The rows that match the pattern, and whether the core has each.
-    fn rows(&self) -> impl Iterator<Item = (Row, bool)> {
+    pub(super) fn rows(&self) -> impl Iterator<Item = (Row, bool)> {
         let all = self.pmu.catalogs().flat_map(|catalog| {
             catalog.rows().map(move |(entry, mask)| Row {
                 catalog,

@@ -34,6 +34,8 @@ pub(crate) struct End {
 #[derive(Debug, Default)]
 pub(crate) struct Boot {
     pub(crate) hello: Option<Hello>,
+    /// Each [`Record::Outlook`].
+    pub(crate) outlook: Vec<Option<u16>>,
     pub(crate) benchmarks: Vec<Collected>,
     /// The last record arrived.
     pub(crate) done: bool,
@@ -75,6 +77,7 @@ impl Boot {
         }
         match record {
             Record::Hello(hello) => self.hello = Some(hello),
+            Record::Outlook(reason) => self.outlook.push(reason),
             Record::Begin { index, name } => {
                 self.open = true;
                 self.benchmarks.push(Collected {
@@ -134,7 +137,7 @@ impl Boot {
                 });
                 self.open = false;
             }
-            Record::Hello(_) | Record::Begin { .. } | Record::Failed(_) | Record::Done => {}
+            Record::Hello(_) | Record::Outlook(_) | Record::Begin { .. } | Record::Failed(_) | Record::Done => {}
         }
     }
 }

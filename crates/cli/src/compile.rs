@@ -62,8 +62,8 @@ impl BuildArgs {
         self.bench.is_empty()
     }
 
-    /// The boards asked for. A missing tool is an error, unless no board was named.
-    pub(crate) fn destinations(&self) -> Result<Vec<Destination>> {
+    /// The boards that `--board` names, each once.
+    pub(crate) fn named_boards(&self) -> Result<Vec<Board>> {
         let mut boards = Vec::<Board>::new();
         for name in self.board.iter().filter(|name| !name.trim().is_empty()) {
             let named = match name.trim().eq_ignore_ascii_case("all") {
@@ -76,6 +76,12 @@ impl BuildArgs {
                 }
             }
         }
+        Ok(boards)
+    }
+
+    /// The boards asked for. A missing tool is an error, unless no board was named.
+    pub(crate) fn destinations(&self) -> Result<Vec<Destination>> {
+        let boards = self.named_boards()?;
         if boards.is_empty() {
             return self.default_destinations();
         }
@@ -134,7 +140,7 @@ impl BuildArgs {
         Ok(destination)
     }
 
-    fn buildable(&self, board: Board) -> Result<Destination> {
+    pub(crate) fn buildable(&self, board: Board) -> Result<Destination> {
         let target = match (&self.target, board.targets.first()) {
             (_, None) => tools::host_target()?,
             (None, Some(default)) => default.clone(),
@@ -227,7 +233,7 @@ impl BuildArgs {
         Ok(cargo)
     }
 
-    fn build_one(&self, project: &Project, bench: &Target, to: &Destination) -> Result<Image> {
+    pub(crate) fn build_one(&self, project: &Project, bench: &Target, to: &Destination) -> Result<Image> {
         let mut command = self.command(project, bench, to)?;
         let mut cargo = command
             .stdout(Stdio::piped())

@@ -15,6 +15,7 @@ mod linker;
 mod machine;
 mod names;
 mod output;
+mod probe;
 mod progress;
 mod project;
 mod results;

@@ -1,32 +1,119 @@
 //! Between the names that people type and the numbers that an image takes.
 
-use anyhow::{Context, Result};
-use barebench::event::{Event, Generic, What};
+use anyhow::{Context, Result, anyhow};
+use barebench::event::{Catalog, CounterSet, Event, Family, Identity, Levels, PmuInfo, Spec, SpecError};
+use barebench_report::printable;
 use barebench_wire::{EventCode, Hello};
+
+/// The characters shown on each side of the place where a spec is wrong.
+const CONTEXT_CHARS: usize = 36;
+
+/// Whose names are meant.
+#[derive(Clone, Debug, Default, clap::Args)]
+pub(crate) struct PmuArgs {
+    /// The PMU whose event names are meant. `cargo barebench events` lists them
+    #[arg(long, value_name = "NAME", value_parser = named)]
+    pmu: Option<PmuInfo>,
+}
+
+fn named(name: &str) -> Result<PmuInfo> {
+    PmuInfo::named(name).with_context(|| {
+        let names = Vec::from_iter(Catalog::all().iter().map(|catalog| catalog.name));
+        format!("there is no such PMU. The PMUs are {}", names.join(", "))
+    })
+}
+
+impl PmuArgs {
+    pub(crate) fn is_given(&self) -> bool {
+        self.pmu.is_some()
+    }
+
+    /// The PMU that the flags name, with no board to ask.
+    pub(crate) fn without_board(&self) -> Result<PmuInfo> {
+        self.pmu.context("name a PMU with --pmu: `cargo barebench events` lists them")
+    }
+
+    /// The PMU that the flags name, or else the one that the board has.
+    pub(crate) fn on_board(&self, identify: impl FnOnce() -> Result<Hello>) -> Result<PmuInfo> {
+        self.pmu.map_or_else(|| detected(&identify()?), Ok)
+    }
+}
+
+/// The PMU that an image found.
+pub(crate) fn detected(hello: &Hello) -> Result<PmuInfo> {
+    let info = Family::from_code(hello.family).and_then(|family| {
+        let identity = Identity { family, words: hello.words };
+        PmuInfo::identified(identity, CounterSet(hello.counters), hello.width)
+    });
+    info.context("the board's PMU is from a later release: update cargo-barebench")
+}
 
 /// What `--events` asks the image to count, each under the name that reports show.
 pub(crate) fn resolve(
-    spec: &str,
-    _identify: impl FnOnce() -> Result<Hello>,
+    text: &str,
+    args: &PmuArgs,
+    identify: impl FnOnce() -> Result<Hello>,
 ) -> Result<Vec<(String, EventCode)>> {
-    let words = spec
-        .split(',')
-        .map(str::trim)
-        .filter(|word| !word.is_empty());
-    let resolve = |word: &str| {
-        let found = Generic::ALL
-            .iter()
-            .find(|generic| generic.name().eq_ignore_ascii_case(word));
-        let generic = *found.with_context(|| format!("there is no event {word:?}"))?;
-        Ok((generic.name().to_owned(), Event::from(generic).into()))
-    };
-    words.map(resolve).collect()
+    if let Some(spec) = for_any_pmu(text).filter(|_| !args.is_given()) {
+        return Ok(coded(&spec));
+    }
+    let pmu = args.on_board(identify)?;
+    let has_counters = pmu.identity.family != Family::Timer;
+    // A board with no PMU takes any PMU's names, and its readings say why they have no value.
+    let stand_ins = Catalog::all().iter().filter(|_| !has_counters);
+    let mut stand_ins = stand_ins.filter_map(|catalog| PmuInfo::named(catalog.name));
+    let spec = pmu.parse(text).or_else(|error| {
+        let found = stand_ins.find_map(|other| other.parse(text).ok());
+        found.ok_or_else(|| anyhow!("{error}{}", pointer(text, &error)))
+    })?;
+    if has_counters && spec.demands_one_pass() {
+        spec.place().map_err(|conflict| anyhow!("{}", conflict.among(&names(&spec))))?;
+    }
+    Ok(coded(&spec))
+}
+
+/// The spec, if it means the same on every PMU, so that no board need be asked.
+fn for_any_pmu(text: &str) -> Option<Spec<'_>> {
+    let spec = PmuInfo::TIMER.parse(text).ok()?;
+    // `h` is a privilege level on Arm, but selects the host on AMD.
+    let is_plain = |event: &Event| event.levels == Levels::ALL || !event.levels.contains(Levels::HYPERVISOR);
+    (!spec.demands_one_pass() && spec.events().iter().all(is_plain)).then_some(spec)
+}
+
+pub(crate) fn names(spec: &Spec<'_>) -> Vec<String> {
+    Vec::from_iter((0..spec.events().len()).map(|place| spec.name(place).to_string()))
+}
+
+/// Results are kept by name, so the second event of one name becomes `name#2`.
+fn coded(spec: &Spec<'_>) -> Vec<(String, EventCode)> {
+    let names = names(spec);
+    let events = names.iter().zip(spec.events()).enumerate();
+    let coded = events.map(|(place, (name, &event))| {
+        match names[..place].iter().filter(|earlier| *earlier == name).count() {
+            0 => (name.clone(), event.into()),
+            earlier => (format!("{name}#{}", earlier + 1), event.into()),
+        }
+    });
+    coded.collect()
+}
+
+/// Two more lines for a message: the spec, and a mark under the part that is wrong.
+pub(crate) fn pointer(text: &str, error: &SpecError<'_>) -> String {
+    let span = error.span();
+    let [before, wrong, after] = [&text[..span.start], &text[span.clone()], &text[span.end..]].map(printable);
+    let before = Vec::from_iter(before.trim_start_matches('\u{feff}').chars());
+    let before = String::from_iter(&before[before.len().saturating_sub(CONTEXT_CHARS)..]);
+    let [wrong, after] = [wrong, after].map(|part| String::from_iter(part.chars().take(CONTEXT_CHARS)));
+    let gap = " ".repeat(before.chars().count());
+    let marks = "^".repeat(wrong.chars().count().max(1));
+    format!("\n  {before}{wrong}{after}\n  {gap}{marks}")
 }
 
 /// The name of an event that the harness or the benchmark chose.
-pub(crate) fn name(code: EventCode, _hello: Option<&Hello>) -> String {
-    match Event::from_code(code).map(|event| event.what) {
-        Some(What::Generic(generic)) => generic.name().to_owned(),
-        _ => format!("r{:x}", code.config),
+pub(crate) fn name(code: EventCode, hello: Option<&Hello>) -> String {
+    let pmu = hello.and_then(|hello| detected(hello).ok()).unwrap_or(PmuInfo::TIMER);
+    match Event::from_code(code) {
+        Some(event) => pmu.name_of(event).to_string(),
+        None => format!("unknown event {:#x}", code.config),
     }
 }

@@ -206,3 +206,11 @@ impl Output {
 fn say(line: fmt::Arguments<'_>) {
     _ = writeln!(io::stderr(), "{line}");
 }
+
+/// Writes results to stdout. A reader such as `head` may have seen enough, which is no error.
+pub(crate) fn print(text: impl std::fmt::Display) -> anyhow::Result<()> {
+    match io::stdout().write_all(text.to_string().as_bytes()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        printed => printed.context("cannot print the results"),
+    }
+}

@@ -27,6 +27,14 @@ impl PackageArgs {
         }
     }
 
+    /// The whole workspace, unless packages were named.
+    pub(crate) fn widened(&self) -> Self {
+        Self {
+            workspace: self.package.is_empty(),
+            ..self.clone()
+        }
+    }
+
     /// The workspace, without its dependencies.
     pub(crate) fn metadata(&self) -> Result<Metadata> {
         let mut command = MetadataCommand::new();

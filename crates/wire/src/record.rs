@@ -70,6 +70,9 @@ pub enum Record<'a> {
     Failed(#[serde(borrow)] Failure<'a>),
     /// The last record of a boot that ran to its end.
     Done,
+    /// After the `Hello` of a boot that only identifies, one for each event of the options: the
+    /// code of the reason why its readings would not be plainly measured.
+    Outlook(Option<u16>),
 }
 
 /// The PMU that the image found, and what its self-test showed.

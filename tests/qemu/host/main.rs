@@ -5,6 +5,7 @@
 mod arm;
 mod budgets;
 mod c;
+mod events;
 mod exact;
 mod firmware;
 mod boards;

@@ -1,6 +1,9 @@
 //! One module for each command.
 
 mod capture;
+mod doctor;
+mod encode;
+mod events;
 mod image;
 mod init;
 mod leaks;
@@ -14,6 +17,12 @@ pub(crate) enum Command {
     Init(init::Init),
     /// Build the benchmarks, boot them and report
     Run(run::Run),
+    /// List what a PMU or a board can count
+    Events(events::Events),
+    /// Show the counters, passes and register values of some events
+    Encode(encode::Encode),
+    /// Check the tools, boot a board and explain its self-test
+    Doctor(doctor::Doctor),
     /// Write the latest results as one HTML page
     Report(report::Report),
     /// Write a file that a real board boots
@@ -34,6 +43,9 @@ impl Command {
         match self {
             Self::Init(command) => command.run(),
             Self::Run(command) => command.run(),
+            Self::Events(command) => command.run(),
+            Self::Encode(command) => command.run(),
+            Self::Doctor(command) => command.run(),
             Self::Report(command) => command.run(),
             Self::Image(command) => command.run(),
             Self::Capture(command) => command.run(),

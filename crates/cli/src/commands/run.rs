@@ -12,7 +12,7 @@ use crate::{code_size, names, tools};
 use anyhow::{Result, ensure};
 use barebench_report::printable;
 use barebench_report::results::Run as Results;
-use barebench_wire::{Action, Hello, MAX_EVENTS, Options, Resource};
+use barebench_wire::{Action, Hello, Options, Resource};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
@@ -24,6 +24,8 @@ pub(crate) struct MeasureArgs {
     /// What to count, such as instructions,branch-misses,stack-bytes. May be repeated
     #[arg(short, long, value_name = "SPEC")]
     events: Vec<String>,
+    #[command(flatten)]
+    pmu: names::PmuArgs,
     /// Empty the caches before each sample
     #[arg(long)]
     pub(crate) cold: bool,
@@ -51,11 +53,7 @@ impl MeasureArgs {
         });
         let mut options = self.filters.options(Action::Measure)?;
         if words.iter().any(|word| !word.trim().is_empty()) {
-            let events = names::resolve(&words.join(","), identify)?;
-            ensure!(
-                events.len() <= MAX_EVENTS,
-                "give at most {MAX_EVENTS} events"
-            );
+            let events = names::resolve(&words.join(","), &self.pmu, identify)?;
             (asked.counted, options.events) = events.into_iter().unzip();
         }
         let is_empty = asked.is_empty();

@@ -1,0 +1,57 @@
+//! `events`: what a PMU or a board can count.
+
+use crate::compile::BuildArgs;
+use crate::machine::Machine;
+use crate::names::PmuArgs;
+use crate::output::{self, print};
+use crate::probe::{self, Answers};
+use anyhow::{Result, ensure};
+use barebench::Listing;
+use barebench::event::{Catalog, PmuInfo};
+
+#[derive(clap::Args)]
+#[command(mut_arg("board", |board| board.help("Boot this board, and mark what counts there. May be repeated")))]
+pub(crate) struct Events {
+    /// Only the events with this in a name. `*` stands for anything
+    pattern: Option<String>,
+    #[command(flatten)]
+    pmu: PmuArgs,
+    #[command(flatten)]
+    machine: Machine,
+    #[command(flatten)]
+    build: BuildArgs,
+}
+
+impl Events {
+    pub(crate) fn run(self) -> Result<bool> {
+        if !self.build.board.is_empty() {
+            for (place, destination) in self.build.destinations()?.iter().enumerate() {
+                let image = probe::image(&self.build, destination)?;
+                let listing = self.listing(self.pmu.on_board(|| self.machine.identify(&image))?)?;
+                let answers = Answers::ask(&self.machine, &image, &Vec::from_iter(listing.events()))?;
+                let gap = if place > 0 { "\n" } else { "" };
+                let board = &destination.board.name;
+                print(format_args!("{gap}Board:     {board}\n{}", listing.marked(&answers)))?;
+            }
+        } else if self.pmu.is_given() || self.pattern.is_some() {
+            print(self.listing(self.pmu.without_board()?)?)?;
+        } else {
+            for Catalog { name, title, .. } in Catalog::all() {
+                print(format_args!("{name:24}{title}\n"))?;
+            }
+            eprintln!("These are the PMUs. Choose one with --pmu NAME, or boot a board with --board NAME.");
+        }
+        Ok(true)
+    }
+
+    fn listing(&self, pmu: PmuInfo) -> Result<Listing<'_>> {
+        let pattern = self.pattern.as_deref().unwrap_or_default();
+        let listing = Listing::new(pmu).matching(pattern).width(output::width());
+        ensure!(
+            !listing.is_empty(),
+            "no event of {} has {pattern:?} in its name: leave the pattern out to see them all",
+            pmu.catalog.name
+        );
+        Ok(listing)
+    }
+}
