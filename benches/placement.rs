@@ -12,10 +12,13 @@ const SPECS: usize = 200;
 /// Each row of the catalogs that can be counted by itself, and whether it needs a second register.
 fn names(pmu: &PmuInfo) -> Vec<(String, bool)> {
     let rows = pmu.catalogs().flat_map(Catalog::rows).map(|(entry, mask)| {
-        let name = mask.map_or(entry.name.to_owned(), |mask| format!("{}:{}", entry.name, mask.name));
+        let name = mask.map_or(entry.name.to_owned(), |mask| {
+            format!("{}:{}", entry.name, mask.name)
+        });
         (name, entry.values(mask).1 != 0)
     });
-    rows.filter(|(name, _)| pmu.parse(name).is_ok_and(|spec| spec.place().is_ok())).collect()
+    rows.filter(|(name, _)| pmu.parse(name).is_ok_and(|spec| spec.place().is_ok()))
+        .collect()
 }
 
 /// The least of three tries, which leaves out time that went to other programs.
@@ -37,10 +40,18 @@ fn main() -> ExitCode {
     let mut rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
     let mut slowest = Duration::ZERO;
     println!("{:24}specs  worst ms  its passes", "PMU");
-    for pmu in Catalog::all().iter().filter_map(|catalog| PmuInfo::named(catalog.name)) {
+    for pmu in Catalog::all()
+        .iter()
+        .filter_map(|catalog| PmuInfo::named(catalog.name))
+    {
         let names = names(&pmu);
         let all = Vec::from_iter(names.iter().map(|(name, _)| name.as_str()));
-        let sharing = Vec::from_iter(names.iter().filter(|(_, shares)| *shares).map(|(name, _)| name.as_str()));
+        let sharing = Vec::from_iter(
+            names
+                .iter()
+                .filter(|(_, shares)| *shares)
+                .map(|(name, _)| name.as_str()),
+        );
         // The hard cases crowd a few counters or registers, as neighbours in a catalog do.
         let specs = (0..SPECS).map(|number| match number % 3 {
             0 if !sharing.is_empty() => random_spec(&mut rng, &sharing),
@@ -52,7 +63,12 @@ fn main() -> ExitCode {
         });
         let times = Vec::from_iter(specs.filter_map(|text| time(&pmu, &text)));
         let (worst, passes) = times.iter().copied().max().unwrap_or_default();
-        println!("{:24}{:5}  {:8.2}  {passes:10}", pmu.catalog.name, times.len(), worst.as_secs_f64() * 1e3);
+        println!(
+            "{:24}{:5}  {:8.2}  {passes:10}",
+            pmu.catalog.name,
+            times.len(),
+            worst.as_secs_f64() * 1e3
+        );
         slowest = slowest.max(worst);
     }
     println!("slowest: {slowest:.2?}; limit: {LIMIT:?}");

@@ -97,8 +97,14 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
     pub fn finish(mut self) -> bool {
         self.greet();
         if self.options.action == Action::Identify {
-            for event in self.options.events.iter().filter_map(|&code| Event::from_code(code)) {
-                self.report.send(&Record::Outlook(self.pmu.reason(event).map(Reason::code)));
+            for event in self
+                .options
+                .events
+                .iter()
+                .filter_map(|&code| Event::from_code(code))
+            {
+                self.report
+                    .send(&Record::Outlook(self.pmu.reason(event).map(Reason::code)));
             }
         }
         self.report.send(&Record::Done);

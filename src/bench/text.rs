@@ -115,7 +115,10 @@ impl<W: Write> Text<W> {
             }
             Record::Failed(failure) => self.failure(failure),
             Record::Done => writeln!(self.out, "done"),
-            Record::Addresses { .. } | Record::Outlook(_) | Record::Unsampled(_) | Record::End { .. } => Ok(()),
+            Record::Addresses { .. }
+            | Record::Outlook(_)
+            | Record::Unsampled(_)
+            | Record::End { .. } => Ok(()),
         }
     }
 }

@@ -137,7 +137,11 @@ impl Boot {
                 });
                 self.open = false;
             }
-            Record::Hello(_) | Record::Outlook(_) | Record::Begin { .. } | Record::Failed(_) | Record::Done => {}
+            Record::Hello(_)
+            | Record::Outlook(_)
+            | Record::Begin { .. }
+            | Record::Failed(_)
+            | Record::Done => {}
         }
     }
 }

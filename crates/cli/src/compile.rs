@@ -233,7 +233,12 @@ impl BuildArgs {
         Ok(cargo)
     }
 
-    pub(crate) fn build_one(&self, project: &Project, bench: &Target, to: &Destination) -> Result<Image> {
+    pub(crate) fn build_one(
+        &self,
+        project: &Project,
+        bench: &Target,
+        to: &Destination,
+    ) -> Result<Image> {
         let mut command = self.command(project, bench, to)?;
         let mut cargo = command
             .stdout(Stdio::piped())

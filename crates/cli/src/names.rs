@@ -1,7 +1,9 @@
 //! Between the names that people type and the numbers that an image takes.
 
 use anyhow::{Context, Result, anyhow};
-use barebench::event::{Catalog, CounterSet, Event, Family, Identity, Levels, PmuInfo, Spec, SpecError};
+use barebench::event::{
+    Catalog, CounterSet, Event, Family, Identity, Levels, PmuInfo, Spec, SpecError,
+};
 use barebench_report::printable;
 use barebench_wire::{EventCode, Hello};
 
@@ -30,7 +32,8 @@ impl PmuArgs {
 
     /// The PMU that the flags name, with no board to ask.
     pub(crate) fn without_board(&self) -> Result<PmuInfo> {
-        self.pmu.context("name a PMU with --pmu: `cargo barebench events` lists them")
+        self.pmu
+            .context("name a PMU with --pmu: `cargo barebench events` lists them")
     }
 
     /// The PMU that the flags name, or else the one that the board has.
@@ -42,7 +45,10 @@ impl PmuArgs {
 /// The PMU that an image found.
 pub(crate) fn detected(hello: &Hello) -> Result<PmuInfo> {
     let info = Family::from_code(hello.family).and_then(|family| {
-        let identity = Identity { family, words: hello.words };
+        let identity = Identity {
+            family,
+            words: hello.words,
+        };
         PmuInfo::identified(identity, CounterSet(hello.counters), hello.width)
     });
     info.context("the board's PMU is from a later release: update cargo-barebench")
@@ -67,7 +73,8 @@ pub(crate) fn resolve(
         found.ok_or_else(|| anyhow!("{error}{}", pointer(text, &error)))
     })?;
     if has_counters && spec.demands_one_pass() {
-        spec.place().map_err(|conflict| anyhow!("{}", conflict.among(&names(&spec))))?;
+        spec.place()
+            .map_err(|conflict| anyhow!("{}", conflict.among(&names(&spec))))?;
     }
     Ok(coded(&spec))
 }
@@ -76,7 +83,8 @@ pub(crate) fn resolve(
 fn for_any_pmu(text: &str) -> Option<Spec<'_>> {
     let spec = PmuInfo::TIMER.parse(text).ok()?;
     // `h` is a privilege level on Arm, but selects the host on AMD.
-    let is_plain = |event: &Event| event.levels == Levels::ALL || !event.levels.contains(Levels::HYPERVISOR);
+    let is_plain =
+        |event: &Event| event.levels == Levels::ALL || !event.levels.contains(Levels::HYPERVISOR);
     (!spec.demands_one_pass() && spec.events().iter().all(is_plain)).then_some(spec)
 }
 
@@ -89,7 +97,11 @@ fn coded(spec: &Spec<'_>) -> Vec<(String, EventCode)> {
     let names = names(spec);
     let events = names.iter().zip(spec.events()).enumerate();
     let coded = events.map(|(place, (name, &event))| {
-        match names[..place].iter().filter(|earlier| *earlier == name).count() {
+        match names[..place]
+            .iter()
+            .filter(|earlier| *earlier == name)
+            .count()
+        {
             0 => (name.clone(), event.into()),
             earlier => (format!("{name}#{}", earlier + 1), event.into()),
         }
@@ -100,10 +112,12 @@ fn coded(spec: &Spec<'_>) -> Vec<(String, EventCode)> {
 /// Two more lines for a message: the spec, and a mark under the part that is wrong.
 pub(crate) fn pointer(text: &str, error: &SpecError<'_>) -> String {
     let span = error.span();
-    let [before, wrong, after] = [&text[..span.start], &text[span.clone()], &text[span.end..]].map(printable);
+    let [before, wrong, after] =
+        [&text[..span.start], &text[span.clone()], &text[span.end..]].map(printable);
     let before = Vec::from_iter(before.trim_start_matches('\u{feff}').chars());
     let before = String::from_iter(&before[before.len().saturating_sub(CONTEXT_CHARS)..]);
-    let [wrong, after] = [wrong, after].map(|part| String::from_iter(part.chars().take(CONTEXT_CHARS)));
+    let [wrong, after] =
+        [wrong, after].map(|part| String::from_iter(part.chars().take(CONTEXT_CHARS)));
     let gap = " ".repeat(before.chars().count());
     let marks = "^".repeat(wrong.chars().count().max(1));
     format!("\n  {before}{wrong}{after}\n  {gap}{marks}")
@@ -111,7 +125,9 @@ pub(crate) fn pointer(text: &str, error: &SpecError<'_>) -> String {
 
 /// The name of an event that the harness or the benchmark chose.
 pub(crate) fn name(code: EventCode, hello: Option<&Hello>) -> String {
-    let pmu = hello.and_then(|hello| detected(hello).ok()).unwrap_or(PmuInfo::TIMER);
+    let pmu = hello
+        .and_then(|hello| detected(hello).ok())
+        .unwrap_or(PmuInfo::TIMER);
     match Event::from_code(code) {
         Some(event) => pmu.name_of(event).to_string(),
         None => format!("unknown event {:#x}", code.config),

@@ -11,14 +11,26 @@ use std::collections::HashMap;
 /// Any one image of the user's for this board. Every image has the same drivers and self-test.
 pub(crate) fn image(build: &BuildArgs, destination: &Destination) -> Result<Image> {
     let packages = &build.packages;
-    let projects = packages.with_benchmarks().or_else(|error| packages.widened().with_benchmarks().or(Err(error)));
+    let projects = packages
+        .with_benchmarks()
+        .or_else(|error| packages.widened().with_benchmarks().or(Err(error)));
     let projects = projects.context("only an image with a benchmark can be booted")?;
     let project = projects.first().context("there is no package")?;
     if !build.all_files() {
-        return build.build(project, destination)?.pop().context("there is no bench target");
+        return build
+            .build(project, destination)?
+            .pop()
+            .context("there is no bench target");
     }
-    let plainest = project.benches.iter().min_by_key(|bench| bench.required_features.len());
-    build.build_one(project, plainest.context("there is no bench target")?, destination)
+    let plainest = project
+        .benches
+        .iter()
+        .min_by_key(|bench| bench.required_features.len());
+    build.build_one(
+        project,
+        plainest.context("there is no bench target")?,
+        destination,
+    )
 }
 
 /// What a board said that it would make of some events.
@@ -49,6 +61,9 @@ impl Answers {
 
 impl Outlook for Answers {
     fn reason(&self, event: Event) -> Option<Reason> {
-        self.0.get(&event).copied().unwrap_or(Some(Reason::NOT_IMPLEMENTED))
+        self.0
+            .get(&event)
+            .copied()
+            .unwrap_or(Some(Reason::NOT_IMPLEMENTED))
     }
 }

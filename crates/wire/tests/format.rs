@@ -5,7 +5,9 @@ use barebench_wire::*;
 /// CRC-32C, a bit at a time.
 fn checksum(bytes: &[u8]) -> [u8; 4] {
     let step = |sum: u32, _| (sum >> 1) ^ (0x82f6_3b78 * (sum & 1));
-    let sum = bytes.iter().fold(!0, |sum, &byte| (0..8).fold(sum ^ u32::from(byte), step));
+    let sum = bytes
+        .iter()
+        .fold(!0, |sum, &byte| (0..8).fold(sum ^ u32::from(byte), step));
     (!sum).to_le_bytes()
 }
 

@@ -89,17 +89,33 @@ impl Doctor {
         let answers = Answers::ask(&self.machine, &image, &PROBED.map(Event::from))?;
         let pmu = names::detected(&hello)?;
         let has_pmu = pmu.identity.family != Family::Timer;
-        say("ok", "boot", format_args!("{}, and ran the self-test", image.file()))?;
+        say(
+            "ok",
+            "boot",
+            format_args!("{}, and ran the self-test", image.file()),
+        )?;
         match pmu.counters.iter().count() {
             _ if !has_pmu => say("note", "PMU", "none was found, so a timer stands in")?,
-            0 => say("note", "PMU", format_args!("{}, which offers no counters", pmu.catalog.title))?,
+            0 => say(
+                "note",
+                "PMU",
+                format_args!("{}, which offers no counters", pmu.catalog.title),
+            )?,
             count => {
                 let (name, title, bits) = (pmu.catalog.name, pmu.catalog.title, pmu.width);
-                say("ok", "PMU", format_args!("{name} ({title}), {count} counters of {bits} bits"))?;
+                say(
+                    "ok",
+                    "PMU",
+                    format_args!("{name} ({title}), {count} counters of {bits} bits"),
+                )?;
             }
         }
 
-        let counts = |generic: Generic| answers.reason(generic.into()).is_none_or(|reason| reason.status().has_value());
+        let counts = |generic: Generic| {
+            answers
+                .reason(generic.into())
+                .is_none_or(|reason| reason.status().has_value())
+        };
         let tells_time = counts(Generic::Cycles) || counts(Generic::Ticks);
         // Only on silicon is a timer alone of any use.
         let needs_instructions = has_pmu || destination.board.qemu.is_some();
@@ -116,7 +132,11 @@ impl Doctor {
                 Some(reason) => {
                     let fails = is_needed && !counts(generic);
                     let verdict = if fails { "failed" } else { "note" };
-                    say(verdict, generic.name(), format_args!("{}: {reason}", reason.status().name()))?;
+                    say(
+                        verdict,
+                        generic.name(),
+                        format_args!("{}: {reason}", reason.status().name()),
+                    )?;
                     health = if fails { Health::Broken } else { health };
                 }
             }

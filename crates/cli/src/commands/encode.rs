@@ -77,14 +77,26 @@ impl Encode {
     /// False if the spec was refused.
     fn show(&self, pmu: &PmuInfo, spec: &str, is_first: bool) -> Result<bool> {
         let (outcome, pointer) = match pmu.parse(spec) {
-            Ok(parsed) => (encode(pmu, &parsed).map_or_else(Outcome::Error, Outcome::Events), String::new()),
-            Err(error) => (Outcome::Error(error.to_string()), names::pointer(spec, &error)),
+            Ok(parsed) => (
+                encode(pmu, &parsed).map_or_else(Outcome::Error, Outcome::Events),
+                String::new(),
+            ),
+            Err(error) => (
+                Outcome::Error(error.to_string()),
+                names::pointer(spec, &error),
+            ),
         };
         let accepted = matches!(outcome, Outcome::Events(_));
         match (self.format, outcome) {
-            (Format::Json, outcome) => print(serde_json::to_string(&Line { spec, outcome })? + "\n")?,
+            (Format::Json, outcome) => {
+                print(serde_json::to_string(&Line { spec, outcome })? + "\n")?
+            }
             (Format::Table, Outcome::Events(events)) => {
-                print(format_args!("{}{}", if is_first { "" } else { "\n" }, table(&events)))?;
+                print(format_args!(
+                    "{}{}",
+                    if is_first { "" } else { "\n" },
+                    table(&events)
+                ))?;
             }
             (Format::Table, Outcome::Error(message)) => eprintln!("error: {message}{pointer}"),
         }
@@ -94,9 +106,17 @@ impl Encode {
 
 fn encode(pmu: &PmuInfo, spec: &Spec<'_>) -> Result<Vec<Encoded>, String> {
     let names = names::names(spec);
-    let placement = spec.place().map_err(|conflict| conflict.among(&names).to_string())?;
+    let placement = spec
+        .place()
+        .map_err(|conflict| conflict.among(&names).to_string())?;
     let encoded = |(placed, name): (Option<Placed<'_>>, String)| {
-        let unsupported = || format!("`{name}` is unsupported on {}: {}", pmu.catalog.name, Reason::NO_MAPPING);
+        let unsupported = || {
+            format!(
+                "`{name}` is unsupported on {}: {}",
+                pmu.catalog.name,
+                Reason::NO_MAPPING
+            )
+        };
         let placed = placed.ok_or_else(unsupported)?;
         let mut fields = Vec::new();
         placed.registers(|key, value| fields.push((key, format!("{value:#x}"))));
@@ -114,12 +134,25 @@ fn encode(pmu: &PmuInfo, spec: &Spec<'_>) -> Result<Vec<Encoded>, String> {
 }
 
 fn table(events: &[Encoded]) -> String {
-    let width = events.iter().map(|event| event.name.len()).fold("event".len(), usize::max);
+    let width = events
+        .iter()
+        .map(|event| event.name.len())
+        .fold("event".len(), usize::max);
     let mut table = format!("{:width$}  pass  counter  registers\n", "event");
-    for Encoded { name, pass, counter, fields } in events {
+    for Encoded {
+        name,
+        pass,
+        counter,
+        fields,
+    } in events
+    {
         let fields = Vec::from_iter(fields.iter().map(|(key, value)| format!("{key}={value}")));
         let (name, counter) = (printable(name), counter.to_string());
-        table += format!("{name:width$}  {pass:<4}  {counter:7}  {}", fields.join(" ")).trim_end();
+        table += format!(
+            "{name:width$}  {pass:<4}  {counter:7}  {}",
+            fields.join(" ")
+        )
+        .trim_end();
         table.push('\n');
     }
     table
@@ -131,12 +164,22 @@ fn each_line(mut input: impl BufRead, mut each: impl FnMut(&str) -> Result<()>) 
     const ROOM: u64 = Spec::MAX_BYTES as u64 + 8;
     loop {
         let mut bytes = Vec::new();
-        if (&mut input).take(ROOM).read_until(b'\n', &mut bytes).context(UNREADABLE)? == 0 {
+        if (&mut input)
+            .take(ROOM)
+            .read_until(b'\n', &mut bytes)
+            .context(UNREADABLE)?
+            == 0
+        {
             return Ok(());
         }
-        ensure!(!matches!(bytes[..], [0xff, 0xfe, _, 0, ..] | [0xfe, 0xff, 0, ..]), "stdin is UTF-16: save it as UTF-8");
+        ensure!(
+            !matches!(bytes[..], [0xff, 0xfe, _, 0, ..] | [0xfe, 0xff, 0, ..]),
+            "stdin is UTF-16: save it as UTF-8"
+        );
         let line = String::from_utf8_lossy(&bytes);
-        let line = line.trim_start_matches('\u{feff}').trim_end_matches(['\r', '\n']);
+        let line = line
+            .trim_start_matches('\u{feff}')
+            .trim_end_matches(['\r', '\n']);
         if line.len() > Spec::MAX_BYTES || !line.trim().is_empty() {
             each(line)?;
         }

@@ -28,10 +28,14 @@ impl Events {
             for (place, destination) in self.build.destinations()?.iter().enumerate() {
                 let image = probe::image(&self.build, destination)?;
                 let listing = self.listing(self.pmu.on_board(|| self.machine.identify(&image))?)?;
-                let answers = Answers::ask(&self.machine, &image, &Vec::from_iter(listing.events()))?;
+                let answers =
+                    Answers::ask(&self.machine, &image, &Vec::from_iter(listing.events()))?;
                 let gap = if place > 0 { "\n" } else { "" };
                 let board = &destination.board.name;
-                print(format_args!("{gap}Board:     {board}\n{}", listing.marked(&answers)))?;
+                print(format_args!(
+                    "{gap}Board:     {board}\n{}",
+                    listing.marked(&answers)
+                ))?;
             }
         } else if self.pmu.is_given() || self.pattern.is_some() {
             print(self.listing(self.pmu.without_board()?)?)?;
@@ -39,7 +43,9 @@ impl Events {
             for Catalog { name, title, .. } in Catalog::all() {
                 print(format_args!("{name:24}{title}\n"))?;
             }
-            eprintln!("These are the PMUs. Choose one with --pmu NAME, or boot a board with --board NAME.");
+            eprintln!(
+                "These are the PMUs. Choose one with --pmu NAME, or boot a board with --board NAME."
+            );
         }
         Ok(true)
     }

@@ -14,5 +14,6 @@ fn plain(b: &mut Bencher) {
 
 fn chosen(b: &mut Bencher) {
     let retired = arm::Event::INST_RETIRED;
-    b.events([retired, retired.at(Levels::USER)]).bench(|| nops!(40));
+    b.events([retired, retired.at(Levels::USER)])
+        .bench(|| nops!(40));
 }
