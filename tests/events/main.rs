@@ -2,6 +2,7 @@
 
 mod arm;
 mod listing;
+mod netburst;
 mod placement;
 mod s390x;
 mod specs;

@@ -9,6 +9,7 @@ mod commands;
 mod compile;
 mod decode;
 mod elf;
+mod event_file;
 mod guest;
 mod kept;
 mod linker;

@@ -1,11 +1,12 @@
 //! Between the names that people type and the numbers that an image takes.
 
-use anyhow::{Context, Result, anyhow};
-use barebench::event::{
-    Catalog, CounterSet, Event, Family, Identity, Levels, PmuInfo, Spec, SpecError,
-};
+use crate::event_file::{self, Known};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use barebench::event::x86::CoreType;
+use barebench::event::{Catalog, CounterSet, Event, Family, Identity, Levels, PmuInfo, Spec, SpecError};
 use barebench_report::printable;
 use barebench_wire::{EventCode, Hello};
+use std::path::PathBuf;
 
 /// The characters shown on each side of the place where a spec is wrong.
 const CONTEXT_CHARS: usize = 36;
@@ -15,30 +16,53 @@ const CONTEXT_CHARS: usize = 36;
 pub(crate) struct PmuArgs {
     /// The PMU whose event names are meant. `cargo barebench events` lists them
     #[arg(long, value_name = "NAME", value_parser = named)]
-    pmu: Option<PmuInfo>,
+    pmu: Option<Known>,
+    /// More event names, from a JSON file or folder of Intel's perfmon or Linux's pmu-events
+    #[arg(long, value_name = "PATH")]
+    event_file: Option<PathBuf>,
 }
 
-fn named(name: &str) -> Result<PmuInfo> {
-    PmuInfo::named(name).with_context(|| {
-        let names = Vec::from_iter(Catalog::all().iter().map(|catalog| catalog.name));
-        format!("there is no such PMU. The PMUs are {}", names.join(", "))
-    })
+fn named(name: &str) -> Result<Known> {
+    match name.trim().to_lowercase().as_str() {
+        "cpu_core" => Ok(Known::Core(CoreType::Performance)),
+        "cpu_atom" => Ok(Known::Core(CoreType::Efficiency)),
+        _ => PmuInfo::named(name).map(Known::Named).with_context(|| {
+            let names = Vec::from_iter(Catalog::all().iter().map(|catalog| catalog.name));
+            format!("there is no such PMU. The PMUs are {}", names.join(", "))
+        }),
+    }
 }
 
 impl PmuArgs {
     pub(crate) fn is_given(&self) -> bool {
-        self.pmu.is_some()
+        self.pmu.is_some() || self.event_file.is_some()
     }
 
     /// The PMU that the flags name, with no board to ask.
     pub(crate) fn without_board(&self) -> Result<PmuInfo> {
-        self.pmu
-            .context("name a PMU with --pmu: `cargo barebench events` lists them")
+        ensure!(
+            self.is_given(),
+            "name a PMU with --pmu: `cargo barebench events` lists them"
+        );
+        self.with_event_file(self.pmu.unwrap_or(Known::Core(CoreType::Performance)))
     }
 
     /// The PMU that the flags name, or else the one that the board has.
     pub(crate) fn on_board(&self, identify: impl FnOnce() -> Result<Hello>) -> Result<PmuInfo> {
-        self.pmu.map_or_else(|| detected(&identify()?), Ok)
+        self.with_event_file(match self.pmu {
+            Some(known) => known,
+            None => Known::Detected(detected(&identify()?)?),
+        })
+    }
+
+    fn with_event_file(&self, known: Known) -> Result<PmuInfo> {
+        match (&self.event_file, known) {
+            (Some(path), _) => event_file::load(path, known),
+            (None, Known::Named(pmu) | Known::Detected(pmu)) => Ok(pmu),
+            (None, Known::Core(_)) => {
+                bail!("the cores of a hybrid part have no built-in events: add --event-file")
+            }
+        }
     }
 }
 

@@ -26,24 +26,24 @@ const fn attribute(
 const ATTRIBUTES: &[Attribute] = &[
     Attribute {
         field: Field::UnitMask(MASK.shift),
-        ..attribute(&["emask", "umask"], 16, MASK, "the event mask as a number")
+        ..attribute(&["emask", "umask"], 16, MASK, "The event mask as a number.")
     },
-    attribute(&["thr", "threshold"], 4, THRESHOLD, "count the cycles with more events than this"),
-    attribute(&["cmpl", "complement"], 1, COMPLEMENT, "count the other cycles instead"),
-    attribute(&["e", "edge"], 1, EDGE, "count only the first of each run of such cycles"),
-    attribute(&["compare"], 1, COMPARE, "compare with the threshold even if it is 0"),
-    attribute(&["tag"], 4, TAG, "tag the micro-operations with these bits, for execution_event"),
+    attribute(&["thr", "threshold"], 4, THRESHOLD, "Count the cycles with more events than this."),
+    attribute(&["cmpl", "complement"], 1, COMPLEMENT, "Count the other cycles instead."),
+    attribute(&["e", "edge"], 1, EDGE, "Count only the first of each run of such cycles."),
+    attribute(&["compare"], 1, COMPARE, "Compare with the threshold even if it is 0."),
+    attribute(&["tag"], 4, TAG, "Tag the micro-operations with these bits, for execution_event."),
     Attribute {
         field: Field::Other,
         ..attribute(
             &["active_thread"], 2, NOT_AWAKE,
-            "Hyper-Threading: count while 0, 1 or 2 threads are awake, or 3 for any",
+            "Hyper-Threading: count while 0, 1 or 2 threads are awake, or 3 for any.",
         )
     },
-    attribute(&["count_sibling_usr"], 1, SIBLING, "Hyper-Threading: add the other thread's user code"),
+    attribute(&["count_sibling_usr"], 1, SIBLING, "Hyper-Threading: add the other thread's user code."),
     Attribute {
         field: Field::Config(SIBLING.shift + 1),
-        ..attribute(&["count_sibling_sys"], 1, SIBLING, "Hyper-Threading: add the other thread's kernel code")
+        ..attribute(&["count_sibling_sys"], 1, SIBLING, "Hyper-Threading: add the other thread's kernel code.")
     },
 ];
 

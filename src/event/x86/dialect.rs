@@ -159,7 +159,7 @@ impl Dialect for Selectors {
         match self.0 {
             Family::IntelUncore => &["uncore"],
             Family::Amd => &["cpu"],
-            _ => &["cpu", "cpu_core", "cpu_atom"],
+            _ => &["cpu", "cpu_core"],
         }
     }
 

@@ -5,6 +5,8 @@
 mod arm;
 mod budgets;
 mod c;
+mod crosscheck;
+mod event_file;
 mod events;
 mod exact;
 mod firmware;
@@ -23,3 +25,4 @@ mod support;
 mod traced;
 mod window;
 mod x86;
+mod x86_specs;

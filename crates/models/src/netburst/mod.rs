@@ -129,6 +129,13 @@ impl Pentium4 {
         self.thread.set(thread);
     }
 
+    /// The event select in the ESCR that this counter listens to.
+    pub fn event_select_of(&self, counter: u8) -> u8 {
+        let state = self.state.borrow();
+        let select = state.get(CCCR + u32::from(counter)) >> 13 & 7;
+        (state.get(ESCR_OF[usize::from(counter)][select as usize]) >> 25) as u8
+    }
+
     /// Counts the activity on whatever is enabled.
     pub fn perform(&self, activity: Activity) {
         let mut state = self.state.borrow_mut();

@@ -278,3 +278,16 @@ fn siblings_take_turns() {
     drop(counters);
     assert_eq!(count_on_second(), [Reading::Measured(5)]);
 }
+
+/// The model faults on a reserved bit or a missing register, and has its own copy of the wiring.
+#[test]
+fn every_event_runs_on_each_of_its_counters() {
+    let core = Pentium4::new(Chip::PRESCOTT);
+    let mut pmu = take(&core);
+    for kind in Kind::ALL {
+        for counter in kind.counters().iter() {
+            let _counters = pmu.counters([Event::new(kind).on(counter)]).unwrap();
+            assert_eq!(core.event_select_of(counter), kind.select(), "{kind:?}");
+        }
+    }
+}
