@@ -47,7 +47,10 @@ fn the_46_events_are_linuxs() {
         };
         assert_eq!(typed(name), Event::new(kind), "{name}");
         assert_eq!(format!("{:#x}", kind.select()), select, "{name}");
-        assert_eq!(Vec::from_iter(kind.escrs().map(Escr::name)).join(","), escrs);
+        assert_eq!(
+            Vec::from_iter(kind.escrs().map(Escr::name)).join(","),
+            escrs
+        );
         assert_eq!(kind.counts_both_threads(), shared == "1", "{name}");
         for (mask, bit) in masks.split(',').filter_map(|mask| mask.split_once('=')) {
             // Linux numbers these two one after the other. libpfm4 has bits 2 and 6.
@@ -64,7 +67,10 @@ fn named_metrics_are_the_typed_ones() {
     for (spec, event) in [
         ("front_end_event:TAGLOADS", Event::LOADS),
         ("front_end_event:TAGSTORES", Event::STORES),
-        ("execution_event:packed_SP_uop", Event::retired(Kind::PackedSpUop)),
+        (
+            "execution_event:packed_SP_uop",
+            Event::retired(Kind::PackedSpUop),
+        ),
         ("execution_event:x87_FP_uop", Event::retired(Kind::X87FpUop)),
         ("replay_event:SP_ST_RET", Event::replays(Replay::SplitStore)),
     ] {

@@ -87,9 +87,15 @@ fn generic_tlb_events_stand_for_each_machines_own_counters() {
         for (generic, tlb) in [("dTLB-load-misses", "DTLB"), ("iTLB-load-misses", "ITLB")] {
             let names = [1, 2].map(|level| format!("{tlb}{level}_WRITES"));
             let mut own = rows().filter(|row| row[0] == machine);
-            let [.., number] = own.find(|row| names.iter().any(|name| name == row[1])).unwrap();
+            let [.., number] = own
+                .find(|row| names.iter().any(|name| name == row[1]))
+                .unwrap();
             let encoded = encode(machine, generic).remove(0);
-            assert_eq!((&*encoded.counter, encoded.exact), (number, false), "{machine}");
+            assert_eq!(
+                (&*encoded.counter, encoded.exact),
+                (number, false),
+                "{machine}"
+            );
         }
     }
     let by_name = counter("s390x_z17", "WRONG_BRANCH_PREDICTION");
@@ -132,7 +138,12 @@ fn only_a_number_that_the_catalog_names_is_vouched_for() {
 #[test]
 fn the_listing_shows_the_sets_and_the_sampling_modes() {
     let listing = Listing::new(pmu("s390x_z16")).to_string();
-    for part in ["crypto set", "NNPA_INVOCATIONS", "cpum_sf, basic mode", "cpum_sf, diagnostic mode"] {
+    for part in [
+        "crypto set",
+        "NNPA_INVOCATIONS",
+        "cpum_sf, basic mode",
+        "cpum_sf, diagnostic mode",
+    ] {
         assert!(listing.contains(part), "{part}: {listing}");
     }
     assert!(!listing.contains("PROBLEM_STATE_L1D_DIR_WRITES"));

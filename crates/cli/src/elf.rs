@@ -113,8 +113,12 @@ impl Image {
         };
         // What the compiler adds, such as a stack probe, has line 0. The line before it stands in.
         let is_added = |frame: &Frame| matches!(frame.line, Some((_, 0)));
-        let mut frames = (address.saturating_sub(LONGEST_ADDED_CODE)..=address).rev().map_while(frame_at);
-        let frame = frames.find(|frame| !is_added(frame)).or_else(|| frame_at(address))?;
+        let mut frames = (address.saturating_sub(LONGEST_ADDED_CODE)..=address)
+            .rev()
+            .map_while(frame_at);
+        let frame = frames
+            .find(|frame| !is_added(frame))
+            .or_else(|| frame_at(address))?;
         let text = match &frame.line {
             Some((file, line)) => format!("at {file}:{line} in {}", frame.function),
             None => format!("in {}", frame.function),

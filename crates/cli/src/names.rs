@@ -3,7 +3,9 @@
 use crate::event_file::{self, Known};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use barebench::event::x86::CoreType;
-use barebench::event::{Catalog, CounterSet, Event, Family, Identity, Levels, PmuInfo, Spec, SpecError};
+use barebench::event::{
+    Catalog, CounterSet, Event, Family, Identity, Levels, PmuInfo, Spec, SpecError,
+};
 use barebench_report::printable;
 use barebench_wire::{EventCode, Hello};
 use std::path::PathBuf;

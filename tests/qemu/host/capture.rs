@@ -67,7 +67,10 @@ fn the_image_counts_exactly_and_reports_as_run_does() {
         rows.iter_mut().for_each(|row| _ = row["cpu"].take());
         rows
     };
-    assert_eq!(without_cpu(run_bench("exact", &[BOARD], &[]).exits(0)), without_cpu(ran));
+    assert_eq!(
+        without_cpu(run_bench("exact", &[BOARD], &[]).exits(0)),
+        without_cpu(ran)
+    );
 }
 
 #[test]

@@ -3,22 +3,21 @@
 //! Tests named `slow_*` run only in `./make test-all`.
 
 mod arm;
+mod boards;
 mod budgets;
 mod c;
+mod capture;
 mod crosscheck;
 mod event_file;
 mod events;
 mod exact;
-mod firmware;
-mod boards;
-mod budgets;
-mod capture;
-mod exact;
 mod failures;
+mod firmware;
 mod floors;
 mod gate;
 mod images;
 mod init;
+mod packaging;
 mod runner;
 mod s390x;
 mod support;

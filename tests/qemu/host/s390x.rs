@@ -36,16 +36,31 @@ fn the_counter_layer_counts_takes_alerts_and_samples_across_a_table_link() {
 #[test]
 fn a_benchmark_is_measured_through_ecctr_and_an_unauthorised_set_is_prohibited() {
     let events = "instructions,cycles,cpum_cf::DTLB2_WRITES,cpum_cf::AES_CYCLES";
-    let ran = run_bench("s390x_trapped", &[BOARD], &[&qemu_args(), "--events", events, "some", "losing"]).exits(0);
+    let ran = run_bench(
+        "s390x_trapped",
+        &[BOARD],
+        &[&qemu_args(), "--events", events, "some", "losing"],
+    )
+    .exits(0);
     assert_eq!(ran.exact(BOARD, "some", "instructions"), 137);
     assert_eq!(ran.row(BOARD, "some", "cycles")["min"], 2 * 137);
-    assert_eq!(ran.row(BOARD, "some", "cpum_cf::DTLB2_WRITES")["min"], 129 * 137);
+    assert_eq!(
+        ran.row(BOARD, "some", "cpum_cf::DTLB2_WRITES")["min"],
+        129 * 137
+    );
     for (benchmark, event, cause) in [
-        ("some", "cpum_cf::AES_CYCLES", "may not use the counter's set"),
+        (
+            "some",
+            "cpum_cf::AES_CYCLES",
+            "may not use the counter's set",
+        ),
         ("losing", "instructions", "loss of counter data"),
     ] {
         let row = ran.row(BOARD, benchmark, event);
-        assert!(row["status"] == "prohibited" && row["min"].is_null(), "{row}");
+        assert!(
+            row["status"] == "prohibited" && row["min"].is_null(),
+            "{row}"
+        );
         assert!(row["reason"].as_str().unwrap().contains(cause), "{row}");
     }
 }
@@ -60,11 +75,23 @@ fn a_profile_comes_from_the_sampling_facility() {
     };
     let rows = profile("s390x_trapped", "20").exits(0).rows();
     // 1001 instructions at two cycles each.
-    assert!(rows[0]["function"].as_str().unwrap().ends_with("long_function"), "{rows:?}");
-    assert!(rows[0]["samples"] == 100 || rows[0]["samples"] == 101, "{rows:?}");
+    assert!(
+        rows[0]["function"]
+            .as_str()
+            .unwrap()
+            .ends_with("long_function"),
+        "{rows:?}"
+    );
+    assert!(
+        rows[0]["samples"] == 100 || rows[0]["samples"] == 101,
+        "{rows:?}"
+    );
 
     let too_short = profile("s390x_trapped", "1").exits(2).stderr;
-    assert!(too_short.contains("outside this machine's limits"), "{too_short}");
+    assert!(
+        too_short.contains("outside this machine's limits"),
+        "{too_short}"
+    );
     let absent = profile("exact", "20").exits(2).stderr;
     assert!(absent.contains("cannot sample here"), "{absent}");
 }

@@ -29,7 +29,9 @@ fn reads_counters(way: &str, facilities: &'static [u8]) {
     });
     let mut pmu = Pmu::take().unwrap();
     let numbers = [0, 1, 32, 33, 64, 83, 128, 286, 448, 449];
-    let mut counters = pmu.counters(numbers.map(|n| Counter::new(n).unwrap())).unwrap();
+    let mut counters = pmu
+        .counters(numbers.map(|n| Counter::new(n).unwrap()))
+        .unwrap();
     let runs = || with_model(|cpu| [cpu.ecctrs.get(), cpu.stcctms.get()]);
     let before = runs();
     let ((), readings) = counters.measure(|| nops!(100));

@@ -92,7 +92,9 @@ fn interruption(state: &mut Interrupted) -> bool {
         ..Psw::default()
     });
     match state.code {
-        OPERATION_EXCEPTION => return emulate(cpu, state, load(state.address - u64::from(state.length))),
+        OPERATION_EXCEPTION => {
+            return emulate(cpu, state, load(state.address - u64::from(state.length)));
+        }
         STEP if address != 0 => follow(cpu, state, load(address)),
         STEP => {}
         _ => return false,
@@ -122,7 +124,10 @@ fn unfold_execute(state: &mut Interrupted) {
     let first = first | state.registers[usize::from(register >> 4)] as u16 & 0xff;
     let copy = (&raw mut COPY).expose_provenance() as u64;
     let back = (state.address as i64 - copy as i64) / 2;
-    store(copy, [first, second, third, JUMP, (back >> 16) as u16, back as u16]);
+    store(
+        copy,
+        [first, second, third, JUMP, (back >> 16) as u16, back as u16],
+    );
     state.address = copy;
 }
 
@@ -149,7 +154,14 @@ fn emulate(cpu: &Cpu, state: &mut Interrupted, instruction: [u8; 6]) -> bool {
         // SAFETY: the program that ran LSCTL answers for the memory.
         (0xb2, 0x87) => unsafe { cpu.lsctl(&load::<Block>(aligned())) },
         (0xb2, 0x86 | 0x8e) => {
-            store(aligned(), if second == 0x86 { cpu.qsi() } else { cpu.qctri() });
+            store(
+                aligned(),
+                if second == 0x86 {
+                    cpu.qsi()
+                } else {
+                    cpu.qctri()
+                },
+            );
             return true;
         }
         (0xb2, 0xe4) => {
