@@ -14,13 +14,15 @@ mod unroll;
 #[cfg(feature = "harness")]
 mod bench;
 pub mod event;
+#[cfg(feature = "names")]
 mod listing;
 pub mod plan;
 pub mod pmu;
 
 pub use event::{Event, Generic, Levels};
-pub use listing::{Listing, Outlook};
-pub use pmu::{Counters, Pmu, Reading, Reason, Timer};
+#[cfg(feature = "names")]
+pub use listing::Listing;
+pub use pmu::{Counters, Outlook, Pmu, Reading, Reason, Timer};
 
 #[cfg(feature = "harness")]
 pub use bench::*;

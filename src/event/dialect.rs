@@ -4,7 +4,8 @@
 //! name links none of this.
 
 use super::{
-    Catalog, CounterSet, Entry, Event, Family, Generic, Identity, Levels, Mask, PmuInfo, What,
+    Catalog, CounterSet, Entry, Event, Family, Generic, Identity, Levels, Mapping, Mask, PmuInfo,
+    What,
 };
 use crate::plan::{Choice, Slot};
 use core::fmt;
@@ -128,15 +129,6 @@ pub(crate) trait Dialect: Sync {
     fn notes(&self, _pmu: &PmuInfo) -> &'static [&'static str] {
         &[]
     }
-}
-
-/// The native event behind a generic one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Mapping {
-    /// The native event.
-    pub event: Event,
-    /// It counts just what the generic name says, and is no mere substitute.
-    pub exact: bool,
 }
 
 /// What people call a counter.

@@ -1,8 +1,10 @@
 //! What to count. Nothing here touches hardware, so all of it also runs on the host.
 
 pub mod arm;
+#[cfg(feature = "names")]
 mod catalog;
 mod counter_set;
+#[cfg(feature = "names")]
 #[cfg_attr(
     not(feature = "catalogs"),
     allow(dead_code, reason = "each family uses a part")
@@ -11,18 +13,25 @@ pub(crate) mod dialect;
 mod generic;
 mod identity;
 pub mod netburst;
+#[cfg(feature = "names")]
 mod pmu_info;
 mod portable;
 pub mod s390x;
+#[cfg(feature = "names")]
 mod spec;
+#[cfg(feature = "names")]
 mod timer;
 pub mod x86;
 
+#[cfg(feature = "names")]
 pub use catalog::{Catalog, Combines, Entry, Mask};
 pub use counter_set::CounterSet;
-pub use dialect::{CounterName, Mapping};
+#[cfg(feature = "names")]
+pub use dialect::CounterName;
 pub use generic::Generic;
 pub use identity::{Family, Identity};
+#[cfg(feature = "names")]
 pub use pmu_info::PmuInfo;
-pub use portable::{Event, Levels, What};
+pub use portable::{Event, Levels, Mapping, What};
+#[cfg(feature = "names")]
 pub use spec::{Placed, Placement, Spec, SpecError};

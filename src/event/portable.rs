@@ -128,3 +128,12 @@ impl From<Generic> for Event {
         Self::new(What::Generic(generic))
     }
 }
+
+/// The native event behind a generic one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Mapping {
+    /// The native event.
+    pub event: Event,
+    /// It counts just what the generic name says, and is no mere substitute.
+    pub exact: bool,
+}

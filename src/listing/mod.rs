@@ -4,7 +4,7 @@ mod native;
 mod wrap;
 
 use crate::event::{CounterName, CounterSet, Event, Generic, PmuInfo, What, dialect};
-use crate::pmu::{Backend, Pmu, Reason, Status};
+use crate::pmu::{Backend, Outlook, Pmu, Reason, Status};
 use core::fmt;
 use wrap::Page;
 
@@ -28,19 +28,6 @@ const LEVELS: [(&str, &str); 5] = [
     ("  el3", "Count in the secure monitor, on Arm."),
     ("  nouser", "Leave user code out."),
 ];
-
-/// Tells what a reading of an event would be.
-pub trait Outlook {
-    /// Why the event would not be plainly measured.
-    fn reason(&self, event: Event) -> Option<Reason>;
-}
-
-impl<B: Backend> Outlook for Pmu<B> {
-    fn reason(&self, event: Event) -> Option<Reason> {
-        let (event, reason) = self.admit(event);
-        event.and_then(|event| self.doubt(&event, 0)).or(reason)
-    }
-}
 
 impl<B: Backend> Pmu<B> {
     /// The names and rules for this PMU, which parse specs. Native events need a `catalog-*` feature.

@@ -30,7 +30,7 @@ pub use reason::Reason;
 pub use regions::{Region, Regions, RegionsError};
 pub use sampling::{Sample, Sampler, SamplingError};
 pub use timer::{Clock, Timer, TimerDriver, TimerEvent};
-pub use token::{Pmu, Taken};
+pub use token::{Outlook, Pmu, Taken};
 
 pub(crate) use counters::Programmed;
 

@@ -3,7 +3,7 @@
 use super::owner::Ownership;
 use super::{Backend, Counters, Health, IntoEvent, Native, Reason, Resolved};
 use super::{Timer, TimerDriver, native};
-use crate::event::{CounterSet, Identity};
+use crate::event::{CounterSet, Event, Identity};
 use crate::plan::{Conflict, Demand};
 use core::fmt;
 use core::marker::PhantomData;
@@ -145,5 +145,18 @@ impl<B: Backend> Pmu<B> {
     #[doc(hidden)]
     pub fn is_on_its_core(&self) -> bool {
         self.backend.core() == self.ownership.core
+    }
+}
+
+/// Tells what a reading of an event would be.
+pub trait Outlook {
+    /// Why the event would not be plainly measured.
+    fn reason(&self, event: Event) -> Option<Reason>;
+}
+
+impl<B: Backend> Outlook for Pmu<B> {
+    fn reason(&self, event: Event) -> Option<Reason> {
+        let (event, reason) = self.admit(event);
+        event.and_then(|event| self.doubt(&event, 0)).or(reason)
     }
 }

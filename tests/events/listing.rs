@@ -72,11 +72,7 @@ fn slow_all_listings_keep_to_their_width() {
 
 fn keep_to_their_width(names: &[&str]) {
     for (name, width) in names.iter().zip([40, 80, 120].into_iter().cycle()) {
-        for line in Listing::new(pmu(catalog.name))
-            .width(width)
-            .to_string()
-            .lines()
-        {
+        for line in Listing::new(pmu(name)).width(width).to_string().lines() {
             let one_word = !line.trim().contains(' ');
             assert!(line.len() <= width || one_word, "{name}: {line}");
             assert_eq!(line, line.trim_end());

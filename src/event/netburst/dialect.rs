@@ -2,7 +2,8 @@
 
 use super::portable::{self, COMPARE, COMPLEMENT, EDGE, MASK, NOT_AWAKE, SIBLING, TAG, THRESHOLD};
 use super::{Invalid, Kind, Model, Replay, Thread, cccr_msr, counter_msr};
-use crate::event::dialect::{Attribute, Dialect, Draft, Field, Mapping, Refusal};
+use crate::event::Mapping;
+use crate::event::dialect::{Attribute, Dialect, Draft, Field, Refusal};
 use crate::event::{Event, Generic, Identity, PmuInfo, What};
 use crate::plan::{Choice, Demand, Slot};
 

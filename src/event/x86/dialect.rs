@@ -2,7 +2,8 @@
 
 use super::attributes::{AMD, INTEL, UNCORE};
 use super::{Encoding, Processor, Signature, Unfit, selector};
-use crate::event::dialect::{Attribute, Dialect, Draft, Mapping, Refusal};
+use crate::event::Mapping;
+use crate::event::dialect::{Attribute, Dialect, Draft, Refusal};
 use crate::event::{
     CounterName, CounterSet, Event, Family, Generic, Identity, Mask, PmuInfo, What,
 };
