@@ -12,4 +12,5 @@ if ! cargo make --version >/dev/null 2>&1; then
         cargo install cargo-make --locked --debug --no-default-features --bin cargo-make
 fi
 
-exec cargo make --no-workspace --disable-check-for-updates --quiet "${@:---list-all-steps}"
+# Not --quiet, which would swallow the tasks' own output too.
+exec cargo make --no-workspace --disable-check-for-updates "${@:---list-all-steps}"
