@@ -14,8 +14,8 @@ struct Board {
     name: String,
     targets: Vec<String>,
     feature: Option<String>,
-    /// Symbols for the linker script. The host has none.
-    memory: Option<String>,
+    /// A kernel's linker script. The host has none of its own.
+    script: Option<String>,
 }
 
 fn main() {
@@ -29,10 +29,7 @@ fn build() -> Result<()> {
     let board = choose(&boards)?;
     let out = PathBuf::from(env::var("OUT_DIR")?);
 
-    let script = match &board.memory {
-        Some(memory) => format!("{memory}{}", barebench_linker::KERNEL),
-        None => barebench_linker::HOST.to_owned(),
-    };
+    let script = board.script.as_deref().unwrap_or(barebench_linker::HOST);
     fs::write(out.join("libbarebench-layout.a"), script)?;
     println!("cargo::rustc-link-search=native={}", out.display());
 
@@ -92,23 +89,35 @@ fn read(path: &Path) -> Result<Board> {
         name: field("name").and_then(text).ok_or("`name` must be text")?,
         targets: targets.ok_or("`targets` must be a list of target names")?,
         feature: field("feature").and_then(text),
-        memory: field("memory").map(symbols).transpose()?,
+        script: field("memory").map(script).transpose()?,
     })
 }
 
-fn symbols(memory: &DeValue) -> Result<String> {
-    let symbol = |(key, symbol): (&str, &str)| {
+fn script(memory: &DeValue) -> Result<String> {
+    let number = |key: &str| -> Result<u64> {
         let value = memory.get(key).and_then(|v| v.get_ref().as_integer());
         let value = value.ok_or(format!("`memory.{key}` must be a number"))?;
-        let value = u64::from_str_radix(value.as_str(), value.radix())?;
-        Ok(format!("{symbol} = {value:#x};\n"))
+        Ok(u64::from_str_radix(value.as_str(), value.radix())?)
     };
+    let symbol = |(key, symbol): (&str, &str)| Ok(format!("{symbol} = {:#x};\n", number(key)?));
     let symbols = [
         ("start", "__ram_start"),
         ("end", "__ram_end"),
         ("guard", "__guard_bytes"),
     ];
-    symbols.into_iter().map(symbol).collect()
+    let mut script = symbols
+        .into_iter()
+        .map(symbol)
+        .collect::<Result<String>>()?;
+    if number("end")? > 1 << 31 && env::var("CARGO_CFG_TARGET_POINTER_WIDTH")? == "64" {
+        script += barebench_linker::NEAR_STRINGS;
+    }
+    script += barebench_linker::KERNEL;
+    if memory.get("vectors").is_some() {
+        script += &symbol(("vectors", "__vectors_start"))?;
+        script += barebench_linker::VECTORS;
+    }
+    Ok(script)
 }
 
 /// The board whose feature is on, or else the one for this target that needs no feature.
@@ -116,7 +125,7 @@ fn choose(boards: &[Board]) -> Result<&Board> {
     let target = env::var("TARGET")?;
     let hosted = env::var("CARGO_CFG_TARGET_OS")? != "none";
     let features = env::var("CARGO_CFG_FEATURE").unwrap_or_default();
-    let fits = |board: &&Board| match board.memory {
+    let fits = |board: &&Board| match board.script {
         Some(_) => board.targets.contains(&target),
         None => hosted,
     };

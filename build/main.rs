@@ -13,18 +13,32 @@ use table::{Result, Row, Table};
 /// The core that has just the events that Arm defines for ARMv7.
 const ARMV7_EVENTS: &str = "arm_ac15";
 
+/// Each folder under `events/`, and the end of its feature's name.
+const FOLDERS: [(&str, &str); 5] = [
+    ("arm", "ARM"),
+    ("cortex-m", "ARM"),
+    ("riscv", "RISCV"),
+    ("s390x", "S390X"),
+    ("x86", "X86"),
+];
+
 fn main() -> Result<()> {
     println!("cargo::rerun-if-changed=build");
     println!("cargo::rerun-if-changed=events");
     let out = PathBuf::from(env::var("OUT_DIR")?);
 
+    // Stable Rust has no `cfg` for the profile of an Arm core.
+    println!("cargo::rustc-check-cfg=cfg(cortex_m)");
+    let target = env::var("TARGET")?;
+    let m_profile = ["thumbv6m", "thumbv7m", "thumbv7em", "thumbv8m"];
+    if m_profile.iter().any(|start| target.starts_with(start)) {
+        println!("cargo::rustc-cfg=cortex_m");
+    }
+
     let mut catalogs = Vec::new();
-    for name in ["arm", "s390x", "x86"] {
-        let wanted =
-            env::var_os(format!("CARGO_FEATURE_CATALOG_{}", name.to_uppercase())).is_some();
-        let path = Path::new("events").join(name);
-        if wanted && path.exists() {
-            catalogs.extend(Folder::read(&path)?.catalogs()?);
+    for (folder, feature) in FOLDERS {
+        if env::var_os(format!("CARGO_FEATURE_CATALOG_{feature}")).is_some() {
+            catalogs.extend(Folder::read(&Path::new("events").join(folder))?.catalogs()?);
         }
     }
     fs::write(out.join("catalogs.rs"), emit::statics(&catalogs))?;

@@ -4,7 +4,10 @@
 #[cfg_attr(board = "aarch64-virt", path = "../aarch64-virt/mod.rs")]
 #[cfg_attr(board = "armv7-raspi2b", path = "../armv7-raspi2b/mod.rs")]
 #[cfg_attr(board = "armv7-virt", path = "../armv7-virt/mod.rs")]
+#[cfg_attr(board = "cortex-m4-mps2", path = "../cortex-m4-mps2/mod.rs")]
 #[cfg_attr(board = "host", path = "../host/mod.rs")]
+#[cfg_attr(board = "riscv32-virt", path = "../riscv64-virt/mod.rs")]
+#[cfg_attr(board = "riscv64-virt", path = "../riscv64-virt/mod.rs")]
 #[cfg_attr(board = "s390x-ccw", path = "../s390x-ccw/mod.rs")]
 #[cfg_attr(board = "x86_64-pc", path = "../x86_64-pc/mod.rs")]
 pub(crate) mod selected;

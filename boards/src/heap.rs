@@ -3,25 +3,22 @@
 use crate::macros::system::Allocator;
 use barebench::HeapUse;
 use core::alloc::{GlobalAlloc, Layout};
-use core::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use spin::mutex::SpinMutex;
 
-static ALLOCATIONS: AtomicU64 = AtomicU64::new(0);
-static BYTES: AtomicU64 = AtomicU64::new(0);
+static TOTALS: SpinMutex<HeapUse> = SpinMutex::new(HeapUse::new(0, 0));
 
 /// Counts each allocation, and each reallocation as one of its new size.
 #[derive(Debug)]
 pub struct Counting;
 
 pub(crate) fn totals() -> HeapUse {
-    HeapUse {
-        allocations: ALLOCATIONS.load(Relaxed),
-        bytes: BYTES.load(Relaxed),
-    }
+    *TOTALS.lock()
 }
 
 fn count(bytes: usize) {
-    ALLOCATIONS.fetch_add(1, Relaxed);
-    BYTES.fetch_add(bytes as u64, Relaxed);
+    let mut totals = TOTALS.lock();
+    totals.allocations = totals.allocations.wrapping_add(1);
+    totals.bytes = totals.bytes.wrapping_add(bytes as u64);
 }
 
 // SAFETY: every call goes to `Allocator` unchanged.

@@ -10,7 +10,11 @@
 #[cfg(not(target_os = "none"))]
 extern crate std;
 
-#[cfg(all(target_os = "none", any(target_arch = "arm", target_arch = "aarch64")))]
+#[cfg(all(
+    target_os = "none",
+    any(target_arch = "arm", target_arch = "aarch64"),
+    not(board = "cortex-m4-mps2")
+))]
 mod arm;
 mod boards;
 mod console;

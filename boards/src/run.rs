@@ -5,7 +5,7 @@ use crate::console::Reporter;
 use crate::macros::system;
 use crate::{failure, options};
 use barebench::pmu::Backend;
-use barebench::{Harness, Platform, Pmu};
+use barebench::{Directed, Harness, Platform, Pmu};
 use barebench_wire::Cause;
 use core::fmt::Display;
 
@@ -13,7 +13,7 @@ use core::fmt::Display;
 ///
 /// # Safety
 /// Call it from the program's `main`, and use the harness there.
-pub unsafe fn harness(samples: &mut [u64; 4096]) -> Harness<'_, impl Backend, Reporter> {
+pub unsafe fn harness(samples: &mut [u64; 4096]) -> Directed<'_, impl Backend, Reporter> {
     let options = or_stop(options::options()).unwrap_or_else(system::default_options);
     let pmu = or_stop(if options.emulated {
         Pmu::take_emulated()
@@ -27,13 +27,12 @@ pub unsafe fn harness(samples: &mut [u64; 4096]) -> Harness<'_, impl Backend, Re
     let platform = unsafe { Platform::new().stack_limit(system::stack_guard().end) };
     #[cfg(feature = "heap")]
     let platform = platform.heap_use(crate::heap::totals);
-    Harness::new(pmu, Reporter, samples)
-        .with_options(options)
-        .with_platform(platform.evict_caches(Selected::evict_caches))
+    let harness = Harness::new(pmu, Reporter, samples).with_platform(platform);
+    Directed::new(harness, options, Selected::evict_caches)
 }
 
 /// Ends the report and powers off.
-pub fn finish(harness: Harness<'_, impl Backend, Reporter>) -> ! {
+pub fn finish(harness: Directed<'_, impl Backend, Reporter>) -> ! {
     Selected::power_off(u8::from(!harness.finish()))
 }
 

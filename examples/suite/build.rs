@@ -11,6 +11,13 @@ fn main() {
         "aarch64-unknown-none" => &["--target=aarch64-none-elf"],
         "x86_64-unknown-none" => &["--target=x86_64-none-elf", "-mno-sse", "-mno-red-zone"],
         "s390x-unknown-none-softfloat" => &["--target=s390x-none-elf", "-msoft-float"],
+        "riscv64gc-unknown-none-elf" => &[
+            "--target=riscv64-none-elf",
+            "-march=rv64gc",
+            "-mcmodel=medany",
+        ],
+        "riscv32imac-unknown-none-elf" => &["--target=riscv32-none-elf", "-march=rv32imac"],
+        "thumbv7em-none-eabihf" => &["--target=thumbv7em-none-eabihf", "-mfpu=fpv4-sp-d16"],
         _ => &[],
     };
     let out = env::var("OUT_DIR").unwrap();

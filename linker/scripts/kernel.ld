@@ -14,7 +14,7 @@ SECTIONS
   /* A raw image is entered at its first byte. */
   .text : { __image_start = .; KEEP(*(.text.boot)) *(.text .text.*) } :code
   .note.boot : ALIGN(4) { KEEP(*(.note.boot)) } :code :note
-  .rodata : ALIGN(16) { *(.rodata .rodata.*) } :code
+  .rodata : ALIGN(16) { *(.rodata .rodata.* .srodata .srodata.*) } :code
 
   /* A target that links as PIE leaves these for the boot code to apply. */
   .rela.dyn : ALIGN(8) { __relocations_start = .; *(.rela.dyn) __relocations_end = .; } :code
@@ -26,12 +26,12 @@ SECTIONS
   . = ALIGN(4096);
   .dynamic : { *(.dynamic) } :data
   .got : { *(.got .got.*) } :data
-  .data : ALIGN(16) { *(.data .data.*) } :data
+  .data : ALIGN(16) { *(.data .data.* .sdata .sdata.*) } :data
   /* Sections that the user names land here, before the zeroed data. */
   .bss (NOLOAD) : ALIGN(16)
   {
     __bss_start = .;
-    *(.bss .bss.* COMMON)
+    *(.bss .bss.* .sbss .sbss.* COMMON)
     . = ALIGN(16);
     __bss_end = .;
   } :data
@@ -43,6 +43,8 @@ SECTIONS
     __interrupt_stack_top = .;
     . += 64K;
     __fault_stack_top = .;
+    /* An MPU guards only a block that is aligned to its size. */
+    . = ALIGN(__guard_bytes);
     __guard_start = .;
     . += __guard_bytes;
     __stack_limit = .;

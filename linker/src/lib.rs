@@ -9,3 +9,9 @@ pub const KERNEL: &str = include_str!("../scripts/kernel.ld");
 
 /// What a Linux process needs beside the linker's own layout.
 pub const HOST: &str = include_str!("../scripts/host.ld");
+
+/// What follows [`KERNEL`] where the vectors lie apart. It expects `__vectors_start`.
+pub const VECTORS: &str = include_str!("../scripts/vectors.ld");
+
+/// What precedes [`KERNEL`] where 64-bit code lies past 2 GiB.
+pub const NEAR_STRINGS: &str = include_str!("../scripts/near-strings.ld");

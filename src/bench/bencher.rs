@@ -1,9 +1,19 @@
 //! What a benchmark is written against.
 
 use super::body::Body;
+use super::harness::Benchmark;
 use super::wire::MAX_EVENTS;
 use crate::event::Event;
+use crate::pmu::IS_MICROCONTROLLER;
 use heapless::Vec;
+
+/// The most events in one benchmark. Each takes about 70 bytes of stack, asked for or not.
+pub(super) const MOST_EVENTS: usize = if IS_MICROCONTROLLER { 8 } else { MAX_EVENTS };
+pub(super) const TOO_MANY_EVENTS: Misuse = if IS_MICROCONTROLLER {
+    "it asks for more than 8 events: ask for fewer"
+} else {
+    "it asks for more than 64 events: ask for fewer"
+};
 
 /// A body, and what the harness needs to measure it.
 pub(super) struct Job<'j, 'a, 'b> {
@@ -14,12 +24,19 @@ pub(super) struct Job<'j, 'a, 'b> {
     pub(super) has_secret: bool,
 }
 
-/// What the harness learned from running a [`Job`].
+/// What the harness learned from a benchmark that ran to its end.
+#[derive(Clone, Copy, Default)]
 pub(super) struct Ran {
-    pub(super) body: u64,
-    pub(super) empty: u64,
+    pub(super) bytes: Option<usize>,
+    pub(super) items: Option<usize>,
+    /// The addresses of the functions that the windows call.
+    pub(super) body: usize,
+    pub(super) empty: usize,
     pub(super) traced: u32,
 }
+
+/// What the harness does with a job. It gives the number of windows opened for a tracer.
+type Perform<'h> = &'h mut dyn FnMut(&mut Job<'_, '_, '_>) -> Result<u32, Misuse>;
 
 /// What a wrong use of the harness is told.
 pub(super) type Misuse = &'static str;
@@ -36,44 +53,47 @@ pub(super) type Misuse = &'static str;
 /// }
 /// ```
 pub struct Bencher<'h> {
-    run: &'h mut dyn FnMut(Job<'_, '_, '_>) -> Result<Ran, Misuse>,
-    events: Vec<Event, MAX_EVENTS>,
-    pub(super) bytes: Option<u64>,
-    pub(super) items: Option<u64>,
-    pub(super) outcome: Option<Result<Ran, Misuse>>,
+    perform: Perform<'h>,
+    events: Vec<Event, MOST_EVENTS>,
+    ran: Ran,
+    outcome: Option<Result<(), Misuse>>,
 }
 
 impl<'h> Bencher<'h> {
-    pub(super) fn new(run: &'h mut dyn FnMut(Job<'_, '_, '_>) -> Result<Ran, Misuse>) -> Self {
-        Self {
-            run,
+    /// Calls a benchmark with a fresh bencher.
+    #[inline(always)]
+    pub(super) fn lend(benchmark: Benchmark<'_>, perform: Perform<'h>) -> Result<Ran, Misuse> {
+        let mut bencher = Self {
+            perform,
             events: Vec::new(),
-            bytes: None,
-            items: None,
+            ran: Ran::default(),
             outcome: None,
-        }
+        };
+        benchmark(&mut bencher);
+        let never = "it measures nothing: call `bench`, `bench_refs` or `bench_values`";
+        bencher.outcome.unwrap_or(Err(never)).map(|()| bencher.ran)
     }
 
     /// Says how many bytes one call processes, for figures per byte.
     pub fn bytes(&mut self, bytes: usize) -> &mut Self {
-        self.bytes = Some(bytes as u64);
+        self.ran.bytes = Some(bytes);
         self
     }
 
     /// Says how many items one call processes, for figures per item.
     pub fn items(&mut self, items: usize) -> &mut Self {
-        self.items = Some(items as u64);
+        self.ran.items = Some(items);
         self
     }
 
-    /// Adds events to count for this benchmark in place of the defaults, 64 at most.
-    /// `--events` overrides them.
+    /// Adds events to count for this benchmark in place of the defaults: 64 at most, and 8 on a
+    /// Cortex-M. `--events` overrides them.
     pub fn events(&mut self, events: impl IntoIterator<Item = impl Into<Event>>) -> &mut Self {
         if !events
             .into_iter()
             .all(|event| self.events.push(event.into()).is_ok())
         {
-            self.outcome = Some(Err("it asks for more than 64 events: ask for fewer"));
+            self.outcome = Some(Err(TOO_MANY_EVENTS));
         }
         self
     }
@@ -119,15 +139,17 @@ impl<'h> Bencher<'h> {
     }
 
     fn measure(&mut self, body: &mut Body<'_>, empty: &mut Body<'_>, has_secret: bool) {
+        (self.ran.body, self.ran.empty) = (body.address(), empty.address());
         self.outcome = Some(match self.outcome {
-            None => (self.run)(Job {
+            None => (self.perform)(&mut Job {
                 body,
                 empty,
                 events: &self.events,
                 has_secret,
-            }),
+            })
+            .map(|traced| self.ran.traced = traced),
             Some(Err(misuse)) => Err(misuse),
-            Some(Ok(_)) => Err("it measures more than one body: give each a function of its own"),
+            Some(Ok(())) => Err("it measures more than one body: give each a function of its own"),
         });
     }
 }

@@ -114,8 +114,8 @@ impl Body<'_> {
     }
 
     /// The address of the function that a window calls.
-    pub(super) fn address(&self) -> u64 {
-        self.entry as usize as u64
+    pub(super) fn address(&self) -> usize {
+        self.entry as usize
     }
 
     /// Makes an input, has `window` make the call, and drops the output.

@@ -1,7 +1,7 @@
 //! Records in defmt frames, beside the user's own logs.
 
 use super::Report;
-use super::wire::{MAX_RECORD_BYTES, Record};
+use super::wire::{MAX_PLAIN_RECORD_BYTES, MAX_RECORD_BYTES, Record};
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// Reports through the defmt logger, for `cargo barebench run` or `capture` to read.
@@ -18,10 +18,23 @@ impl Report for Frames {
             _ => SEQUENCE.load(Relaxed),
         };
         SEQUENCE.store(sequence.wrapping_add(1), Relaxed);
-        // A record past the stated limits leaves a gap in the numbers, which the reader reports.
-        if let Ok(sealed) = record.write(sequence, &mut [0; MAX_RECORD_BYTES]) {
-            // Unlike `info!`, this is never filtered out.
-            defmt::println!("barebench-record {=[u8]}", sealed);
+        match record {
+            Record::Failed(_) => send_within::<MAX_RECORD_BYTES>(sequence, record),
+            _ => send_within::<MAX_PLAIN_RECORD_BYTES>(sequence, record),
         }
     }
+}
+
+/// Never inlined, so that only a failure pays for the larger buffer.
+#[inline(never)]
+fn send_within<const BYTES: usize>(sequence: u32, record: &Record<'_>) {
+    // A record past the stated limits leaves a gap in the numbers, which the reader reports.
+    if let Ok(sealed) = record.write(sequence, &mut [0; BYTES]) {
+        log(sealed);
+    }
+}
+
+fn log(sealed: &[u8]) {
+    // Unlike `info!`, this is never filtered out.
+    defmt::println!("barebench-record {=[u8]}", sealed);
 }

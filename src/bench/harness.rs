@@ -3,15 +3,34 @@
 use super::bencher::{Job, Misuse, Ran};
 use super::noise::Patience;
 use super::sampler::Settings;
-use super::traced::{self, MEASURING_SEED};
-use super::wire::{Action, Cause, Failure, Hello, Options, Record, Resource};
-use super::wire::{MAX_EVENTS, MAX_NAME_BYTES, MAX_SAMPLES_PER_RECORD};
+use super::wire::{Cause, Failure, Hello, MAX_NAME_BYTES, Record, Resource};
 use super::{Bencher, Platform, Report, passes};
-use crate::Outlook;
 use crate::event::Event;
 use crate::pmu::{Backend, Pmu, Reason};
 use core::fmt::{Display, Write};
-use heapless::{String, Vec};
+use heapless::String;
+
+/// A benchmark's function.
+pub(super) type Benchmark<'f> = &'f mut dyn FnMut(&mut Bencher<'_>);
+
+/// As much of a benchmark's name as a record holds.
+pub(super) struct Name {
+    pub(super) text: String<MAX_NAME_BYTES>,
+    is_whole: bool,
+}
+
+impl Name {
+    #[inline(always)]
+    pub(super) fn new(stem: &str, case: Option<&dyn Display>) -> Self {
+        let mut text = String::new();
+        let fits = text.push_str(stem).is_ok();
+        if !fits {
+            _ = text.push_str(&stem[..stem.floor_char_boundary(MAX_NAME_BYTES)]);
+        }
+        let is_whole = fits && case.is_none_or(|case| write!(text, "/{case}").is_ok());
+        Self { text, is_whole }
+    }
+}
 
 /// Runs benchmarks in firmware of your own. The boards of `barebench-boards` set one up for you.
 ///
@@ -30,14 +49,17 @@ use heapless::{String, Vec};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub struct Harness<'a, B: Backend, R> {
-    pmu: Pmu<B>,
-    report: R,
-    buffer: &'a mut [u64],
-    options: Options<'a>,
-    platform: Platform,
-    patience: Patience,
-    greeted: bool,
-    next_index: u32,
+    pub(super) pmu: Pmu<B>,
+    pub(super) report: R,
+    pub(super) buffer: &'a mut [u64],
+    pub(super) platform: Platform,
+    /// Reports what `platform` tells of. Only firmware that gives one links it.
+    report_platform: Option<fn(&mut Self, &mut Job<'_, '_, '_>)>,
+    pub(super) patience: Patience,
+    /// Identifies the build in the first record.
+    pub(super) build: u64,
+    /// The benchmarks named so far.
+    count: u32,
     all_finished: bool,
 }
 
@@ -51,26 +73,25 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
             pmu,
             report,
             buffer,
-            options: Options::default(),
             platform: Platform::new(),
+            report_platform: None,
             patience: Patience::new(false),
-            greeted: false,
-            next_index: 0,
+            build: 0,
+            count: 0,
             all_finished: true,
         }
     }
 
-    /// Does as the runner asks.
-    #[doc(hidden)]
-    pub fn with_options(mut self, options: Options<'a>) -> Self {
-        self.patience = Patience::new(options.patient);
-        self.options = options;
-        self
-    }
-
-    /// Tells the harness about the stack, the heap and the caches.
+    /// Has each benchmark also report its stack and its heap, as far as `platform` tells of them.
     pub fn with_platform(mut self, platform: Platform) -> Self {
         self.platform = platform;
+        self.report_platform = Some(|harness, job| {
+            let Platform {
+                stack_limit,
+                heap_use,
+            } = harness.platform;
+            harness.report_resources(job, stack_limit.is_some(), heap_use.is_some());
+        });
         self
     }
 
@@ -95,27 +116,34 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
 
     /// Ends the report, and says whether every benchmark was used rightly.
     pub fn finish(mut self) -> bool {
-        self.greet();
-        if self.options.action == Action::Identify {
-            for event in self
-                .options
-                .events
-                .iter()
-                .filter_map(|&code| Event::from_code(code))
-            {
-                self.report
-                    .send(&Record::Outlook(self.pmu.reason(event).map(Reason::code)));
-            }
-        }
+        // Only to greet, if there was no benchmark.
+        self.next_index();
         self.report.send(&Record::Done);
         self.all_finished
     }
 
-    fn greet(&mut self) {
-        if !core::mem::replace(&mut self.greeted, true) {
+    #[inline(never)]
+    fn run(&mut self, stem: &str, case: Option<&dyn Display>, benchmark: Benchmark<'_>) {
+        let index = self.next_index();
+        let named = self.begin(index, stem, case);
+        self.call(named, benchmark, |harness, job| {
+            harness.measure(job, &[], None, None)?;
+            if let Some(report) = harness.report_platform {
+                report(harness, job);
+            }
+            Ok(0)
+        });
+    }
+
+    /// Numbers a benchmark. Before the first, it says hello.
+    #[inline(never)]
+    pub(super) fn next_index(&mut self) -> u32 {
+        let index = self.count;
+        self.count = index.saturating_add(1);
+        if index == 0 {
             let (identity, health) = (self.pmu.identity(), self.pmu.health());
             self.report.send(&Record::Hello(Hello {
-                build: self.options.build,
+                build: self.build,
                 family: identity.family as u8,
                 words: identity.words,
                 counters: self.pmu.available().0,
@@ -124,111 +152,83 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
                 trouble: health.trouble.map(|reason| reason.map(Reason::code)),
             }));
         }
+        index
     }
 
+    /// Says that a benchmark starts, and whether its name was whole. Names and records are large,
+    /// so each is made in a frame that is gone before any body runs.
     #[inline(never)]
-    fn run(
+    pub(super) fn begin(&mut self, index: u32, stem: &str, case: Option<&dyn Display>) -> bool {
+        let Name { text, is_whole } = &Name::new(stem, case);
+        self.report.send(&Record::Begin { index, name: text });
+        *is_whole
+    }
+
+    /// Calls a benchmark, and reports its end. `perform` gives the number of windows traced.
+    pub(super) fn call(
         &mut self,
-        stem: &str,
-        case: Option<&dyn Display>,
-        benchmark: &mut dyn FnMut(&mut Bencher<'_>),
+        is_named: bool,
+        benchmark: Benchmark<'_>,
+        mut perform: impl FnMut(&mut Self, &mut Job<'_, '_, '_>) -> Result<u32, Misuse>,
     ) {
-        self.greet();
-        let index = self.next_index;
-        self.next_index = index.saturating_add(1);
-        if index < self.options.first || self.options.action == Action::Identify {
-            return;
-        }
-        let mut name = String::<MAX_NAME_BYTES>::new();
-        let fits = stem.chars().all(|letter| name.push(letter).is_ok())
-            && case.is_none_or(|case| write!(name, "/{case}").is_ok());
-        if !self.options.selects(&name) {
-            return;
-        }
-        self.report.send(&Record::Begin { index, name: &name });
-        if self.options.action == Action::List {
-            return;
-        }
-        let end = if fits {
-            self.call(benchmark)
+        let outcome = if is_named {
+            Bencher::lend(benchmark, &mut |job| perform(self, job))
         } else {
             Err("its name is longer than 128 bytes: shorten it")
         };
-        self.all_finished &= end.is_ok();
-        self.report.send(&end.unwrap_or_else(|message| {
-            Record::Failed(Failure {
+        self.end(outcome);
+    }
+
+    #[inline(never)]
+    fn end(&mut self, outcome: Result<Ran, Misuse>) {
+        self.all_finished &= outcome.is_ok();
+        self.report.send(&match outcome {
+            Ok(ran) => Record::End {
+                bytes: ran.bytes.map(|bytes| bytes as u64),
+                items: ran.items.map(|items| items as u64),
+                body: ran.body as u64,
+                empty: ran.empty as u64,
+                traced: ran.traced,
+            },
+            Err(message) => Record::Failed(Failure {
                 cause: Cause::Misuse,
                 message,
                 location: None,
                 pc: None,
                 caller: None,
-            })
-        }));
+            }),
+        });
     }
 
-    fn call(
+    /// Counts the events asked for, or else the benchmark's own, or else the defaults.
+    #[inline(always)]
+    pub(super) fn measure(
         &mut self,
-        benchmark: &mut dyn FnMut(&mut Bencher<'_>),
-    ) -> Result<Record<'static>, Misuse> {
-        let mut run = |job: Job<'_, '_, '_>| self.perform(job);
-        let mut bencher = Bencher::new(&mut run);
-        benchmark(&mut bencher);
-        let never = "it measures nothing: call `bench`, `bench_refs` or `bench_values`";
-        let ran = bencher.outcome.unwrap_or(Err(never))?;
-        Ok(Record::End {
-            bytes: bencher.bytes,
-            items: bencher.items,
-            body: ran.body,
-            empty: ran.empty,
-            traced: ran.traced,
-        })
-    }
-
-    fn perform(&mut self, job: Job<'_, '_, '_>) -> Result<Ran, Misuse> {
-        Ok(Ran {
-            body: job.body.address(),
-            empty: job.empty.address(),
-            traced: match self.options.action {
-                Action::Trace => traced::body(job),
-                Action::Secrets(count) => traced::secrets(job, count),
-                _ => self.measure(job).map(|()| 0)?,
-            },
-        })
-    }
-
-    fn measure(&mut self, mut job: Job<'_, '_, '_>) -> Result<(), Misuse> {
-        let mut events = Vec::<Event, MAX_EVENTS>::new();
-        for &code in &self.options.events {
-            let later = "an event is from a later release: update barebench in this crate";
-            events.extend([Event::from_code(code).ok_or(later)?]);
-        }
-        if events.is_empty() {
-            events.extend(job.events.iter().copied());
-        }
-        if events.is_empty() {
-            events.extend(passes::default_events(&self.pmu));
-        }
-        let evict = self.platform.evict_caches.ok_or(Reason::NO_EVICTION);
+        job: &mut Job<'_, '_, '_>,
+        asked: &[Event],
+        samples: Option<u32>,
+        evict: Option<fn()>,
+    ) -> Result<(), Misuse> {
+        let events = match (asked, job.events) {
+            ([], []) => passes::default_events(&self.pmu),
+            ([], events) | (events, _) => events,
+        };
         let settings = Settings {
-            samples: self.options.samples,
-            evict: self.options.cold.then_some(evict),
+            samples,
+            evict,
             patience: &self.patience,
         };
         let (pmu, report) = (&mut self.pmu, &mut self.report);
-        passes::count(pmu, &events, &mut job, settings, self.buffer, report)?;
-        self.report_resources(&mut job);
-        if let Some(period) = self.options.sampling_period {
-            self.report_addresses(&mut job, period);
-        }
-        Ok(())
+        passes::count(pmu, events, job, settings, self.buffer, report)
     }
 
-    fn report_resources(&mut self, job: &mut Job<'_, '_, '_>) {
+    #[inline(never)]
+    pub(super) fn report_resources(&mut self, job: &mut Job<'_, '_, '_>, stack: bool, heap: bool) {
         let mut used = |resource, amount: Result<u64, Reason>| {
             let amount = amount.map_err(Reason::code);
             self.report.send(&Record::Used { resource, amount });
         };
-        if self.options.stack {
+        if stack {
             let empty = self.platform.stack(job.empty).unwrap_or(0);
             let body = self.platform.stack(job.body);
             used(
@@ -236,27 +236,10 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
                 body.map(|body| body.saturating_sub(empty)),
             );
         }
-        if self.options.heap {
+        if heap {
             let heap = self.platform.heap(job.body);
             used(Resource::HeapAllocations, heap.map(|heap| heap.allocations));
             used(Resource::HeapBytes, heap.map(|heap| heap.bytes));
-        }
-    }
-
-    fn report_addresses(&mut self, job: &mut Job<'_, '_, '_>, period: u64) {
-        let sampled = job.body.once(MEASURING_SEED, |call| {
-            self.pmu.backend.sample(call, period, self.buffer)
-        });
-        match sampled {
-            Ok((count, lost)) => {
-                let values = Vec::new();
-                self.report.send(&Record::Addresses { values, lost });
-                for values in self.buffer[..count].chunks(MAX_SAMPLES_PER_RECORD) {
-                    let values = values.iter().copied().collect();
-                    self.report.send(&Record::Addresses { values, lost: 0 });
-                }
-            }
-            Err(reason) => self.report.send(&Record::Unsampled(reason.code())),
         }
     }
 }

@@ -3,6 +3,7 @@
 mod bencher;
 mod body;
 mod codes;
+mod directed;
 #[cfg(feature = "defmt")]
 mod frames;
 mod harness;
@@ -14,6 +15,8 @@ mod text;
 mod traced;
 
 pub use bencher::{Bencher, Inputs};
+#[doc(hidden)]
+pub use directed::Directed;
 #[cfg(feature = "defmt")]
 pub use frames::Frames;
 pub use harness::Harness;

@@ -1,28 +1,34 @@
 //! From the events asked for to passes over the counters, and on to records.
 
 use super::Report;
-use super::bencher::{Job, Misuse};
-use super::sampler::{Line, Sampler, Settings};
-use super::wire::{self, MAX_EVENTS, MAX_SAMPLES_PER_RECORD, Record};
+use super::bencher::{Job, MOST_EVENTS, Misuse};
+use super::sampler::{self, Line, Samples, Settings};
+use super::wire::{self, MAX_SAMPLES_PER_RECORD, Record, Role};
 use crate::event::{Event, Generic, What};
 use crate::plan::{self, Slot};
-use crate::pmu::{Backend, Pmu, Programmed, Reason, cpu};
+use crate::pmu::{Backend, Pmu, Reason, cpu};
 use heapless::Vec;
 
 /// What to count when nobody says: never an emulator's cycles.
-pub(super) fn default_events<B: Backend>(pmu: &Pmu<B>) -> Vec<Event, 2> {
-    let counts = |generic: Generic| pmu.admit(generic).0.is_some();
-    let mut events = Vec::new();
-    if !pmu.health().emulated && (counts(Generic::Cycles) || cpu::YARDSTICK.is_some()) {
-        events.extend([Generic::Cycles.into()]);
+pub(super) fn default_events<B: Backend>(pmu: &Pmu<B>) -> &'static [Event] {
+    const fn after_cycles(second: Generic) -> [Event; 2] {
+        [
+            Event::new(What::Generic(Generic::Cycles)),
+            Event::new(What::Generic(second)),
+        ]
     }
-    let only_ticks = pmu.admit(Generic::Instructions).1 == Some(Reason::NO_PMU);
-    events.extend([Event::from(if only_ticks {
-        Generic::Ticks
+    let events = match pmu.admit(Generic::Instructions).1 {
+        Some(Reason::NO_PMU) => &const { after_cycles(Generic::Ticks) },
+        _ => &const { after_cycles(Generic::Instructions) },
+    };
+    let has_cycles = pmu.admit(Generic::Cycles).0.is_some() || cpu::YARDSTICK.is_some();
+    if pmu.health().emulated || !has_cycles {
+        &events[1..]
+    } else if B::COUNTS_ONLY_CYCLES_FREELY {
+        &events[..1]
     } else {
-        Generic::Instructions
-    })]);
-    events
+        events
+    }
 }
 
 /// Like [`Pmu::admit`], but a real timer's ticks stand in for cycles, for the host to convert.
@@ -51,61 +57,72 @@ pub(super) fn count<B: Backend>(
     buffer: &mut [u64],
     report: &mut dyn Report,
 ) -> Result<(), Misuse> {
-    let (mut events, mut reasons): (Vec<_, MAX_EVENTS>, Vec<_, MAX_EVENTS>) = asked
-        .iter()
-        .map(|&event| match settings.evict {
-            Some(Err(reason)) => (None, Some(reason)),
-            _ => admit(pmu, event),
-        })
-        .unzip();
-    let slots = &mut [Slot::default(); MAX_EVENTS][..asked.len()];
-    let passes = plan::fewest_passes(&events, pmu.available(), slots)
+    let (mut events, mut reasons) = ([None; MOST_EVENTS], [None; MOST_EVENTS]);
+    for (position, &event) in asked.iter().enumerate() {
+        (events[position], reasons[position]) = admit(pmu, event);
+    }
+    let events = &mut events[..asked.len()];
+    let slots = &mut [Slot::default(); MOST_EVENTS][..asked.len()];
+    let passes = plan::fewest_passes(events, pmu.available(), slots)
         .map_err(|_| "one of its events needs registers that this PMU lacks: drop that event")?;
-    let series = |position: usize, pass, reason: Option<Reason>| wire::Series {
-        event: asked[position].into(),
-        position: position as u8,
-        pass,
-        reason: reason.map(Reason::code),
-        batch: 1,
-        step: 1,
-        yardstick: 0,
-        disturbed: false,
-    };
-
     for pass in 0..passes {
-        let mut programmed = Programmed::new(pmu);
-        let mut lines = Vec::<_, MAX_EVENTS>::new();
+        let mut lines = Vec::<_, MOST_EVENTS>::new();
         for (position, &slot) in slots.iter().enumerate() {
             if let Some(event) = events[position].filter(|_| slot.pass == pass) {
-                match programmed.add(&event, slot) {
-                    Ok(()) => lines.extend([Line::new(position, event, slot, reasons[position])]),
-                    Err(reason) => (events[position], reasons[position]) = (None, Some(reason)),
-                }
+                // There are as many places as events.
+                _ = lines.push(Line::new(position, event, slot, reasons[position]));
             }
         }
-        if lines.is_empty() {
-            continue;
-        }
-        let samples = Sampler::new(programmed, &mut lines, settings, buffer)?.run(job);
+        let samples = sampler::take(pmu, &mut lines, &settings, buffer, job)?;
         for (row, line) in lines.iter().enumerate() {
-            let estimated = line.reason == Some(Reason::ESTIMATED_CYCLES);
-            report.send(&Record::Series(wire::Series {
-                batch: samples.batch,
-                step: samples.step,
-                disturbed: samples.disturbed,
-                yardstick: if estimated { samples.yardstick_adds } else { 0 },
-                ..series(line.position, pass, line.reason)
-            }));
+            let event = (line.position, &asked[line.position]);
+            send_series(report, event, line.reason, Some((pass, &samples)));
             for (role, values) in samples.of(row, line.reason) {
-                for values in values.chunks(MAX_SAMPLES_PER_RECORD) {
-                    let values = values.iter().copied().collect();
-                    report.send(&Record::Samples { role, values });
-                }
+                send_samples(report, role, values);
             }
         }
     }
     for position in (0..asked.len()).filter(|&position| events[position].is_none()) {
-        report.send(&Record::Series(series(position, 0, reasons[position])));
+        send_series(
+            report,
+            (position, &asked[position]),
+            reasons[position],
+            None,
+        );
     }
     Ok(())
+}
+
+/// Never inlined, like `send_samples`, so that only one record is on the stack at a time.
+#[inline(never)]
+fn send_series(
+    report: &mut dyn Report,
+    (position, event): (usize, &Event),
+    reason: Option<Reason>,
+    counted: Option<(u8, &Samples<'_>)>,
+) {
+    let samples = counted.map(|(_, samples)| samples);
+    let estimated = samples.filter(|_| reason == Some(Reason::ESTIMATED_CYCLES));
+    report.send(&Record::Series(wire::Series {
+        event: (*event).into(),
+        position: position as u8,
+        pass: counted.map_or(0, |(pass, _)| pass),
+        reason: reason.map(Reason::code),
+        batch: samples.map_or(1, |samples| samples.batch),
+        step: samples.map_or(1, |samples| samples.step),
+        yardstick: estimated.map_or(0, |samples| samples.yardstick_adds),
+        disturbed: samples.is_some_and(|samples| samples.disturbed),
+    }));
+}
+
+#[inline(never)]
+fn send_samples(report: &mut dyn Report, role: Role, all: &[u64]) {
+    for some in all.chunks(MAX_SAMPLES_PER_RECORD) {
+        let values = Vec::new();
+        let mut record = Record::Samples { role, values };
+        if let Record::Samples { values, .. } = &mut record {
+            _ = values.extend_from_slice(some);
+        }
+        report.send(&record);
+    }
 }

@@ -1,4 +1,4 @@
-//! What only the firmware knows: its stack, its heap and its caches.
+//! What only the firmware knows: its stack and its heap.
 
 use super::body::Body;
 use super::traced::MEASURING_SEED;
@@ -8,6 +8,7 @@ use core::ptr;
 
 /// An allocator's totals since it started.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct HeapUse {
     /// Calls that asked for memory.
     pub allocations: u64,
@@ -15,14 +16,18 @@ pub struct HeapUse {
     pub bytes: u64,
 }
 
-/// What lets a [`Harness`](super::Harness) measure stack, heap and cold caches.
-///
-/// Each part is optional. Without it, the figure that needs it gives a reason.
+impl HeapUse {
+    /// These totals.
+    pub const fn new(allocations: u64, bytes: u64) -> Self {
+        Self { allocations, bytes }
+    }
+}
+
+/// What lets a [`Harness`](super::Harness) measure stack and heap. Each part is optional.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Platform {
-    stack_limit: Option<usize>,
-    heap_use: Option<fn() -> HeapUse>,
-    pub(super) evict_caches: Option<fn()>,
+    pub(super) stack_limit: Option<usize>,
+    pub(super) heap_use: Option<fn() -> HeapUse>,
 }
 
 /// Room under the measuring function for the calls that paint and scan the stack.
@@ -34,7 +39,6 @@ impl Platform {
         Self {
             stack_limit: None,
             heap_use: None,
-            evict_caches: None,
         }
     }
 
@@ -50,12 +54,6 @@ impl Platform {
     /// Gives the allocator's totals, for `heap-allocations` and `heap-bytes`.
     pub const fn heap_use(mut self, totals: fn() -> HeapUse) -> Self {
         self.heap_use = Some(totals);
-        self
-    }
-
-    /// Gives a function that empties the caches, for cold measurements.
-    pub const fn evict_caches(mut self, evict: fn()) -> Self {
-        self.evict_caches = Some(evict);
         self
     }
 

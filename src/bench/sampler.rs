@@ -7,7 +7,7 @@ use super::traced::MEASURING_SEED;
 use super::wire::Role;
 use crate::event::{Family, Generic};
 use crate::plan::Slot;
-use crate::pmu::{Backend, Call, Programmed, Reason, cpu};
+use crate::pmu::{Backend, Call, Pmu, Programmed, Reason, cpu};
 
 const DEFAULT_SAMPLES: usize = 101;
 /// This many equal readings in a row from an exact counter settle the matter.
@@ -32,8 +32,8 @@ const ROLES: [Role; 3] = [Role::Body, Role::Empty, Role::Yardstick];
 pub(super) struct Settings<'a> {
     /// Exactly this many, as far as the buffer has room.
     pub(super) samples: Option<u32>,
-    /// For cold samples: what empties the caches, or why nothing can.
-    pub(super) evict: Option<Result<fn(), Reason>>,
+    /// For cold samples: what empties the caches.
+    pub(super) evict: Option<fn()>,
     pub(super) patience: &'a Patience,
 }
 
@@ -97,10 +97,40 @@ impl Samples<'_> {
     }
 }
 
-pub(super) struct Sampler<'p, 'l, 's, B: Backend> {
-    programmed: Programmed<'p, B>,
+/// Programs the lines and samples them. A line that the PMU refuses gets the reason, and no samples.
+///
+/// Never inlined, so that none of its state is on the stack while the samples are sent.
+#[inline(never)]
+pub(super) fn take<'s, B: Backend>(
+    pmu: &mut Pmu<B>,
+    lines: &mut [Line<B::Event>],
+    settings: &Settings<'_>,
+    buffer: &'s mut [u64],
+    job: &mut Job<'_, '_, '_>,
+) -> Result<Samples<'s>, Misuse> {
+    let mut programmed = Programmed::new(pmu);
+    // Those that count go first, and keep their order.
+    let mut counting = 0;
+    for row in 0..lines.len() {
+        match programmed.add(&lines[row].event, lines[row].slot) {
+            Ok(()) => {
+                lines.swap(counting, row);
+                counting += 1;
+            }
+            Err(reason) => lines[row].reason = Some(reason),
+        }
+    }
+    let mut sampler = Sampler::new(&mut programmed, &mut lines[..counting], settings, buffer)?;
+    if counting != 0 {
+        sampler.run(job);
+    }
+    Ok(sampler.samples)
+}
+
+struct Sampler<'p, 'l, 's, B: Backend> {
+    programmed: &'l mut Programmed<'p, B>,
     lines: &'l mut [Line<B::Event>],
-    settings: Settings<'l>,
+    settings: &'l Settings<'l>,
     samples: Samples<'s>,
     /// Room for a batch's inputs and outputs.
     arena: &'s mut [u64],
@@ -109,13 +139,13 @@ pub(super) struct Sampler<'p, 'l, 's, B: Backend> {
 }
 
 impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
-    pub(super) fn new(
-        programmed: Programmed<'p, B>,
+    fn new(
+        programmed: &'l mut Programmed<'p, B>,
         lines: &'l mut [Line<B::Event>],
-        settings: Settings<'l>,
+        settings: &'l Settings<'l>,
         buffer: &'s mut [u64],
     ) -> Result<Self, Misuse> {
-        let runs = lines.len() * ROLES.len();
+        let runs = lines.len().max(1) * ROLES.len();
         let room = buffer.len() / runs;
         if room < IDENTICAL_SAMPLES {
             return Err("the harness's buffer is too small: give it 9 words for each counter");
@@ -142,7 +172,7 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
         })
     }
 
-    pub(super) fn run(mut self, job: &mut Job<'_, '_, '_>) -> Samples<'s> {
+    fn run(&mut self, job: &mut Job<'_, '_, '_>) {
         // The first call pays for cold caches and lazy set-up.
         self.window(job.empty, Role::Empty);
         self.window(job.body, Role::Body);
@@ -156,7 +186,7 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
             }
         }
         let estimates = |line: &Line<_>| line.reason == Some(Reason::ESTIMATED_CYCLES);
-        if self.lines.iter().any(estimates) {
+        if B::MAY_BE_COARSE && self.lines.iter().any(estimates) {
             self.choose_yardstick(job);
         }
 
@@ -168,19 +198,18 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
             spent = spent.saturating_add(self.sample(job));
         }
         self.judge();
-        self.samples
     }
 
     /// Takes one sample of each role, and gives the body's largest reading.
     fn sample(&mut self, job: &mut Job<'_, '_, '_>) -> u64 {
-        if let Some(Ok(evict)) = self.settings.evict {
+        if let Some(evict) = self.settings.evict {
             self.cold_window(job, evict);
         } else {
             self.window(job.body, Role::Body);
         }
         let length = self.largest(Role::Body);
         self.window(job.empty, Role::Empty);
-        if let Some((rounds, overhead)) = self.yardstick {
+        if let Some((rounds, overhead)) = self.yardstick.filter(|_| B::MAY_BE_COARSE) {
             // The body, or the eviction before it, may have pushed the chain out of the caches.
             self.time_yardstick(1);
             let net = self.time_yardstick(rounds).saturating_sub(overhead);
@@ -230,7 +259,7 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
 
     /// The ticks of one call, where the lines are a timer's.
     fn time(&mut self, call: Call<'_>) -> u64 {
-        cpu::without_interrupts(|| self.programmed.count(call));
+        self.programmed.count_undisturbed(call);
         let timer = &self.lines[0];
         let reading = self.programmed.pmu.backend.read(&timer.event, timer.slot);
         reading.unwrap_or(0)
@@ -261,7 +290,8 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
     fn is_coarse(&self) -> bool {
         let pmu = &*self.programmed.pmu;
         let counts = |generic: Generic| pmu.admit(generic).0.is_some();
-        pmu.identity().family == Family::Timer
+        B::MAY_BE_COARSE
+            && pmu.identity().family == Family::Timer
             && !counts(Generic::Cycles)
             && !counts(Generic::Instructions)
     }
@@ -303,9 +333,12 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
     }
 
     fn window(&mut self, body: &mut Body<'_>, role: Role) {
-        body.batch(MEASURING_SEED, self.samples.batch, self.arena, |call| {
-            cpu::without_interrupts(|| self.programmed.count(call));
-        });
+        let count = |call: Call<'_>| self.programmed.count_undisturbed(call);
+        if B::MAY_BE_COARSE {
+            body.batch(MEASURING_SEED, self.samples.batch, self.arena, count);
+        } else {
+            body.once(MEASURING_SEED, count);
+        }
         self.read(role);
     }
 
@@ -313,10 +346,11 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
     /// back, so that the misses are the body's.
     fn cold_window(&mut self, job: &mut Job<'_, '_, '_>, evict: fn()) {
         job.body.once(MEASURING_SEED, |call| {
-            cpu::without_interrupts(|| {
+            let set = self.programmed.set;
+            self.programmed.pmu.backend.undisturbed(|backend| {
                 evict();
-                job.empty.once(0, |empty| self.programmed.count(empty));
-                self.programmed.count(call);
+                job.empty.once(0, |empty| backend.count(set, empty));
+                backend.count(set, call);
             });
         });
         self.read(Role::Body);

@@ -27,7 +27,7 @@ fn traced(call: Call<'_>) {
 }
 
 /// Opens a window on the empty body and two on the body, and gives their number.
-pub(super) fn body(job: Job<'_, '_, '_>) -> u32 {
+pub(super) fn body(job: &mut Job<'_, '_, '_>) -> u32 {
     job.empty.once(MEASURING_SEED, traced);
     job.body.once(MEASURING_SEED, traced);
     job.body.once(MEASURING_SEED, traced);
@@ -35,7 +35,7 @@ pub(super) fn body(job: Job<'_, '_, '_>) -> u32 {
 }
 
 /// Opens a window for each of `count` secrets, all at one address, and gives their number.
-pub(super) fn secrets(job: Job<'_, '_, '_>, count: u32) -> u32 {
+pub(super) fn secrets(job: &mut Job<'_, '_, '_>, count: u32) -> u32 {
     if !job.has_secret {
         return 0;
     }

@@ -31,6 +31,10 @@ pub(crate) fn of(family: Family) -> Option<&'static dyn Dialect> {
         Family::Timer => Some(&super::timer::Timer),
         #[cfg(feature = "catalog-arm")]
         Family::Arm => Some(&super::arm::Arm),
+        #[cfg(feature = "catalog-arm")]
+        Family::CortexM => Some(&super::cortex_m::dialect::CortexM),
+        #[cfg(feature = "catalog-riscv")]
+        Family::RiscV => Some(&super::riscv::dialect::RiscV),
         #[allow(unreachable_patterns, reason = "it depends on the features")]
         _ => None,
     }

@@ -19,6 +19,10 @@ pub enum Family {
     Amd = 5,
     /// The s390x CPU-measurement counter facility.
     S390x = 6,
+    /// The hardware performance monitor of RISC-V.
+    RiscV = 7,
+    /// The DWT unit of a Cortex-M.
+    CortexM = 8,
 }
 
 impl Family {
@@ -32,6 +36,8 @@ impl Family {
             4 => Self::NetBurst,
             5 => Self::Amd,
             6 => Self::S390x,
+            7 => Self::RiscV,
+            8 => Self::CortexM,
             _ => return None,
         })
     }

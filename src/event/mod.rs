@@ -3,6 +3,7 @@
 pub mod arm;
 #[cfg(feature = "names")]
 mod catalog;
+pub mod cortex_m;
 mod counter_set;
 #[cfg(feature = "names")]
 #[cfg_attr(
@@ -16,6 +17,7 @@ pub mod netburst;
 #[cfg(feature = "names")]
 mod pmu_info;
 mod portable;
+pub mod riscv;
 pub mod s390x;
 #[cfg(feature = "names")]
 mod spec;

@@ -104,7 +104,11 @@ impl Event {
 
     /// Pins the event to one counter.
     pub const fn on(self, counter: u8) -> Self {
-        let counters = CounterSet(self.counters.0 & CounterSet::only(counter).0);
+        self.within(CounterSet::only(counter))
+    }
+
+    pub(crate) const fn within(self, set: CounterSet) -> Self {
+        let counters = CounterSet(self.counters.0 & set.0);
         Self { counters, ..self }
     }
 }

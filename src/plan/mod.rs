@@ -104,6 +104,7 @@ pub fn one_pass<D: Demand>(
 ///
 /// Only events that share registers can make it more than the least, and never when one pass
 /// would do. The error holds an event that no counter can take.
+#[inline(never)]
 pub fn fewest_passes<D: Demand>(
     events: &[Option<D>],
     available: CounterSet,

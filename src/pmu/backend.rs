@@ -1,8 +1,18 @@
 //! The shape that every driver shares.
 
+use super::native::cpu;
 use super::{Call, Health, Reason, health};
 use crate::event::{CounterSet, Event, Generic, Identity};
 use crate::plan::{Demand, Slot};
+
+pub(super) mod sealed {
+    /// Keeps a trait to this crate, so that it may gain items.
+    #[allow(unreachable_pub, unnameable_types, reason = "that is the seal")]
+    pub trait Sealed {}
+}
+
+impl sealed::Sealed for Event {}
+impl sealed::Sealed for Generic {}
 
 /// The groups of events that work or fail together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +61,7 @@ impl<E> Resolved<E> {
 ///
 /// A driver sees `save`; `program` for each event; any run of `reset`, `start` and `stop`, `call`
 /// and `read`; then `restore`. `start` is never given an empty set.
-pub trait Backend: Sized {
+pub trait Backend: Sized + sealed::Sealed {
     /// The driver's typed event.
     #[doc(hidden)]
     type Event: Demand + Copy;
@@ -61,6 +71,14 @@ pub trait Backend: Sized {
     /// What `stop` needs, small enough to stay in registers.
     #[doc(hidden)]
     type Window: Copy;
+
+    /// Whether it may fall back on a timer that is slower than the core. If not, the harness
+    /// links nothing that copes with one.
+    #[doc(hidden)]
+    const MAY_BE_COARSE: bool = true;
+    /// Whether, on silicon, only cycles can be counted over a body of any length.
+    #[doc(hidden)]
+    const COUNTS_ONLY_CYCLES_FREELY: bool = false;
 
     /// The family and the ID registers.
     #[doc(hidden)]
@@ -121,6 +139,21 @@ pub trait Backend: Sized {
     #[doc(hidden)]
     fn call(&mut self, set: CounterSet, call: Call<'_>);
 
+    /// Counts one call, from 0.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn count(&mut self, set: CounterSet, call: Call<'_>) {
+        self.reset(set);
+        self.call(set, call);
+    }
+
+    /// Runs `action` with interrupts masked, all but one that the counters need.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn undisturbed(&mut self, action: impl FnOnce(&mut Self)) {
+        cpu::without_interrupts(|| action(self));
+    }
+
     /// The count since the last reset, or a reason if it overflowed or was tampered with.
     #[doc(hidden)]
     fn read(&mut self, event: &Self::Event, slot: Slot) -> Result<u64, Reason>;
@@ -165,7 +198,7 @@ pub trait Backend: Sized {
 
 /// What [`Pmu::counters`](super::Pmu::counters) takes: a generic event, an [`Event`], or the
 /// driver's own typed event, which links no mapping.
-pub trait IntoEvent<B: Backend>: Copy {
+pub trait IntoEvent<B: Backend>: Copy + sealed::Sealed {
     /// Whether each such event is pinned to one counter or free to take any general one. If
     /// so, no search for a seating is linked.
     #[doc(hidden)]

@@ -34,8 +34,15 @@ impl<'p, B: Backend> Programmed<'p, B> {
     /// Counts one call, from 0.
     #[inline(always)]
     pub(crate) fn count(&mut self, call: Call<'_>) {
-        self.pmu.backend.reset(self.set);
-        self.pmu.backend.call(self.set, call);
+        self.pmu.backend.count(self.set, call);
+    }
+
+    /// The same, with interrupts masked.
+    #[cfg(feature = "harness")]
+    #[inline(always)]
+    pub(crate) fn count_undisturbed(&mut self, call: Call<'_>) {
+        let set = self.set;
+        (self.pmu.backend).undisturbed(|backend| backend.count(set, call));
     }
 }
 

@@ -103,8 +103,7 @@ fn count_loop<B: Backend>(backend: &mut B, event: &B::Event, rounds: usize) -> u
     cpu::without_interrupts(|| {
         let saved = backend.save();
         let count = backend.program(event, slot).and_then(|()| {
-            backend.reset(set);
-            backend.call(set, Call::known_loop(rounds));
+            backend.count(set, Call::known_loop(rounds));
             backend.read(event, slot)
         });
         backend.restore(&saved);

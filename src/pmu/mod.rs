@@ -8,17 +8,23 @@ mod reason;
 pub mod arm;
 mod backend;
 mod call;
+pub mod cortex_m;
 mod counters;
 mod health;
 mod native;
 mod owner;
 mod reading;
+// These two need a lock, which the smallest cores cannot make.
+#[cfg(target_has_atomic = "8")]
 mod regions;
+#[cfg(target_has_atomic = "8")]
+pub mod x86;
+
+pub mod riscv;
 pub mod s390x;
 mod sampling;
 mod timer;
 mod token;
-pub mod x86;
 
 pub use backend::{Backend, Class, IntoEvent, Resolved};
 pub use call::{Call, KNOWN_LOOP_INSTRUCTIONS};
@@ -27,12 +33,15 @@ pub use health::Health;
 pub use native::Native;
 pub use reading::{Reading, Status};
 pub use reason::Reason;
+#[cfg(target_has_atomic = "8")]
 pub use regions::{Region, Regions, RegionsError};
 pub use sampling::{Sample, Sampler, SamplingError};
 pub use timer::{Clock, Timer, TimerDriver, TimerEvent};
 pub use token::{Outlook, Pmu, Taken};
 
-pub(crate) use counters::Programmed;
+pub(crate) use {backend::sealed::Sealed, counters::Programmed};
 
 #[cfg(feature = "harness")]
-pub(crate) use {call::Entry, native::align_function, native::cpu, native::expose};
+pub(crate) use {
+    call::Entry, native::IS_MICROCONTROLLER, native::align_function, native::cpu, native::expose,
+};

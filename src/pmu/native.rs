@@ -3,24 +3,59 @@
 //! An architecture offers a module `cpu` with the same items as the fallback below, among them
 //! the driver `Native` and `detect`, which must never fault.
 
+use super::Reason;
+
 core::cfg_select! {
     target_arch = "s390x" => {
         pub(crate) use super::s390x::cpu;
+        const OWN_REASONS: &[Reasons] = &[super::s390x::REASONS];
     }
     target_arch = "x86_64" => {
         pub(crate) use super::x86::cpu;
+        const OWN_REASONS: &[Reasons] = &[super::x86::REASONS, super::x86::netburst::REASONS];
+    }
+    cortex_m => {
+        pub(crate) use super::cortex_m::cpu;
+        const OWN_REASONS: &[Reasons] = &[super::cortex_m::REASONS];
     }
     any(
         target_arch = "aarch64",
         all(target_arch = "arm", target_os = "none", target_has_atomic = "64"),
     ) => {
         pub(crate) use super::arm::cpu;
+        const OWN_REASONS: &[Reasons] = &[super::arm::REASONS];
+    }
+    all(target_os = "none", any(target_arch = "riscv32", target_arch = "riscv64")) => {
+        pub(crate) use super::riscv::cpu;
+        const OWN_REASONS: &[Reasons] = &[super::riscv::REASONS];
     }
     _ => {
         #[path = "unknown_cpu.rs"]
         pub(crate) mod cpu;
+        const OWN_REASONS: &[Reasons] = &[];
     }
 }
+
+pub(super) type Reasons = &'static [(Reason, &'static str)];
+
+/// The texts of the drivers' reasons. Firmware links its own architecture's; a host reads them all.
+pub(super) const DRIVER_REASONS: &[Reasons] = if cfg!(target_os = "none") {
+    OWN_REASONS
+} else {
+    &[
+        super::arm::REASONS,
+        super::cortex_m::REASONS,
+        super::riscv::REASONS,
+        super::s390x::REASONS,
+        #[cfg(target_has_atomic = "8")]
+        super::x86::REASONS,
+        #[cfg(target_has_atomic = "8")]
+        super::x86::netburst::REASONS,
+    ]
+};
+
+/// There is one core, and RAM is counted in kilobytes.
+pub(crate) const IS_MICROCONTROLLER: bool = cfg!(cortex_m);
 
 /// The driver for the CPU that this code is built for.
 pub type Native = cpu::Native;
@@ -45,6 +80,15 @@ pub(crate) fn align_function() {
     unsafe {
         core::arch::asm!(".p2align 6,,1", options(nomem, nostack, preserves_flags));
     }
+    // With relaxation on, the padding would be left to the linker, which ignores the limit.
+    #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+    // SAFETY: as above.
+    unsafe {
+        core::arch::asm!(
+            ".option push; .option norelax; .p2align 6,,1; .option pop",
+            options(nomem, nostack, preserves_flags),
+        );
+    }
 }
 
 /// Keeps `value` in memory. Unlike `black_box`, this is no call even when not optimised.
@@ -55,6 +99,8 @@ pub(crate) fn expose<T>(value: *const T) {
         any(
             target_arch = "aarch64",
             target_arch = "arm",
+            target_arch = "riscv32",
+            target_arch = "riscv64",
             target_arch = "s390x",
             target_arch = "x86_64"
         ) => {

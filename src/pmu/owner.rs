@@ -3,11 +3,11 @@
 //! Only loads and stores are used: exclusive accesses can fail for ever while the MMU is off, and
 //! some cores have none. That is enough because a core writes only its own entry.
 
-use super::native::cpu;
+use super::native::{IS_MICROCONTROLLER, cpu};
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// A prime, so that cores numbered in clusters of 2^n still get entries of their own.
-const ENTRIES: u32 = 61;
+const ENTRIES: u32 = if IS_MICROCONTROLLER { 1 } else { 61 };
 
 /// The complement of the owning core's number, so that 0 means free.
 static OWNERS: [AtomicU32; ENTRIES as usize] = [const { AtomicU32::new(0) }; ENTRIES as usize];

@@ -1,6 +1,7 @@
 //! Why a reading is not plainly measured. A reason is two bytes; its text is linked only if shown.
 
 use super::Status;
+use super::native::DRIVER_REASONS;
 use core::fmt;
 use core::num::NonZeroU16;
 
@@ -11,7 +12,8 @@ pub struct Reason(NonZeroU16);
 /// Declares reasons, and a table `REASONS` of their texts.
 ///
 /// The numbers travel in captures, so they never change. Each architecture has a range:
-/// 0x000 for all, 0x100 for Arm, 0x200 for x86, 0x300 for s390x.
+/// 0x000 for all, 0x100 for Arm, 0x200 for x86, 0x300 for s390x, 0x400 for RISC-V and 0x500 for
+/// Cortex-M.
 macro_rules! reasons {
     ($($name:ident = $number:literal, $status:ident, $text:literal;)*) => {
         impl $crate::pmu::Reason {
@@ -26,13 +28,11 @@ macro_rules! reasons {
     };
 }
 
-const TABLES: &[&[(Reason, &str)]] = &[
-    REASONS,
-    super::arm::REASONS,
-    super::s390x::REASONS,
-    super::x86::REASONS,
-    super::x86::netburst::REASONS,
-];
+fn known() -> impl Iterator<Item = &'static (Reason, &'static str)> {
+    REASONS
+        .iter()
+        .chain(DRIVER_REASONS.iter().copied().flatten())
+}
 
 reasons! {
     NO_PMU = 0x001, Unsupported,
@@ -87,8 +87,6 @@ reasons! {
     NO_HEAP_COUNT = 0x015, Unsupported,
         "no allocator reports to the harness: turn on the `heap` feature of barebench-boards, or \
          give it `Platform::heap_use`";
-    NO_EVICTION = 0x016, Unsupported,
-        "the harness cannot empty the caches here: drop --cold, or give it `Platform::evict_caches`";
     NO_SAMPLER = 0x017, Unsupported,
         "this PMU cannot sample here: profile under QEMU without sampling";
     SAMPLING_PERIOD = 0x030, Unsupported,
@@ -134,8 +132,7 @@ impl Reason {
 
     /// The cause and the remedy.
     pub fn text(self) -> &'static str {
-        let mut known = TABLES.iter().copied().flatten();
-        known.find(|(reason, _)| *reason == self).map_or(
+        known().find(|(reason, _)| *reason == self).map_or(
             "the reason is from a later release: update cargo-barebench to read it",
             |(_, text)| text,
         )
@@ -163,7 +160,7 @@ mod tests {
     #[test]
     fn no_two_reasons_share_a_number() {
         let mut seen = [false; 0x1000];
-        for (reason, text) in TABLES.iter().copied().flatten() {
+        for (reason, text) in known() {
             let number = usize::from(reason.code() & 0xfff);
             assert!(!core::mem::replace(&mut seen[number], true), "{text}");
         }

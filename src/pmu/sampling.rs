@@ -3,7 +3,7 @@
 //! Each architecture builds its sampler in its own way, from memory that the caller lends it.
 //! From there on they are used alike.
 
-use super::Reason;
+use super::{Reason, Sealed};
 use core::fmt;
 use core::sync::atomic::{Ordering::SeqCst, compiler_fence};
 
@@ -95,7 +95,7 @@ impl core::error::Error for SamplingError {}
 ///     Ok((hits, lost))
 /// }
 /// ```
-pub trait Sampler {
+pub trait Sampler: Sealed {
     /// Samples about every `period` cycles from now on. Samples not yet drained are kept.
     ///
     /// # Errors

@@ -4,7 +4,7 @@
 //! counts instructions exactly. The self-test finds out whether that is so.
 
 use super::native::cpu;
-use super::{Backend, Call, Class, Health, KNOWN_LOOP_INSTRUCTIONS, Reason, Resolved};
+use super::{Backend, Call, Class, Health, KNOWN_LOOP_INSTRUCTIONS, Reason, Resolved, Sealed};
 use crate::event::{CounterSet, Event, Family, Generic, Identity, Levels, What};
 use crate::plan::{Choice, Demand, Slot};
 use core::hint::black_box;
@@ -150,6 +150,8 @@ impl<C: Clock> TimerDriver<C> {
         })
     }
 }
+
+impl<C> Sealed for TimerDriver<C> {}
 
 impl<C: Clock> Backend for TimerDriver<C> {
     type Event = TimerEvent;

@@ -177,7 +177,7 @@ fn nonsense_is_refused_at_its_token() {
             "commas between",
         ),
         ("rc4,{rc5}", "{", "whole spec"),
-        ("L2_RQSTS", "L2_RQSTS", "needs a unit mask"),
+        ("IDQ", "IDQ", "needs a unit mask"),
         (
             "cycles,instrutions",
             "instrutions",

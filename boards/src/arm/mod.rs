@@ -12,7 +12,7 @@ pub(crate) mod raspi;
 pub(crate) mod virt;
 
 use crate::boards::{Board, Selected};
-use crate::kernel::{self, paging};
+use crate::kernel::{self, Register, paging};
 use core::ops::Range;
 
 /// What an Arm board adds to its CPU.
@@ -63,27 +63,5 @@ unsafe extern "C" fn boot() -> ! {
     unsafe {
         cpu::enable_mmu(paging::build::<cpu::Tables>(Selected::DEVICES));
         kernel::start(kernel::ram().end)
-    }
-}
-
-/// A 32-bit device register.
-#[derive(Clone, Copy)]
-struct Register(usize);
-
-impl Register {
-    /// # Safety
-    /// `address` must be a register of this machine that cannot be made to change RAM.
-    const unsafe fn at(address: usize) -> Self {
-        Self(address)
-    }
-
-    fn read(self) -> u32 {
-        // SAFETY: `at` vouched for the address.
-        unsafe { core::ptr::with_exposed_provenance::<u32>(self.0).read_volatile() }
-    }
-
-    fn write(self, value: u32) {
-        // SAFETY: `at` vouched for the address.
-        unsafe { core::ptr::with_exposed_provenance_mut::<u32>(self.0).write_volatile(value) }
     }
 }

@@ -2,14 +2,14 @@
 
 #[cfg(feature = "heap")]
 mod allocator;
-#[cfg_attr(
-    board = "s390x-ccw",
-    expect(dead_code, reason = "it has no large pages")
-)]
+#[allow(dead_code, reason = "each board uses a part")]
 pub(crate) mod paging;
+mod register;
 
 #[cfg(feature = "heap")]
 pub(crate) use allocator::Allocator;
+#[allow(unused_imports, reason = "some boards have no such device")]
+pub(crate) use register::Register;
 
 use barebench_wire::{Cause, Options};
 use core::ops::Range;

@@ -17,21 +17,22 @@ pub(crate) enum Item<'a> {
 /// The image's defmt strings, for a program loaded `bias` bytes from where it was linked.
 pub(crate) fn table(elf: &[u8], bias: u64) -> Result<Table> {
     let table = Table::parse(elf)?.context("the image has no defmt strings")?;
-    if bias as u16 == 0 {
-        return Ok(table);
-    }
-    // A message's index is the low half of an address, so it moves with the program.
+    // A message's index is the low 16 bits of an address, so it moves with the program.
     let mut table = serde_json::to_value(table)?;
     let entries = table["entries"]
         .as_object_mut()
         .context("defmt's table has changed")?;
     for (index, entry) in std::mem::take(entries) {
-        entries.insert(
-            index.parse::<u16>()?.wrapping_add(bias as u16).to_string(),
-            entry,
-        );
+        let index = index.parse::<u64>()?.wrapping_add(bias) as u16;
+        entries.insert(index.to_string(), entry);
     }
     Ok(serde_json::from_value(table)?)
+}
+
+/// The record in a decoded message. A decoder gives text only, and prints bytes as a list of numbers.
+pub(crate) fn sealed_in(text: &str) -> Option<Vec<u8>> {
+    let (_, rest) = text.split_once(FRAME_PREFIX)?;
+    serde_json::from_str(rest.split_inclusive(']').next()?).ok()
 }
 
 pub(crate) struct Decoder<'t>(Box<dyn StreamDecoder + Send + Sync + 't>);
@@ -57,17 +58,13 @@ impl<'t> Decoder<'t> {
                     continue;
                 }
             };
-            let text = frame.display_message().to_string();
-            // The decoder gives text only, and prints bytes as a list of numbers.
-            let sealed = text
-                .strip_prefix(FRAME_PREFIX)
-                .map(serde_json::from_str::<Vec<u8>>);
+            let sealed = sealed_in(&frame.display_message().to_string());
             take(match &sealed {
-                Some(Ok(sealed)) => match Record::read(sealed) {
+                Some(sealed) => match Record::read(sealed) {
                     Ok((number, record)) => Item::Record(number, record),
                     Err(error) => Item::Damaged(error),
                 },
-                _ => Item::Log(frame.display(false).to_string()),
+                None => Item::Log(frame.display(false).to_string()),
             })?;
         }
     }

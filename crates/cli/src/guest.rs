@@ -143,10 +143,12 @@ impl Guest {
         }
         let status = status.map_or("no exit status".to_owned(), |status| status.to_string());
         let complaints = String::from_utf8_lossy(&complaints);
-        // This one only says that the guest slept with no timer set, as a finished one does.
+        // These only say that a finished guest slept with no timer set, and that a network card
+        // which the machine cannot do without has no network.
+        let harmless = ["no active timers", "has no peer"];
         let lines = complaints
             .lines()
-            .filter(|line| !line.ends_with("no active timers"));
+            .filter(|line| !harmless.iter().any(|end| line.ends_with(end)));
         (status, Vec::from_iter(lines).join("\n"))
     }
 

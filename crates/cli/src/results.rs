@@ -44,9 +44,14 @@ pub(crate) fn setup(image: &Image, cold: bool) -> Setup {
     Setup {
         board: image.board.name.clone(),
         target: build.target.clone(),
-        soft_float: ["-eabi", "-softfloat", "x86_64-unknown-none"]
-            .iter()
-            .any(|end| build.target.ends_with(end)),
+        soft_float: [
+            "-eabi",
+            "-softfloat",
+            "imac-unknown-none-elf",
+            "x86_64-unknown-none",
+        ]
+        .iter()
+        .any(|end| build.target.ends_with(end)),
         compiler: build.compiler.clone(),
         profile: format!("{profile}, opt-level {}", build.opt_level),
         cold,

@@ -5,6 +5,8 @@
 
 pub mod arm;
 pub mod conformance;
+pub mod cortex_m;
 pub mod netburst;
+pub mod riscv;
 pub mod s390x;
 pub mod x86;

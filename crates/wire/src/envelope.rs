@@ -9,6 +9,9 @@ pub const FORMAT: u8 = 1;
 /// A buffer of this size holds any record that keeps to the stated limits.
 pub const MAX_RECORD_BYTES: usize = 512;
 
+/// The same for any record but a failure.
+pub const MAX_PLAIN_RECORD_BYTES: usize = 184;
+
 // A table would cost the image 1 KiB to speed up code that runs outside the window.
 const CHECKSUM: Crc<u32, NoTable> = Crc::<u32, NoTable>::new(&CRC_32_ISCSI);
 
@@ -34,7 +37,13 @@ pub(crate) fn seal<'b>(message: &impl Serialize, buffer: &'b mut [u8]) -> Result
     let length = postcard::to_slice(&(FORMAT, message), buffer)
         .map_err(|_| too_long)?
         .len();
-    let (content, rest) = buffer.split_at_mut(length);
+    add_checksum(buffer, length)
+}
+
+/// Seals the first `length` bytes.
+pub(crate) fn add_checksum(buffer: &mut [u8], length: usize) -> Result<&[u8], Error> {
+    let too_long = Error::TooLong(buffer.len());
+    let (content, rest) = buffer.split_at_mut_checked(length).ok_or(too_long)?;
     *rest.first_chunk_mut().ok_or(too_long)? = CHECKSUM.checksum(content).to_le_bytes();
     Ok(&buffer[..length + 4])
 }

@@ -8,8 +8,9 @@ mod envelope;
 mod options;
 mod record;
 mod secrets;
+mod writer;
 
-pub use envelope::{Error, FORMAT, MAX_RECORD_BYTES};
+pub use envelope::{Error, FORMAT, MAX_PLAIN_RECORD_BYTES, MAX_RECORD_BYTES};
 pub use options::{Action, MAX_EVENTS, MAX_FILTERS, OPTIONS_BYTES, OPTIONS_SYMBOL, Options};
 pub use record::{
     BANNER_PREFIX, Cause, EventCode, FRAME_PREFIX, Failure, Hello, MAX_NAME_BYTES,

@@ -183,11 +183,6 @@ pub enum Cause {
 }
 
 impl<'a> Record<'a> {
-    /// Seals the record as number `sequence` of its boot, counting from 0.
-    pub fn write<'b>(&self, sequence: u32, buffer: &'b mut [u8]) -> Result<&'b [u8], Error> {
-        envelope::seal(&(sequence, self), buffer)
-    }
-
     /// Checks a sealed record, and gives its number and itself.
     pub fn read(bytes: &'a [u8]) -> Result<(u32, Self), Error> {
         envelope::open(bytes)

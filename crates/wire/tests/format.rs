@@ -58,6 +58,19 @@ fn the_largest_record_fits_its_buffer() {
     });
     assert!(largest.write(u32::MAX, &mut [0; MAX_RECORD_BYTES]).is_ok());
     assert_eq!(largest.write(0, &mut [0; 100]), Err(Error::TooLong(100)));
+
+    let (index, name) = (u32::MAX, &text[..MAX_NAME_BYTES]);
+    let (values, lost) = ([u64::MAX; MAX_SAMPLES_PER_RECORD].into(), u64::MAX);
+    for plain in [
+        Record::Begin { index, name },
+        Record::Addresses { values, lost },
+    ] {
+        assert!(
+            plain
+                .write(u32::MAX, &mut [0; MAX_PLAIN_RECORD_BYTES])
+                .is_ok()
+        );
+    }
 }
 
 #[test]
@@ -78,4 +91,79 @@ fn the_most_events_fit_the_options_block_and_an_unfilled_one_is_none() {
     assert_eq!(Options::read(&block), Ok(None));
     options.write(&mut block).unwrap();
     assert_eq!(Options::read(&block), Ok(Some(options)));
+}
+
+#[test]
+fn every_kind_of_record_is_written_as_postcard_would() {
+    let event = |family| EventCode {
+        family,
+        config: 1 << 40,
+        extra: 300,
+        counters: u64::MAX,
+        levels: 200,
+    };
+    let series = |family, reason| Series {
+        event: event(family),
+        position: 130,
+        pass: 131,
+        reason,
+        batch: 1 << 16,
+        step: 26,
+        yardstick: 800,
+        disturbed: true,
+    };
+    let failure = |location, pc, caller| Failure {
+        cause: Cause::Misuse,
+        message: "é",
+        location,
+        pc,
+        caller,
+    };
+    let used = |resource, amount| Record::Used { resource, amount };
+    let values = || [0, 127, 128, u64::MAX].into_iter().collect();
+    let records = [
+        Record::Hello(Hello {
+            build: u64::MAX - 1,
+            family: 129,
+            words: [1, 2, 3, 4, 5, 6, 700, u32::MAX],
+            counters: 1 << 63,
+            width: 200,
+            emulated: true,
+            trouble: [None, Some(0x3001), Some(5)],
+        }),
+        BEGIN,
+        Record::Series(series(None, Some(0x1011))),
+        Record::Series(series(Some(200), None)),
+        Record::Samples {
+            role: Role::Yardstick,
+            values: values(),
+        },
+        used(Resource::HeapBytes, Ok(1 << 33)),
+        used(Resource::StackBytes, Err(0x3014)),
+        Record::Addresses {
+            values: values(),
+            lost: 999,
+        },
+        Record::Unsampled(0x3017),
+        Record::End {
+            bytes: Some(1024),
+            items: None,
+            body: 1 << 47,
+            empty: 1 << 46,
+            traced: 3,
+        },
+        Record::Failed(failure(Some(("a.rs", 700)), None, Some(9))),
+        Record::Failed(failure(None, Some(1 << 31), None)),
+        Record::Done,
+        Record::Outlook(Some(0x3003)),
+    ];
+    for record in records {
+        let mut buffer = [0; MAX_RECORD_BYTES];
+        let expected = sealed(postcard::to_slice(&(1u8, 70_000u32, &record), &mut buffer).unwrap());
+        assert_eq!(
+            record.write(70_000, &mut buffer),
+            Ok(&*expected),
+            "{record:?}"
+        );
+    }
 }

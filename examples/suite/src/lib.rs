@@ -22,6 +22,8 @@ pub fn sum(words: &[u32]) -> u32 {
             "2:",
             #[cfg(target_arch = "arm")]
             "ldr {word}, [{next}], #4; add {sum}, {sum}, {word}; subs {left}, #1; bne 2b",
+            #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+            "lw {word}, 0({next}); add {sum}, {sum}, {word}; addi {next}, {next}, 4; addi {left}, {left}, -1; bnez {left}, 2b",
             #[cfg(target_arch = "aarch64")]
             "ldr {word:w}, [{next}], #4\n add {sum:w}, {sum:w}, {word:w}\n subs {left}, {left}, #1\n b.ne 2b",
             #[cfg(target_arch = "x86_64")]

@@ -11,7 +11,7 @@ use super::unit::Unit;
 use crate::event::arm::{Core, Event};
 use crate::event::{self, CounterSet, Family, Identity, What};
 use crate::plan::Slot;
-use crate::pmu::{Backend, Call, Class, Health, IntoEvent, Reason, Resolved};
+use crate::pmu::{Backend, Call, Class, Health, IntoEvent, Reason, Resolved, Sealed};
 
 /// The driver of an Arm core's PMU.
 pub struct Driver<R> {
@@ -50,10 +50,15 @@ impl<R: Registers> Driver<R> {
     }
 }
 
+impl<R> Sealed for Driver<R> {}
+impl Sealed for Event {}
+
 impl<R: Registers> Backend for Driver<R> {
     type Event = Event;
     type Saved = ();
     type Window = u32;
+
+    const MAY_BE_COARSE: bool = false;
 
     fn identity(&self) -> Identity {
         self.describe().into()

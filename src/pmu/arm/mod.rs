@@ -30,7 +30,7 @@ core::cfg_select! {
         mod aarch64;
         pub(crate) use aarch64::cpu;
     }
-    // On stable Rust, only its lack of 64-bit atomics tells Cortex-M, which has no such PMU.
+    // Cores with no 64-bit atomics are Cortex-M, or older than this PMU.
     all(target_arch = "arm", target_os = "none", target_has_atomic = "64") => {
         mod aarch32;
         mod this_core;

@@ -8,7 +8,7 @@ use super::registers::Register::*;
 use super::registers::{CYCLE_BIT, Registers};
 use super::unit::Unit;
 use crate::event::arm::{CYCLE_COUNTER, Event};
-use crate::pmu::{Call, Pmu, Programmed, Reason, Sample, Sampler, SamplingError};
+use crate::pmu::{Call, Pmu, Programmed, Reason, Sample, Sampler, SamplingError, Sealed};
 use core::cell::Cell;
 use core::ptr;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
@@ -180,6 +180,8 @@ impl<R: Registers> Pmu<Driver<R>> {
         })
     }
 }
+
+impl<R: Registers, const N: usize> Sealed for InterruptSampler<'_, R, N> {}
 
 impl<R: Registers, const N: usize> Sampler for InterruptSampler<'_, R, N> {
     fn start(&mut self, period: u64) -> Result<(), SamplingError> {

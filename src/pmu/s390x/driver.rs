@@ -7,7 +7,7 @@ use super::tod::Tod;
 use crate::event::s390x::{Counter, Facilities, Model, PLACES, Set};
 use crate::event::{CounterSet, Event, Family, Generic, Identity, What};
 use crate::plan::{Choice, Demand, Slot};
-use crate::pmu::{Backend, Call, Class, Health, IntoEvent, Reason, Resolved};
+use crate::pmu::{Backend, Call, Class, Health, IntoEvent, Reason, Resolved, Sealed};
 use crate::pmu::{TimerDriver, TimerEvent, health};
 
 /// Where an event's count comes from.
@@ -91,6 +91,9 @@ impl<M: Machine> Driver<M> {
         self.ticks = self.ticks.saturating_add(ticks);
     }
 }
+
+impl<M: Machine> Sealed for Driver<M> {}
+impl Sealed for Counter {}
 
 impl<M: Machine> Backend for Driver<M> {
     type Event = Source;

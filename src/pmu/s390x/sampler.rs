@@ -3,7 +3,7 @@
 use super::blocks::{Position, SamplingInfo, alert, mode, sampling_controls};
 use super::ring::{BASIC_ENTRY_BYTES, DATA_BYTES, Ring};
 use super::{Block, Driver, Machine, Page};
-use crate::pmu::{Call, Pmu, Reason, Sample, Sampler, SamplingError};
+use crate::pmu::{Call, Pmu, Reason, Sample, Sampler, SamplingError, Sealed};
 use core::marker::PhantomData;
 
 /// What the machine records in each sample.
@@ -122,6 +122,8 @@ impl<'p, 'm, M: Machine> BlockSampler<'p, 'm, M> {
         self.trouble = self.trouble.or(trouble);
     }
 }
+
+impl<M: Machine> Sealed for BlockSampler<'_, '_, M> {}
 
 impl<M: Machine> Sampler for BlockSampler<'_, '_, M> {
     fn start(&mut self, period: u64) -> Result<(), SamplingError> {

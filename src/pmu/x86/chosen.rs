@@ -10,7 +10,8 @@ use crate::event::x86::{AmdEvent, Encoding, IntelEvent, UncoreEvent};
 use crate::event::{CounterSet, Event, Generic, Identity, What};
 use crate::plan::{Choice, Demand, Slot};
 use crate::pmu::{
-    Backend, Call, Class, Clock, Health, IntoEvent, Reason, Resolved, TimerDriver, TimerEvent,
+    Backend, Call, Class, Clock, Health, IntoEvent, Reason, Resolved, Sealed, TimerDriver,
+    TimerEvent,
 };
 
 /// Beside a PMU, the time-stamp counter serves as these two: one for each of its names.
@@ -157,6 +158,8 @@ impl<C: Clock> Nested<'_, C> {
     }
 }
 
+impl<R: Registers, C: Clock> Sealed for Driver<R, C> {}
+
 impl<R: Registers, C: Clock> Backend for Driver<R, C> {
     type Event = AnyEvent;
     type Saved = Saved;
@@ -296,6 +299,8 @@ impl<R: Registers, C: Clock> Backend for Driver<R, C> {
 
 macro_rules! typed_events {
     ($($typed:ty),*) => {$(
+        impl Sealed for $typed {}
+
         impl<B: Backend> IntoEvent<B> for $typed {
             fn resolve(self, backend: &B) -> Result<Resolved<B::Event>, Reason> {
                 backend.resolve(self.event())

@@ -6,7 +6,7 @@ use super::{RawCounters, Registers, Switch, errata};
 use crate::event::x86::{Encoding, Vendor, selector};
 use crate::event::{CounterSet, Event, Generic, Identity};
 use crate::plan::Slot;
-use crate::pmu::{Backend, Call, Class, Reason, Resolved};
+use crate::pmu::{Backend, Call, Class, Reason, Resolved, Sealed};
 use heapless::Vec;
 
 /// The values that registers held before the driver changed them. There is room for all of a
@@ -116,6 +116,8 @@ impl<R: Registers> SelectorDriver<R> {
                 .is_none_or(|(msr, value)| registers.rdmsr(msr) == value)
     }
 }
+
+impl<R: Registers> Sealed for SelectorDriver<R> {}
 
 impl<R: Registers> Backend for SelectorDriver<R> {
     type Event = Encoding;

@@ -102,5 +102,8 @@ on_boards! {
     on_the_host: "host",
     slow_on_armv7_raspi2b: "armv7-raspi2b",
     slow_on_aarch64_raspi3b: "aarch64-raspi3b",
+    on_riscv64_virt: "riscv64-virt",
+    on_cortex_m4_mps2: "cortex-m4-mps2",
+    slow_on_riscv32_virt: "riscv32-virt",
     slow_on_s390x_ccw: "s390x-ccw",
 }

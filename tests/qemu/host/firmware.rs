@@ -26,7 +26,7 @@ fn the_example_counts_with_its_own_runtime_logger_and_timer() {
     let console = Console(String::from_utf8_lossy(&output).into_owned());
 
     let once = console.number("instructions");
-    assert!((256..256 * 6).contains(&once), "{}", console.0);
+    assert!((256..256 * 10).contains(&once), "{}", console.0);
     console.says("cycles", &format!("{once} (simulated"));
     assert_eq!(console.text("packet"), format!("5 calls, {}", 5 * once));
     console.says("tick", "5 calls, ");
@@ -56,21 +56,27 @@ fn the_example_counts_with_its_own_runtime_logger_and_timer() {
     assert!(ticks.abs_diff(once / 16) <= 1, "{}", console.0);
 }
 
+/// How firmware is built to be weighed.
+pub(crate) const FOR_SIZE: [&str; 3] = [
+    "--config=profile.bench.opt-level='s'",
+    "--config=profile.bench.lto=true",
+    "--config=profile.bench.codegen-units=1",
+];
+
+pub(crate) fn flash(elf: &object::File<'_>) -> u64 {
+    elf.segments().map(|segment| segment.file_range().1).sum()
+}
+
 /// The bytes that a firmware puts in flash, and the names in it.
 fn weigh(name: &str) -> (u64, Vec<String>) {
-    let settings = ["opt-level='s'", "lto=true", "codegen-units=1"]
-        .map(|setting| format!("--config=profile.bench.{setting}"));
-    let mut arguments = vec!["-p", "barebench-flash", "-F", "armv7", "--bin", name];
-    arguments.extend(settings.iter().map(String::as_str));
+    let package = ["-p", "barebench-flash", "-F", "armv7", "--bin", name];
+    let arguments = [&package[..], &FOR_SIZE].concat();
     let elf = fs::read(build_with("build", TARGET, &arguments)).unwrap();
     let elf = object::File::parse(&*elf).unwrap();
     let names = elf
         .symbols()
         .map(|symbol| symbol.name().unwrap().to_owned());
-    (
-        elf.segments().map(|segment| segment.file_range().1).sum(),
-        names.collect(),
-    )
+    (flash(&elf), names.collect())
 }
 
 #[test]

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 pub(crate) fn harness(board: &str) -> [u64; 2] {
     let all = match board {
         "armv7-virt" | "aarch64-virt" => "instructions,cycles,r00,r01,r03,r04,r05",
+        "riscv64-virt" | "riscv32-virt" => "instructions,cycles,r1,r2,r10019",
         _ => "instructions,ticks",
     };
     ["instructions", all].map(|events| {

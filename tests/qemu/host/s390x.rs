@@ -44,16 +44,9 @@ fn a_benchmark_is_measured_through_ecctr_and_an_unauthorised_set_is_prohibited()
     .exits(0);
     assert_eq!(ran.exact(BOARD, "some", "instructions"), 137);
     assert_eq!(ran.row(BOARD, "some", "cycles")["min"], 2 * 137);
-    assert_eq!(
-        ran.row(BOARD, "some", "cpum_cf::DTLB2_WRITES")["min"],
-        129 * 137
-    );
+    assert_eq!(ran.row(BOARD, "some", "DTLB2_WRITES")["min"], 129 * 137);
     for (benchmark, event, cause) in [
-        (
-            "some",
-            "cpum_cf::AES_CYCLES",
-            "may not use the counter's set",
-        ),
+        ("some", "AES_CYCLES", "may not use the counter's set"),
         ("losing", "instructions", "loss of counter data"),
     ] {
         let row = ran.row(BOARD, benchmark, event);

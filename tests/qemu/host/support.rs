@@ -9,7 +9,15 @@ use std::{env, fs};
 
 const COMMAND: &str = env!("CARGO_BIN_EXE_barebench-under-test");
 /// The boards whose kernels every general test covers.
-pub(crate) const KERNELS: [&str; 4] = ["armv7-virt", "aarch64-virt", "x86_64-pc", "s390x-ccw"];
+pub(crate) const KERNELS: [&str; 7] = [
+    "armv7-virt",
+    "aarch64-virt",
+    "x86_64-pc",
+    "s390x-ccw",
+    "riscv64-virt",
+    "riscv32-virt",
+    "cortex-m4-mps2",
+];
 
 pub(crate) fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR"))

@@ -18,6 +18,10 @@ fn window(board: &str) -> &'static str {
     }
 }
 
+fn is_arm(board: &str) -> bool {
+    ["armv7-virt", "aarch64-virt"].contains(&board)
+}
+
 fn function(image: &Path, part: &str) -> Range<u64> {
     let bytes = std::fs::read(image).unwrap();
     let elf = object::File::parse(bytes.as_slice()).unwrap();
@@ -97,7 +101,7 @@ fn the_window_holds_only_barriers_counter_accesses_and_the_call() {
 fn the_harness_floor_is_small_however_many_counters_run() {
     for board in KERNELS {
         let [one, all] = floors::harness(board);
-        let limit = if board.ends_with("-virt") { 8 } else { 12 };
+        let limit = if is_arm(board) { 8 } else { 12 };
         assert!(
             (1..=limit).contains(&one) && one == all,
             "{board}: {one}, {all}"
@@ -109,11 +113,10 @@ fn the_harness_floor_is_small_however_many_counters_run() {
 fn the_inline_window_costs_what_a_hand_written_one_does() {
     for board in KERNELS {
         let read = floors::counter_layer(board);
-        assert_eq!(read["inline"], read["by-hand"], "{board}");
-        assert!(
-            read["inline"] <= 3 || !board.ends_with("-virt"),
-            "{board}: {read:?}"
-        );
+        // There the clock is stored to memory, and the library loads the first stamp at once.
+        let more = if board == "s390x-ccw" { 2 } else { 0 };
+        assert_eq!(read["inline"], read["by-hand"] + more, "{board}");
+        assert!(!is_arm(board) || read["inline"] <= 3, "{board}: {read:?}");
         assert_eq!(read["inline-137"], read["inline"] + 137, "{board}");
         assert_eq!(read["measure-137"], 137, "{board}");
     }

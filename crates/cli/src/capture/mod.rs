@@ -51,7 +51,7 @@ pub(crate) fn follow(
         records: 0,
         last_record: Instant::now(),
     };
-    let mut frame = Vec::new();
+    let (mut frame, mut line) = (Vec::new(), Vec::new());
     let ending = 'reading: loop {
         let bytes = match source.next(listener.last_record, patience) {
             Ok(bytes) => bytes,
@@ -59,10 +59,21 @@ pub(crate) fn follow(
                 // The last frame may lack only its zero.
                 frame.push(0);
                 listener.frame(&mut decoder, &frame)?;
+                listener.line(&line)?;
                 break ending;
             }
         };
         source.keep(&bytes)?;
+        for piece in bytes.split_inclusive(|&byte| byte == b'\n') {
+            line.drain(..line.len().saturating_sub(LONGEST_FRAME));
+            line.extend(piece);
+            if line.ends_with(b"\n") {
+                listener.line(&std::mem::take(&mut line))?;
+                if !source.is_saved && listener.is_over() {
+                    break 'reading String::new();
+                }
+            }
+        }
         for piece in bytes.split_inclusive(|&byte| byte == 0) {
             frame.drain(..frame.len().saturating_sub(LONGEST_FRAME));
             frame.extend(piece);
@@ -102,6 +113,17 @@ impl Listener<'_> {
 
     fn other_build(&self) -> Option<u64> {
         self.build.filter(|&build| build != self.expected)
+    }
+
+    /// Takes a line of text, as a tool such as probe-rs prints once it has decoded a frame.
+    fn line(&mut self, line: &[u8]) -> Result<()> {
+        let sealed = decode::sealed_in(&String::from_utf8_lossy(line));
+        match sealed.as_deref().map(Record::read) {
+            Some(Ok((number, record))) => self.record(number, record),
+            Some(Err(error @ wire::Error::Format(_))) => bail!(error),
+            _ => {}
+        }
+        Ok(())
     }
 
     /// Takes bytes that end in their only zero.

@@ -2,8 +2,10 @@
 
 mod arm;
 mod arm_control;
+mod cortex_m;
 mod netburst;
 mod regions;
+mod riscv;
 mod s390x;
 mod timer;
 mod x86;

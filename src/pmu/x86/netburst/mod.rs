@@ -15,7 +15,7 @@ use super::{Registers, Switch};
 use crate::event::netburst::{self, COUNTERS, Escr, Kind, Model, Replay, Route, Thread, cccr_msr};
 use crate::event::{CounterSet, Event, Family, Generic, Identity, What};
 use crate::plan::Slot;
-use crate::pmu::{Backend, Call, Class, Health, IntoEvent, Reason, Resolved, health};
+use crate::pmu::{Backend, Call, Class, Health, IntoEvent, Reason, Resolved, Sealed, health};
 pub(super) use saved::Saved;
 use saved::write_count;
 
@@ -163,6 +163,9 @@ fn selectors(route: Route) -> impl Iterator<Item = (u32, u64)> {
     let escrs = escrs.map(|setting| (setting.escr.msr(), setting.value));
     escrs.chain(replay).map(|(msr, value)| (msr, value.into()))
 }
+
+impl<R: Registers> Sealed for Driver<R> {}
+impl Sealed for netburst::Event {}
 
 impl<R: Registers> Backend for Driver<R> {
     type Event = netburst::Event;

@@ -7,7 +7,7 @@ mod usage;
 
 use crate::support::{Ran, barebench, kernels_dir};
 
-const BOARDS: [&str; 4] = ["armv7-virt", "aarch64-virt", "x86_64-pc", "s390x-ccw"];
+const BOARDS: [&str; 7] = crate::support::KERNELS;
 
 /// A command on the bench target `traced`. `arguments` are separated by spaces.
 fn traced(boards: &[&str], arguments: &str) -> Ran {

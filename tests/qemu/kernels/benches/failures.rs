@@ -44,11 +44,10 @@ fn fine_after(b: &mut Bencher) {
     b.bench(|| nops!(22));
 }
 
+#[rustfmt::skip]
 fn hang(b: &mut Bencher) {
     #[expect(clippy::empty_loop)]
-    b.bench(|| -> u8 {
-        loop {}
-    }); // hang
+    b.bench(|| -> u8 { loop {} }); // hang
 }
 
 fn bad_panic(b: &mut Bencher) {
@@ -97,6 +96,7 @@ fn bad_instruction(b: &mut Bencher) {
             core::cfg_select! {
                 target_arch = "x86_64" => "ud2",
                 target_arch = "s390x" => ".short 0",
+                any(target_arch = "riscv32", target_arch = "riscv64") => "unimp",
                 _ => "udf #0",
             }
         };
@@ -117,10 +117,10 @@ fn bad_recursion(b: &mut Bencher) {
 /// Its first write lies 2 MiB below the stack.
 #[rustfmt::skip]
 #[inline(never)]
-fn leap() { black_box(&mut MaybeUninit::<[u8; 3 << 20]>::uninit()); } // bad_frame
+fn leap() -> u8 { black_box(&mut [MaybeUninit::uninit(); 3 << 20])[0].write(1); black_box(1) } // bad_frame
 
 fn bad_frame(b: &mut Bencher) {
-    b.bench(leap);
+    b.bench(|| leap() ^ 1);
 }
 
 /// Runs a function in the middle of a frame.

@@ -19,7 +19,7 @@ fn main() {
     println!("by-hand {}", by_hand());
 }
 
-#[cfg(target_arch = "arm")]
+#[cfg(all(target_arch = "arm", target_has_atomic = "64"))]
 fn by_hand() -> u32 {
     let count;
     // SAFETY: nothing else uses the PMU now.
@@ -84,4 +84,32 @@ fn by_hand() -> u64 {
     }
     // The clock advances 4.096 units an instruction.
     ((stamps[1] - stamps[0]) * 1000 + 2048) / 4096
+}
+
+#[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+fn by_hand() -> usize {
+    let (start, end): (usize, usize);
+    // SAFETY: these only wait and read.
+    unsafe {
+        asm!("fence", "csrr {}, minstret", "fence", "csrr {}, minstret", out(reg) start, out(reg) end)
+    };
+    end - start
+}
+
+/// SysTick, started and stopped, with the one load that shows whether it still ran.
+#[cfg(all(target_arch = "arm", not(target_has_atomic = "64")))]
+fn by_hand() -> u32 {
+    let left: u32;
+    // SAFETY: nothing else uses SysTick now.
+    unsafe {
+        asm!(
+            "str {reload}, [{timer}, #4]", "str {off}, [{timer}, #8]",
+            "str {on}, [{timer}]", "ldr {left}, [{timer}]", "str {off}, [{timer}]",
+            "ldr {left}, [{timer}, #8]",
+            timer = in(reg) 0xe000_e010_u32, reload = in(reg) 0xff_ffff,
+            on = in(reg) 5, off = in(reg) 4, left = out(reg) left,
+        );
+    }
+    // The clock advances 3.2 ticks an instruction.
+    ((0x100_0000 - left) * 10 + 16) / 32
 }

@@ -14,7 +14,7 @@ static mut ZEROED: [u8; 3000] = [0; 3000];
 static POINTERS: [&str; 2] = ["relocated", "too"];
 
 fn main() {
-    #[cfg(not(target_arch = "s390x"))]
+    #[cfg(any(target_arch = "aarch64", target_arch = "arm", target_arch = "x86_64"))]
     cpu::describe();
     println!("float {}", black_box(1.5_f64) * black_box(3.0));
     println!("{}", black_box(&POINTERS)[0]);

@@ -1,0 +1,165 @@
+//! The Cortex-M driver on cores with a DWT, with SysTick alone, and in an emulator.
+
+use barebench::event::cortex_m::Event;
+use barebench::pmu::Backend;
+use barebench::{Pmu, Reading, Reason};
+use barebench_models::conformance;
+use barebench_models::conformance::{Machine, Work};
+use barebench_models::cortex_m::{Core, Design};
+
+const M4: Design = Design {
+    id: 0x410f_c241,
+    dwt: Some(0x4000_0000),
+    has_lock: false,
+    has_handler: true,
+    is_even: false,
+    is_privileged: true,
+};
+const M7: Design = Design {
+    id: 0x411f_c272,
+    has_lock: true,
+    ..M4
+};
+const M0_PLUS: Design = Design {
+    id: 0x410c_c601,
+    dwt: None,
+    ..M4
+};
+const EMULATOR: Design = Design {
+    dwt: None,
+    is_even: true,
+    ..M4
+};
+
+conformance!(emulator, Core::new(EMULATOR));
+
+// The other checks count instructions over more than 255 cycles.
+conformance!(
+    m7, Core::new(M7);
+    passes_the_self_test,
+    a_true_zero_is_a_value,
+    puts_everything_back,
+    a_long_count_is_right_or_overflowed,
+    a_dead_counter_gives_a_reason,
+    tampering_gives_a_reason,
+    a_foreign_event_gives_a_reason_and_spares_the_rest,
+    a_full_set_is_right_or_refused,
+    a_core_has_one_token,
+    emulated_cycles_never_pass_for_real
+);
+conformance!(m0_plus, Core::new(M0_PLUS); puts_everything_back, a_dead_counter_gives_a_reason);
+
+fn count<const N: usize>(core: &Core, events: [Event; N], work: Work) -> [Reading; N] {
+    core.leave_used();
+    let mut pmu = Pmu::new(core.driver(), false).unwrap();
+    let mut counters = pmu.counters(events).unwrap();
+    counters.measure(|| core.execute(work)).1
+}
+
+fn cycles(design: Design, instructions: u64) -> Reading {
+    count(
+        &Core::new(design),
+        [Event::Cycles],
+        Work::plain(instructions),
+    )[0]
+}
+
+#[test]
+fn the_8_bit_counters_serve_short_windows_only() {
+    use Event::*;
+    let events = [
+        Cycles,
+        Instructions,
+        LoadStoreCycles,
+        ExtraCycles,
+        SleepCycles,
+    ];
+    let work = |instructions| Work {
+        loads: 30,
+        ..Work::plain(instructions)
+    };
+    for has_handler in [false, true] {
+        let core = Core::new(Design { has_handler, ..M4 });
+        assert_eq!(
+            count(&core, events, work(100)),
+            [200, 100, 30, 70, 0].map(Reading::Measured)
+        );
+        let [cycles, rest @ ..] = count(&core, events, work(300));
+        assert_eq!(cycles, Reading::Measured(600));
+        assert_eq!(rest, [Reading::Overflowed(Reason::CORTEX_M_LONG_WINDOW); 4]);
+    }
+}
+
+#[test]
+fn the_handler_extends_either_counter_and_its_cost_is_taken_off() {
+    let no_cycle_counter = Design {
+        dwt: Some(1 << 25),
+        ..M4
+    };
+    for design in [
+        M4,
+        M7,
+        M0_PLUS,
+        no_cycle_counter,
+        Design { dwt: None, ..M4 },
+    ] {
+        for instructions in ((1 << 23) - 20..(1 << 23) + 20).chain([1, 1 << 31, 10_000_000_007]) {
+            assert_eq!(
+                cycles(design, instructions),
+                Reading::Measured(2 * instructions),
+                "{design:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_wrap_that_nobody_counts_is_an_overflow() {
+    let lost = Reading::Overflowed(Reason::CORTEX_M_LOST_WRAP);
+    let no_handler = Design {
+        has_handler: false,
+        ..M0_PLUS
+    };
+    assert_eq!(cycles(no_handler, 8_000_000), Reading::Measured(16_000_000));
+    assert_eq!(cycles(no_handler, 9_000_000), lost);
+    let masked = Core::new(M0_PLUS);
+    masked.masked.set(true);
+    assert_eq!(
+        count(&masked, [Event::Cycles], Work::plain(9_000_000)),
+        [lost]
+    );
+}
+
+#[test]
+fn what_a_core_lacks_gives_a_reason() {
+    let read = |design, event| count(&Core::new(design), [event], Work::plain(9))[0];
+    let absent = Reading::Unsupported(Reason::CORTEX_M_NO_COUNTERS);
+    for design in [
+        M0_PLUS,
+        Design {
+            dwt: Some(1 << 24),
+            ..M4
+        },
+    ] {
+        assert_eq!(read(design, Event::Instructions), absent);
+        assert_eq!(read(design, Event::LoadStoreCycles), absent);
+    }
+    let unprivileged = Design {
+        is_privileged: false,
+        ..M4
+    };
+    assert_eq!(
+        read(unprivileged, Event::Cycles),
+        Reading::Prohibited(Reason::CORTEX_M_UNPRIVILEGED)
+    );
+}
+
+#[test]
+fn other_interrupts_are_off_for_the_harness_and_on_again_after() {
+    let core = Core::new(M0_PLUS);
+    core.leave_used();
+    let mut during = None;
+    core.driver()
+        .undisturbed(|_| during = Some(core.state().interrupts));
+    assert_eq!((during, core.state().interrupts), (Some(0), 0x8421));
+}

@@ -1,0 +1,92 @@
+//! The counters of the Data Watchpoint and Trace unit. Its comparators are a debugger's.
+
+use super::registers::{CPUID, DEMCR, DWT_CTRL, DWT_LAR, DWT_LSR, Registers, Switch};
+
+const TRCENA: u32 = 1 << 24;
+const CYCCNTENA: u32 = 1;
+/// The enables of CPICNT, EXCCNT, SLEEPCNT, LSUCNT and FOLDCNT.
+const EVENT_ENABLES: u32 = 0b11111 << 17;
+const NOPRFCNT: u32 = 1 << 24;
+const NOCYCCNT: u32 = 1 << 25;
+const LOCKED: u32 = 0b11;
+const KEY: u32 = 0xc5ac_ce55;
+
+/// CYCCNT, then the five 8-bit counters.
+pub(super) type Counts = [u32; 6];
+
+/// A DWT that has a cycle counter.
+#[derive(Clone, Copy)]
+pub(super) struct Dwt {
+    pub(super) has_events: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Saved {
+    demcr: u32,
+    control: u32,
+    counts: Counts,
+    was_locked: bool,
+}
+
+/// ARMv6-M and ARMv8-M Baseline have no counters, and their DWT may be a debugger's alone.
+pub(super) fn is_baseline(core: impl Registers) -> bool {
+    core.read(CPUID) >> 16 & 15 == 0xc
+}
+
+impl Dwt {
+    /// What the DWT claims to have. An absent one claims everything, so try it before trusting it.
+    pub(super) fn claimed(core: impl Registers) -> Option<Self> {
+        if is_baseline(core) {
+            return None;
+        }
+        let demcr = core.read(DEMCR);
+        core.write(DEMCR, demcr | TRCENA);
+        core.barrier();
+        let control = core.read(DWT_CTRL);
+        core.write(DEMCR, demcr);
+        let has_events = control & NOPRFCNT == 0;
+        (control & NOCYCCNT == 0).then_some(Self { has_events })
+    }
+
+    pub(super) fn switch(self) -> Switch {
+        Switch {
+            register: DWT_CTRL.0,
+            on: CYCCNTENA | if self.has_events { EVENT_ENABLES } else { 0 },
+            off: 0,
+        }
+    }
+
+    /// Swaps the counters' values with `counts`.
+    pub(super) fn exchange(self, core: impl Registers, counts: &mut Counts) {
+        let present = if self.has_events { counts.len() } else { 1 };
+        for (place, count) in counts.iter_mut().enumerate().take(present) {
+            let register = DWT_CTRL.plus(1 + place);
+            core.write(register, core::mem::replace(count, core.read(register)));
+        }
+    }
+
+    /// Leaves the counters stopped and at 0.
+    pub(super) fn save(self, core: impl Registers, saved: &mut Saved) {
+        saved.demcr = core.read(DEMCR);
+        core.write(DEMCR, saved.demcr | TRCENA);
+        core.barrier();
+        // A Cortex-M7 drops writes until it gets the key.
+        saved.was_locked = core.read(DWT_LSR) & LOCKED == LOCKED;
+        if saved.was_locked {
+            core.write(DWT_LAR, KEY);
+        }
+        saved.control = core.read(DWT_CTRL);
+        core.write(DWT_CTRL, 0);
+        self.exchange(core, &mut saved.counts);
+    }
+
+    pub(super) fn restore(self, core: impl Registers, saved: &Saved) {
+        // The counts come second, because an 8-bit counter is zeroed as it is enabled.
+        core.write(DWT_CTRL, saved.control);
+        self.exchange(core, &mut { saved.counts });
+        if saved.was_locked {
+            core.write(DWT_LAR, 0);
+        }
+        core.write(DEMCR, saved.demcr);
+    }
+}

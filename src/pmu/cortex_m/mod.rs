@@ -1,0 +1,39 @@
+//! Cortex-M: the counters of the DWT unit where they run, and otherwise SysTick.
+//!
+//! Neither flags more than one wrap. With the feature `systick`, the library's own handler counts
+//! SysTick's wraps, which extends both to 64 bits.
+
+mod driver;
+mod dwt;
+mod emulation;
+mod registers;
+mod systick;
+
+pub use driver::Driver;
+#[doc(hidden)]
+pub use registers::{Register, Registers, Switch, Wraps};
+
+core::cfg_select! {
+    cortex_m => {
+        pub(crate) mod cpu;
+        mod hardware;
+        pub use hardware::Hardware;
+    }
+    _ => {}
+}
+
+reasons! {
+    CORTEX_M_UNPRIVILEGED = 0x500, Prohibited,
+        "unprivileged code cannot reach the DWT or SysTick: take the PMU in privileged mode";
+    CORTEX_M_NO_COUNTERS = 0x501, Unsupported,
+        "the DWT's 8-bit counters are absent or do not run: count cycles";
+    CORTEX_M_LONG_WINDOW = 0x502, Overflowed,
+        "the DWT counts this in 8 bits, and the window took over 255 cycles: measure less, or \
+         count cycles";
+    CORTEX_M_LOST_WRAP = 0x503, Overflowed,
+        "SysTick wrapped with nobody to count it: turn on the `systick` feature, and leave \
+         interrupts unmasked";
+    CORTEX_M_NO_ICOUNT = 0x504, Unsupported,
+        "the emulator's SysTick cannot tell instructions apart: start QEMU with -icount shift=7 \
+         or more";
+}

@@ -1,0 +1,50 @@
+//! What the rest of the library needs of a RISC-V hart in machine mode.
+
+use super::{Driver, Hardware};
+use crate::pmu::call::Entry;
+use core::arch::{asm, naked_asm};
+
+pub(crate) type Native = Driver<Hardware>;
+
+pub(crate) fn detect() -> Native {
+    Driver::new(Hardware(()))
+}
+
+pub(crate) const KNOWN_LOOP: Entry = known_loop;
+
+#[unsafe(naked)]
+unsafe extern "C" fn known_loop(rounds: *mut u8, word: *mut u8) {
+    naked_asm!("2: lw t0, 0(a1)", "addi a0, a0, -1", "bnez a0, 2b", "ret")
+}
+
+/// There is `mcycle`, so cycles are never estimated.
+#[cfg(feature = "harness")]
+pub(crate) const YARDSTICK: Option<(Entry, u32)> = None;
+
+/// A read of a counter is ordered as input from a device is.
+#[inline(always)]
+pub(crate) fn fence() {
+    // SAFETY: it only waits.
+    unsafe { asm!("fence", options(nostack, preserves_flags)) }
+}
+
+#[inline(always)]
+pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
+    const MIE: usize = 1 << 3;
+    let status: usize;
+    // SAFETY: it only delays interrupts.
+    unsafe { asm!("csrrci {}, mstatus, {}", out(reg) status, const MIE, options(nostack)) };
+    let result = action();
+    // SAFETY: this is the mask found on entry.
+    unsafe { asm!("csrs mstatus, {}", in(reg) status & MIE, options(nostack)) };
+    result
+}
+
+#[cfg(feature = "harness")]
+#[inline(always)]
+pub(crate) fn stack_pointer() -> Option<usize> {
+    let pointer;
+    // SAFETY: this only copies a register.
+    unsafe { asm!("mv {}, sp", out(reg) pointer, options(nomem, preserves_flags)) };
+    Some(pointer)
+}

@@ -1,0 +1,69 @@
+//! Cortex-M: SysTick across its wraps, and the route to a real chip.
+
+use crate::rtt::{Example, decoded, run_example};
+use crate::support::{Ran, barebench, root, run_bench};
+use std::fs;
+use std::sync::LazyLock;
+
+const BOARD: &str = "cortex-m4-mps2";
+
+static EXAMPLE: LazyLock<Example> = LazyLock::new(run_example);
+
+/// At 3.2 ticks an instruction, 24 bits wrap after 5,242,880 instructions.
+#[test]
+fn counts_are_exact_on_either_side_of_a_wrap() {
+    let ran = run_bench("wraps", &[BOARD], &["--features=cortex-m", "--samples=1"]).exits(0);
+    let read = |name: &str| ran.exact(BOARD, name, "instructions");
+    let rest = read("even/1") - 2;
+    for rounds in (2_621_430..2_621_445).chain([9_000_000]) {
+        assert_eq!(read(&format!("even/{rounds}")), 2 * rounds + rest);
+        assert_eq!(read(&format!("odd/{rounds}")), 2 * rounds + rest + 1);
+    }
+    assert_eq!(
+        ran.row(BOARD, "masked", "instructions")["status"],
+        "overflowed"
+    );
+    assert_eq!(read("interrupted"), read("uninterrupted"));
+}
+
+#[test]
+fn a_clock_too_coarse_for_instructions_gives_a_reason() {
+    let ran = run_bench("exact", &[BOARD], &["some", "--qemu-args=-icount shift=0"]).exits(0);
+    let row = ran.row(BOARD, "some", "instructions");
+    assert!(row["reason"].as_str().unwrap().contains("shift=7"), "{row}");
+    let ran = run_bench("exact", &[BOARD], &["some", "--qemu-args=-icount shift=10"]).exits(0);
+    assert_eq!(ran.exact(BOARD, "some", "instructions"), 137);
+}
+
+fn capture(bytes: &[u8]) -> Ran {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    fs::write(&file, bytes).unwrap();
+    let mut command = barebench(&root().join("examples/cortex-m"));
+    command.args(["capture", "--format", "json", "--board", "chip", "--elf"]);
+    Ran::of(command.args([&*EXAMPLE.elf, file.path()]))
+}
+
+#[test]
+fn the_example_reports_over_rtt_and_notices_the_emulator() {
+    let ran = capture(&EXAMPLE.sent).exits(0);
+    assert_eq!(ran.exact("chip", "nops", "instructions"), 20);
+    assert_eq!(
+        ran.row("chip", "checksum/32", "instructions")["emulated"],
+        true
+    );
+}
+
+#[test]
+fn capture_reads_the_lines_that_a_probes_tool_prints() {
+    let lines = decoded(&fs::read(&EXAMPLE.elf).unwrap(), &EXAMPLE.sent);
+    let dressed = |line: &String| format!("\x1b[1m0.000 {line}\x1b[0m (barebench frames.rs:9)\r\n");
+    let text = String::from_iter(lines.iter().map(dressed));
+    let ran = capture(format!("Finished in 1.2s\n{text}").as_bytes()).exits(0);
+    assert_eq!(ran.stdout, capture(&EXAMPLE.sent).stdout);
+}
+
+#[test]
+fn the_whole_example_fits_a_small_chip() {
+    let Example { flash, ram, .. } = *EXAMPLE;
+    assert!(flash <= 16 << 10 && ram <= 2 << 10, "{flash}, {ram}");
+}
