@@ -6,6 +6,9 @@
 //!   `barebench-boards` boots them, and `cargo barebench` reports on them.
 //!
 //! Every [`Reading`] is a value or a [`Reason`]: a counter that does not count never reads as 0.
+//!
+//! What this documentation hides serves the command, the boards and the tests. It may change in any
+//! release.
 #![no_std]
 
 #[macro_use]
@@ -16,13 +19,16 @@ mod bench;
 pub mod event;
 #[cfg(feature = "names")]
 mod listing;
+#[doc(hidden)]
 pub mod plan;
 pub mod pmu;
 
 pub use event::{Event, Generic, Levels};
 #[cfg(feature = "names")]
 pub use listing::Listing;
-pub use pmu::{Counters, Outlook, Pmu, Reading, Reason, Timer};
+#[doc(inline)]
+pub use plan::Conflict;
+pub use pmu::{Counters, Outlook, Pmu, Reading, Reason, Status, Timer};
 
 #[cfg(feature = "harness")]
 pub use bench::*;

@@ -10,7 +10,8 @@ mod builtin {
 }
 
 /// The events of one model of PMU.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Catalog {
     /// The name that `--pmu` and `pmu::EVENT` take.
     pub name: &'static str,
@@ -34,6 +35,7 @@ pub struct Catalog {
 
 /// One event of a catalog.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Entry {
     /// Its name.
     pub name: &'static str,
@@ -55,6 +57,7 @@ pub struct Entry {
 
 /// One unit mask of an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Mask {
     /// Its name, which may hold dots.
     pub name: &'static str,
@@ -80,6 +83,7 @@ pub struct Mask {
 
 /// Which of an event's other unit masks a mask goes with.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Combines {
     /// Any.
     Freely,

@@ -31,6 +31,7 @@ macro_rules! generic_events {
             }
 
             /// The event with this number.
+            #[doc(hidden)]
             pub const fn from_code(code: u64) -> Option<Self> {
                 match code {
                     $($code => Some(Self::$variant),)*

@@ -27,6 +27,7 @@ pub enum Family {
 
 impl Family {
     /// The family with this number.
+    #[doc(hidden)]
     pub const fn from_code(code: u8) -> Option<Self> {
         Some(match code {
             0 => Self::Timer,
@@ -48,6 +49,6 @@ impl Family {
 pub struct Identity {
     /// The register layout.
     pub family: Family,
-    /// The ID registers. Each family's module says what they hold.
+    /// The ID registers. What they hold is the family's own affair: compare them, or pass them on.
     pub words: [u32; 8],
 }

@@ -7,7 +7,19 @@ use crate::plan::Choice;
 use core::fmt;
 
 /// A PMU's ID registers, counters and catalogs.
+///
+/// ```
+/// # #[cfg(feature = "catalog-x86")] {
+/// use barebench::event::PmuInfo;
+///
+/// let skylake = PmuInfo::named("skl").unwrap();
+/// let spec = skylake.parse("cycles:k, br_inst_retired.conditional").unwrap();
+/// assert_eq!(spec.name(1).to_string(), "BR_INST_RETIRED:CONDITIONAL");
+/// assert_eq!(spec.place().unwrap().passes(), 1);
+/// # }
+/// ```
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub struct PmuInfo {
     /// The family and the ID registers.
     pub identity: Identity,

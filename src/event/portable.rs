@@ -62,6 +62,7 @@ impl BitOr for Levels {
 
 /// What an [`Event`] counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum What {
     /// Whatever the PMU maps this to.
     Generic(Generic),
@@ -78,6 +79,7 @@ pub enum What {
 
 /// An event of any PMU. Generic and typed events convert into it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub struct Event {
     /// What it counts.
     pub what: What,
@@ -135,6 +137,7 @@ impl From<Generic> for Event {
 
 /// The native event behind a generic one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Mapping {
     /// The native event.
     pub event: Event,

@@ -6,6 +6,7 @@ use core::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Conflict {
     /// Their places among the events asked for, one bit each.
+    #[doc(hidden)]
     pub events: u64,
 }
 

@@ -55,6 +55,19 @@ impl<B: Backend> Drop for Programmed<'_, B> {
 /// `N` events on counters. Dropping it puts the PMU back as it was.
 ///
 /// Interrupts are left as they are, so a handler that runs in a window is counted with it.
+///
+/// ```
+/// # fn receive() {}
+/// let mut pmu = barebench::Pmu::take()?;
+/// let mut counters = pmu.counters([barebench::Generic::Cycles])?;
+/// for _ in 0..10 {
+///     counters.start();
+///     receive();
+///     counters.stop();
+/// }
+/// let [cycles_of_all_ten] = counters.read();
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 pub struct Counters<'p, B: Backend, const N: usize> {
     programmed: Programmed<'p, B>,
     events: [Option<B::Event>; N],

@@ -3,7 +3,16 @@
 use super::Reason;
 use core::fmt;
 
-/// The outcome of counting one event.
+/// The outcome of counting one event. These six kinds are all that there will be.
+///
+/// ```
+/// fn show(reading: barebench::Reading) -> String {
+///     match reading.value() {
+///         Ok(count) => format!("{count}"),
+///         Err(reason) => format!("no count: {reason}"),
+///     }
+/// }
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub enum Reading {

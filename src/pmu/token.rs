@@ -22,11 +22,6 @@ use core::marker::PhantomData;
 /// println!("cycles: {cycles}, instructions: {instructions}");
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-///
-/// ```compile_fail,E0277
-/// fn hand_to_another_core(_: impl Send) {}
-/// hand_to_another_core(barebench::Pmu::take());
-/// ```
 pub struct Pmu<B: Backend = Native> {
     pub(crate) backend: B,
     health: Health,

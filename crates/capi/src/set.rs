@@ -96,10 +96,8 @@ fn parse(pmu: &Pmu, spec: &CStr) -> Result<([Event; BAREBENCH_MAX_EVENTS], usize
     let spec = info
         .parse(text)
         .map_err(|error| note(BAREBENCH_BAD_SPEC, &error))?;
-    let filler = Event {
-        counters: CounterSet::NONE,
-        ..Generic::Cycles.into()
-    };
+    let mut filler = Event::from(Generic::Cycles);
+    filler.counters = CounterSet::NONE;
     let (mut events, length) = ([filler; BAREBENCH_MAX_EVENTS], spec.events().len());
     let too_many = || {
         note(

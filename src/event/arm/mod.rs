@@ -1,4 +1,4 @@
-//! Arm events, and the description of the core that counts them.
+//! Arm events.
 
 #[cfg(feature = "catalog-arm")]
 mod dialect;
@@ -19,6 +19,12 @@ const CPU_CYCLES: u16 = 0x11;
 ///
 /// The constants are the 67 events that Arm defines for ARMv7. Those from 0x40 up are only
 /// recommended: the Cortex-A8 and A9 give these numbers other meanings.
+///
+/// ```
+/// use barebench::{Levels, event::arm::Event};
+///
+/// let events = [Event::CYCLES, Event::L1D_CACHE_REFILL.at(Levels::USER), Event::new(0x68).on(2)];
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Event {
     counters: u32,
@@ -104,6 +110,7 @@ impl From<Event> for super::Event {
 
 /// The version of the PMU architecture, numbered as in ID_DFR0.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[doc(hidden)]
 pub struct Version(pub u8);
 
 impl Version {
@@ -123,6 +130,7 @@ impl Version {
 
 /// What an Arm [`Identity`] holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[doc(hidden)]
 pub struct Core {
     /// MIDR, which names the core type. Word 0.
     pub midr: u32,

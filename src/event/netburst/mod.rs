@@ -15,8 +15,11 @@ mod tagging;
 
 pub use event::{Awake, Event, Invalid};
 pub use kind::Kind;
+#[doc(hidden)]
 pub use matrix::{COUNTERS, Escr, cccr_msr, counter_msr};
+#[doc(hidden)]
 pub use model::Model;
 pub(crate) use route::CCCR_ENABLE;
+#[doc(hidden)]
 pub use route::{Route, Setting, Thread};
 pub use tagging::Replay;

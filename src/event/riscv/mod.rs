@@ -10,6 +10,13 @@ use crate::plan::{Choice, Demand};
 pub(crate) const PROGRAMMABLE: u32 = !0b111;
 
 /// An event of a RISC-V hart.
+///
+/// ```
+/// use barebench::event::riscv::Event;
+///
+/// // Any counter for the first, and `mhpmcounter4` for the second.
+/// let events = [Event::new(0x10019), Event::new(0x1001b).on(4), Event::INSTRUCTIONS];
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Event {
     /// None for `mcycle` and `minstret`.

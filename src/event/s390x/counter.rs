@@ -9,6 +9,7 @@ pub(crate) const PLACES: u8 = 32;
 
 /// Counters that are authorised, enabled and started together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Set {
     /// Cycles, instructions and level 1 misses: counters 0 to 31.
     Basic,

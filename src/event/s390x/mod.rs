@@ -10,4 +10,6 @@ mod machine;
 
 pub(crate) use counter::PLACES;
 pub use counter::{Counter, Set};
-pub use machine::{Facilities, Model, SamplingLimits};
+#[doc(hidden)]
+pub use machine::Facilities;
+pub use machine::{Model, SamplingLimits};

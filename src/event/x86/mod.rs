@@ -2,7 +2,7 @@
 //!
 //! All three are programmed through event selectors of much the same layout. A typed event, or
 //! the [`Event`](super::Event) that it converts into, says what to count on any core of its
-//! family. A [`Processor`] turns that into an [`Encoding`]: the register values for one core.
+//! family.
 
 mod amd;
 #[cfg(feature = "catalog-x86")]
@@ -18,6 +18,8 @@ mod processor;
 pub mod selector;
 mod typed;
 
+#[doc(hidden)]
 pub use encoding::{Encoding, Unfit};
+#[doc(hidden)]
 pub use processor::{CoreType, Features, Processor, Signature, Vendor};
 pub use typed::{AmdEvent, IntelEvent, UncoreEvent};

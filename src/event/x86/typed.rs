@@ -66,6 +66,7 @@ macro_rules! selector_event {
             }
 
             /// The typed form of a native event of this family.
+            #[doc(hidden)]
             pub const fn from_event(event: Event) -> Option<Self> {
                 match event.what {
                     What::Native { family: Family::$family, config, extra } => Some(Self {

@@ -8,6 +8,7 @@ use core::marker::PhantomData;
 
 /// What the machine records in each sample.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Mode {
     /// The instruction's address, the CPU's state and the tag, in 32 bytes.
     Basic,

@@ -14,6 +14,7 @@ mod errata;
 #[cfg(target_arch = "x86_64")]
 mod hardware;
 mod layout;
+#[doc(hidden)]
 pub mod netburst;
 mod overflow;
 mod package;

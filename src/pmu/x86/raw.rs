@@ -45,6 +45,7 @@ impl<R: Registers> RawCounters<R> {
     }
 
     /// The core's model and its counters.
+    #[doc(hidden)]
     pub fn processor(&self) -> &Processor {
         &self.layout.processor
     }

@@ -18,6 +18,7 @@ mod floors;
 mod gate;
 mod images;
 mod init;
+mod misuse;
 mod packaging;
 mod riscv;
 mod rtt;

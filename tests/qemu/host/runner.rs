@@ -35,10 +35,9 @@ fn an_emulated_run_says_so_and_its_cycles_never_pass_for_real() {
     let ran = run_bench("exact", &KERNELS, &["many", "-e", " Cycles, instructions,"]).exits(0);
     for board in KERNELS {
         let cycles = ran.row(board, "many", "cycles");
-        let status = if board.ends_with("-virt") {
-            "simulated"
-        } else {
-            "unsupported"
+        let status = match board {
+            "x86_64-pc" | "s390x-ccw" | "cortex-m4-mps2" => "unsupported",
+            _ => "simulated",
         };
         assert_eq!(
             (&cycles["status"], &cycles["emulated"]),
@@ -49,10 +48,12 @@ fn an_emulated_run_says_so_and_its_cycles_never_pass_for_real() {
     }
 }
 
+/// RISC-V and Cortex-M have their own rules, and tests.
 #[test]
 fn instructions_stay_exact_when_one_takes_longer_than_a_nanosecond() {
-    let ran = run_bench("exact", &KERNELS, &["some", "--qemu-args=-icount shift=3"]).exits(0);
-    for board in KERNELS {
+    let boards = ["armv7-virt", "aarch64-virt", "x86_64-pc", "s390x-ccw"];
+    let ran = run_bench("exact", &boards, &["some", "--qemu-args=-icount shift=3"]).exits(0);
+    for board in boards {
         assert_eq!(ran.exact(board, "some", "instructions"), 137, "{board}");
     }
 }
@@ -211,7 +212,10 @@ fn the_suite_runs_on_every_kernel() {
     let ran = Ran::of(&mut command).exits(0);
     for board in KERNELS {
         // The loop has 4 or 5 instructions for each of 256 words.
-        let a_word = if board == "x86_64-pc" { 5 } else { 4 };
+        let a_word = match board {
+            "x86_64-pc" | "riscv64-virt" | "riscv32-virt" => 5,
+            _ => 4,
+        };
         let around = ran.exact(board, "sum_in_assembly", "instructions") - 256 * a_word;
         assert!(around < 10, "{board}: {around}");
         assert!(ran.exact(board, "fletcher_in_c", "instructions") > 4 * 1024);

@@ -10,7 +10,7 @@ const MODELS: [u8; 16] = [
 ];
 
 /// `named`, unless another design takes more of the events as they are listed.
-pub(super) fn best_for(rows: &[Row], named: PmuInfo) -> PmuInfo {
+pub(super) fn best_for(rows: &[Row], mut named: PmuInfo) -> PmuInfo {
     let signature = Signature(named.identity.words[0]);
     let mut best = Processor::typical(Vendor::Intel, signature, None);
     let mut best_fit = fit(&best, rows);
@@ -25,11 +25,8 @@ pub(super) fn best_for(rows: &[Row], named: PmuInfo) -> PmuInfo {
             (best, best_fit) = (other, other_fit);
         }
     }
-    PmuInfo {
-        identity: best.identity(),
-        counters: best.counters,
-        ..named
-    }
+    (named.identity, named.counters) = (best.identity(), best.counters);
+    named
 }
 
 /// The events that the processor takes, then those that keep every counter that is listed.

@@ -63,13 +63,12 @@ pub(crate) fn load(path: &Path, known: Known) -> Result<PmuInfo> {
     if family == Family::IntelCore && !detected {
         pmu = design::best_for(&rows, pmu);
     }
-    pmu.custom = Some(Box::leak(Box::new(Catalog {
-        name: "event-file",
-        title: format!("The events of {}", path.display()).leak(),
-        companion: None,
-        events: entries(rows).leak(),
-        ..*pmu.catalog
-    })));
+    let mut catalog = pmu.catalog.clone();
+    catalog.name = "event-file";
+    catalog.title = format!("The events of {}", path.display()).leak();
+    catalog.companion = None;
+    catalog.events = entries(rows).leak();
+    pmu.custom = Some(Box::leak(Box::new(catalog)));
     Ok(pmu)
 }
 
@@ -152,27 +151,21 @@ fn entries(rows: Vec<Row>) -> Vec<Entry> {
         let (name, mask) = full_name.split_once('.').unwrap_or((full_name, ""));
         let (_, masks) = (events.entry(name.to_uppercase()))
             .or_insert((Entry::new(name, row.config & EVENT_NUMBER), Vec::new()));
-        masks.push(Mask {
-            extra: row.extra,
-            counters: row.counters,
-            default: mask.is_empty(),
-            combines: Combines::Replaces,
-            description: row.description.leak(),
-            ..Mask::new(if mask.is_empty() { "DEFAULT" } else { mask }, row.config)
-        });
+        let mut made = Mask::new(if mask.is_empty() { "DEFAULT" } else { mask }, row.config);
+        (made.extra, made.counters) = (row.extra, row.counters);
+        (made.default, made.combines) = (mask.is_empty(), Combines::Replaces);
+        made.description = row.description.leak();
+        masks.push(made);
     }
-    let entry = |(entry, masks): (Entry, Vec<Mask>)| match masks[..] {
-        [only] if only.default => Entry {
-            config: only.config,
-            extra: only.extra,
-            counters: only.counters,
-            description: only.description,
-            ..entry
-        },
-        _ => Entry {
-            masks: masks.leak(),
-            ..entry
-        },
+    let entry = |(mut entry, masks): (Entry, Vec<Mask>)| {
+        match masks[..] {
+            [only] if only.default => {
+                (entry.config, entry.extra) = (only.config, only.extra);
+                (entry.counters, entry.description) = (only.counters, only.description);
+            }
+            _ => entry.masks = masks.leak(),
+        }
+        entry
     };
     events.into_values().map(entry).collect()
 }
