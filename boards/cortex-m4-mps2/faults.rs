@@ -2,7 +2,7 @@
 
 use super::register;
 use crate::failure::{self, Trap};
-use crate::kernel::{self, Register};
+use crate::kernel::{self, Register, on_stack};
 use core::arch::naked_asm;
 use core::ptr;
 
@@ -50,12 +50,6 @@ extern "C" fn fault(stack_pointer: usize, frame_pointer: usize) -> ! {
         address: address.map(|(_, register)| register.read() as usize),
     };
     failure::fault(cause.map_or("unexpected exception", |it| it.1), trap)
-}
-
-fn on_stack(address: usize) -> Option<usize> {
-    let is_there = kernel::stack().contains(&address) && address.is_multiple_of(4);
-    // SAFETY: the word is on the stack.
-    is_there.then(|| unsafe { ptr::with_exposed_provenance::<usize>(address).read_volatile() })
 }
 
 /// Where the `bl` before a return address leads, if the call was one.

@@ -4,6 +4,7 @@
 
 use super::{PSW_64_BIT, Psw};
 use crate::failure::{self, Trap};
+use crate::kernel;
 use core::arch::global_asm;
 use core::ptr;
 use core::sync::atomic::{AtomicPtr, Ordering};
@@ -138,7 +139,17 @@ fn report(state: &Interrupted) -> ! {
 fn trap(state: &Interrupted, passed: u16, address: Option<usize>) -> Trap {
     Trap {
         pc: state.address.wrapping_sub(passed.into()) as usize,
-        caller: Some(state.registers[14] as usize),
+        caller: return_address(state),
         address,
     }
+}
+
+/// A function that needs r14 for something else has saved it in its caller's frame.
+fn return_address(state: &Interrupted) -> Option<usize> {
+    const R14_IN_A_FRAME: usize = 112;
+    let [.., link, stack_pointer] = state.registers.map(|register| register as usize);
+    if (kernel::ram().start..kernel::stack_guard().start).contains(&link) {
+        return Some(link);
+    }
+    kernel::on_stack(stack_pointer.wrapping_add(R14_IN_A_FRAME))
 }

@@ -5,7 +5,7 @@ use crate::console::Reporter;
 use crate::macros::system;
 use crate::{failure, options};
 use barebench::pmu::Backend;
-use barebench::{Directed, Harness, Platform, Pmu};
+use barebench::{Directed, Platform, Pmu};
 use barebench_wire::Cause;
 use core::fmt::Display;
 
@@ -27,8 +27,14 @@ pub unsafe fn harness(samples: &mut [u64; 4096]) -> Directed<'_, impl Backend, R
     let platform = unsafe { Platform::new().stack_limit(system::stack_guard().end) };
     #[cfg(feature = "heap")]
     let platform = platform.heap_use(crate::heap::totals);
-    let harness = Harness::new(pmu, Reporter, samples).with_platform(platform);
-    Directed::new(harness, options, Selected::evict_caches)
+    Directed::new(
+        pmu,
+        Reporter,
+        samples,
+        platform,
+        options,
+        Selected::evict_caches,
+    )
 }
 
 /// Ends the report and powers off.

@@ -147,16 +147,9 @@ fn report(registers: &Registers) -> ! {
         18 => "machine check",
         _ => "exception",
     };
-    let (top, stack) = (registers.rsp as usize, crate::kernel::stack());
-    let caller = (stack.start..=stack.end - size_of::<usize>())
-        .contains(&top)
-        .then(|| {
-            // SAFETY: the word lies in the stack.
-            unsafe { core::ptr::with_exposed_provenance::<usize>(top).read_unaligned() }
-        });
     let trap = Trap {
         pc: registers.rip as usize,
-        caller,
+        caller: crate::kernel::on_stack(registers.rsp as usize),
         address: (registers.vector == PAGE_FAULT).then(|| Cr2::read_raw() as usize),
     };
     failure::fault(name, trap)

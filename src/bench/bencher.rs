@@ -7,10 +7,11 @@ use crate::event::Event;
 use crate::pmu::IS_MICROCONTROLLER;
 use heapless::Vec;
 
-/// The most events in one benchmark. Each takes about 70 bytes of stack, asked for or not.
-pub(super) const MOST_EVENTS: usize = if IS_MICROCONTROLLER { 8 } else { MAX_EVENTS };
+/// The most events in one benchmark. Each takes about 70 bytes of stack, asked for or not, and a
+/// Cortex-M has only seven.
+pub(super) const MOST_EVENTS: usize = if IS_MICROCONTROLLER { 7 } else { MAX_EVENTS };
 pub(super) const TOO_MANY_EVENTS: Misuse = if IS_MICROCONTROLLER {
-    "it asks for more than 8 events: ask for fewer"
+    "it asks for more than 7 events: ask for fewer"
 } else {
     "it asks for more than 64 events: ask for fewer"
 };
@@ -86,7 +87,7 @@ impl<'h> Bencher<'h> {
         self
     }
 
-    /// Adds events to count for this benchmark in place of the defaults: 64 at most, and 8 on a
+    /// Adds events to count for this benchmark in place of the defaults: 64 at most, and 7 on a
     /// Cortex-M. `--events` overrides them.
     pub fn events(&mut self, events: impl IntoIterator<Item = impl Into<Event>>) -> &mut Self {
         if !events

@@ -5,10 +5,10 @@ use super::harness::{Benchmark, Name};
 use super::noise::Patience;
 use super::traced::{self, MEASURING_SEED};
 use super::wire::{Action, MAX_SAMPLES_PER_RECORD, Options, Record};
-use super::{Bencher, Harness, Report};
+use super::{Bencher, Harness, Platform, Report};
 use crate::Outlook;
 use crate::event::Event;
-use crate::pmu::{Backend, Reason};
+use crate::pmu::{Backend, Pmu, Reason};
 use core::fmt::Display;
 use heapless::Vec;
 
@@ -22,9 +22,17 @@ pub struct Directed<'a, B: Backend, R> {
 
 #[allow(missing_docs, reason = "see `Harness`")]
 impl<'a, B: Backend, R: Report> Directed<'a, B, R> {
-    pub fn new(mut harness: Harness<'a, B, R>, options: Options<'a>, evict_caches: fn()) -> Self {
+    pub fn new(
+        pmu: Pmu<B>,
+        report: R,
+        buffer: &'a mut [u64],
+        platform: Platform,
+        options: Options<'a>,
+        evict_caches: fn(),
+    ) -> Self {
+        let mut harness = Harness::of_build(options.build, pmu, report, buffer);
         harness.patience = Patience::new(options.patient);
-        harness.build = options.build;
+        harness.platform = platform;
         Self {
             harness,
             options,
@@ -51,7 +59,6 @@ impl<'a, B: Backend, R: Report> Directed<'a, B, R> {
 
     pub fn finish(mut self) -> bool {
         if self.options.action == Action::Identify {
-            self.harness.next_index();
             let codes = self.options.events.iter();
             for event in codes.filter_map(|&code| Event::from_code(code)) {
                 let reason = self.harness.pmu.reason(event).map(Reason::code);

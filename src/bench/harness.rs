@@ -56,8 +56,6 @@ pub struct Harness<'a, B: Backend, R> {
     /// Reports what `platform` tells of. Only firmware that gives one links it.
     report_platform: Option<fn(&mut Self, &mut Job<'_, '_, '_>)>,
     pub(super) patience: Patience,
-    /// Identifies the build in the first record.
-    pub(super) build: u64,
     /// The benchmarks named so far.
     count: u32,
     all_finished: bool,
@@ -69,6 +67,13 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
     /// The buffer needs 9 words for each counter in use. With 303 the harness takes all the
     /// samples that it wants.
     pub fn new(pmu: Pmu<B>, report: R, buffer: &'a mut [u64]) -> Self {
+        Self::of_build(0, pmu, report, buffer)
+    }
+
+    /// Starts the report, whose first record carries the identity of the build.
+    #[inline(always)]
+    pub(super) fn of_build(build: u64, pmu: Pmu<B>, mut report: R, buffer: &'a mut [u64]) -> Self {
+        greet(build, &pmu, &mut report);
         Self {
             pmu,
             report,
@@ -76,7 +81,6 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
             platform: Platform::new(),
             report_platform: None,
             patience: Patience::new(false),
-            build: 0,
             count: 0,
             all_finished: true,
         }
@@ -116,8 +120,6 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
 
     /// Ends the report, and says whether every benchmark was used rightly.
     pub fn finish(mut self) -> bool {
-        // Only to greet, if there was no benchmark.
-        self.next_index();
         self.report.send(&Record::Done);
         self.all_finished
     }
@@ -135,23 +137,9 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
         });
     }
 
-    /// Numbers a benchmark. Before the first, it says hello.
-    #[inline(never)]
     pub(super) fn next_index(&mut self) -> u32 {
         let index = self.count;
         self.count = index.saturating_add(1);
-        if index == 0 {
-            let (identity, health) = (self.pmu.identity(), self.pmu.health());
-            self.report.send(&Record::Hello(Hello {
-                build: self.build,
-                family: identity.family as u8,
-                words: identity.words,
-                counters: self.pmu.available().0,
-                width: self.pmu.backend.width(),
-                emulated: health.emulated,
-                trouble: health.trouble.map(|reason| reason.map(Reason::code)),
-            }));
-        }
         index
     }
 
@@ -242,4 +230,18 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
             used(Resource::HeapBytes, heap.map(|heap| heap.bytes));
         }
     }
+}
+
+#[inline(never)]
+fn greet(build: u64, pmu: &Pmu<impl Backend>, report: &mut impl Report) {
+    let (identity, health) = (pmu.identity(), pmu.health());
+    report.send(&Record::Hello(Hello {
+        build,
+        family: identity.family as u8,
+        words: identity.words,
+        counters: pmu.available().0,
+        width: pmu.backend.width(),
+        emulated: health.emulated,
+        trouble: health.trouble.map(|reason| reason.map(Reason::code)),
+    }));
 }

@@ -344,6 +344,7 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
 
     /// The input is evicted with the rest. An empty window then brings the harness's own code
     /// back, so that the misses are the body's.
+    #[inline(never)]
     fn cold_window(&mut self, job: &mut Job<'_, '_, '_>, evict: fn()) {
         job.body.once(MEASURING_SEED, |call| {
             let set = self.programmed.set;

@@ -41,6 +41,14 @@ pub(crate) fn stack() -> Range<usize> {
     address(&__stack_limit)..address(&__stack_top)
 }
 
+/// The word at this address, if that is on the stack. After a fault no pointer can be trusted.
+#[allow(dead_code, reason = "a link register serves most boards")]
+pub(crate) fn on_stack(address: usize) -> Option<usize> {
+    let word = core::ptr::with_exposed_provenance::<usize>(address);
+    // SAFETY: the word is aligned, and on the stack.
+    (stack().contains(&address) && word.is_aligned()).then(|| unsafe { word.read_volatile() })
+}
+
 /// With no runner there is nobody to ask.
 pub(crate) fn default_options() -> Options<'static> {
     Options::default()

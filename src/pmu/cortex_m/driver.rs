@@ -34,6 +34,16 @@ struct Totals {
     spoiled: Option<Reason>,
 }
 
+/// The counts of one window.
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    cycles: u64,
+    instructions: u64,
+    events: [u32; 5],
+    /// The calls of the handler among them.
+    calls: u32,
+}
+
 #[derive(Default)]
 #[doc(hidden)]
 pub struct Saved(dwt::Saved, systick::Saved);
@@ -80,15 +90,14 @@ impl<R: Registers> Driver<R> {
         dwt.switch()
     }
 
-    /// The counts of the window that has just closed, and the calls of the handler among them.
+    /// Fills in the counts of the window that has just closed.
     #[inline(never)]
-    fn take(&self, seen: u32) -> Result<(Totals, u32), Reason> {
-        let (core, mut window) = (self.core, Totals::default());
+    fn take(&self, seen: u32, window: &mut Counts) -> Result<(), Reason> {
+        let core = self.core;
         let Some(dwt) = self.dwt else {
-            let (ticks, calls) = systick::take(core, seen)?;
-            window.cycles = ticks;
-            window.instructions = self.pace.map_or(0, |pace| pace.instructions(ticks));
-            return Ok((window, calls));
+            (window.cycles, window.calls) = systick::take(core, seen)?;
+            window.instructions = self.pace.map_or(0, |it| it.instructions(window.cycles));
+            return Ok(());
         };
         let mut counts = [0; 6];
         dwt.exchange(core, &mut counts);
@@ -106,51 +115,58 @@ impl<R: Registers> Driver<R> {
         // SysTick ran a little longer, and says how often CYCCNT wrapped.
         let wraps = about.saturating_sub(cycles.into()).saturating_add(1 << 31) >> 32;
         window.cycles = wraps << 32 | u64::from(cycles);
-        (window.events, window.events_wrapped) = (events, window.cycles > 255);
+        (window.events, window.calls) = (events, calls);
         let [extra, exceptions, sleep, loads_and_stores, folded] = events;
         let stalls = extra + exceptions + sleep + loads_and_stores;
         window.instructions = (window.cycles + u64::from(folded)).saturating_sub(stalls.into());
-        Ok((window, calls))
+        Ok(())
     }
 
-    /// A window in which the code stores `request` to ICSR.
+    /// The cycles and instructions of a window in which the code stores `request` to ICSR.
     #[inline(never)]
-    fn window_on(&self, request: u32) -> Totals {
+    fn window_on(&self, request: u32) -> (u64, u64) {
         let (core, request, mut seen) = (self.core, black_box(request), 0);
         let raise = || {
             core.write(ICSR, request);
             core.barrier();
         };
         Work::through(raise, |call| seen = core.window(&self.prepare(), call));
-        let (mut window, calls) = self.take(seen).unwrap_or_default();
+        let mut window = Counts::default();
+        _ = self.take(seen, &mut window);
         // The handler took that call for a wrap.
         if self.dwt.is_none() {
-            window.cycles -= u64::from(calls) * systick::PERIOD;
+            window.cycles -= u64::from(window.calls) * systick::PERIOD;
             window.instructions = self.pace.map_or(0, |it| it.instructions(window.cycles));
         }
-        window
+        (window.cycles, window.instructions)
+    }
+
+    #[inline(never)]
+    fn discount_handler(&self, window: &mut Counts) {
+        let calls = u64::from(window.calls);
+        let (with, without) = (self.window_on(systick::PENDSTSET), self.window_on(0));
+        let net = |gross: u64, with: u64, without| {
+            gross.saturating_sub(with.saturating_sub(without) * calls)
+        };
+        window.cycles = net(window.cycles, with.0, without.0);
+        window.instructions = net(window.instructions, with.1, without.1);
     }
 
     /// Adds a window to the totals, less what the handler cost it.
     #[inline(never)]
     fn settle(&mut self, seen: u32) {
-        let (mut window, calls) = match self.take(seen) {
-            Ok(taken) => taken,
-            Err(reason) => return self.totals.spoiled = Some(reason),
-        };
-        if calls != 0 {
-            let (with, without) = (self.window_on(systick::PENDSTSET), self.window_on(0));
-            let net = |gross: u64, with: u64, without| {
-                gross.saturating_sub(with.saturating_sub(without) * u64::from(calls))
-            };
-            window.cycles = net(window.cycles, with.cycles, without.cycles);
-            window.instructions = net(window.instructions, with.instructions, without.instructions);
+        let mut window = Counts::default();
+        if let Err(reason) = self.take(seen, &mut window) {
+            return self.totals.spoiled = Some(reason);
+        }
+        if window.calls != 0 {
+            self.discount_handler(&mut window);
         }
         let totals = &mut self.totals;
         totals.cycles += window.cycles;
         totals.instructions += window.instructions;
-        totals.events_wrapped |= window.events_wrapped;
-        for (total, count) in totals.events.iter_mut().zip(window.events) {
+        totals.events_wrapped |= self.dwt.is_some() && window.cycles > 255;
+        for (total, &count) in totals.events.iter_mut().zip(&window.events) {
             *total = total.saturating_add(count);
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::arm::Console;
 use crate::support::{Ran, barebench, build_with, qemu, root};
-use object::{Object, ObjectSegment, ObjectSymbol};
+use object::{Object, ObjectSymbol};
 use std::fs;
 
 const TARGET: &str = "armv7a-none-eabi";
@@ -56,41 +56,14 @@ fn the_example_counts_with_its_own_runtime_logger_and_timer() {
     assert!(ticks.abs_diff(once / 16) <= 1, "{}", console.0);
 }
 
-/// How firmware is built to be weighed.
-pub(crate) const FOR_SIZE: [&str; 3] = [
-    "--config=profile.bench.opt-level='s'",
-    "--config=profile.bench.lto=true",
-    "--config=profile.bench.codegen-units=1",
-];
-
-pub(crate) fn flash(elf: &object::File<'_>) -> u64 {
-    elf.segments().map(|segment| segment.file_range().1).sum()
-}
-
-/// The bytes that a firmware puts in flash, and the names in it.
-fn weigh(name: &str) -> (u64, Vec<String>) {
-    let package = ["-p", "barebench-flash", "-F", "armv7", "--bin", name];
-    let arguments = [&package[..], &FOR_SIZE].concat();
-    let elf = fs::read(build_with("build", TARGET, &arguments)).unwrap();
-    let elf = object::File::parse(&*elf).unwrap();
-    let names = elf
-        .symbols()
-        .map(|symbol| symbol.name().unwrap().to_owned());
-    (flash(&elf), names.collect())
-}
-
 #[test]
 fn the_counter_layer_is_small_and_links_no_table_or_formatting() {
-    let ((plain, _), (counted, names)) = (weigh("plain"), weigh("counted"));
-    println!(
-        "flash of the counter layer on ARMv7 at opt-level s: {} bytes",
-        counted - plain
-    );
+    let (bytes, names) = crate::flash::counter_layer();
     for unwanted in ["fmt", "REASONS", "catalog", "panicking", "memcpy"] {
         assert!(
             !names.iter().any(|name| name.contains(unwanted)),
             "{unwanted} in {names:?}"
         );
     }
-    assert!(counted - plain <= 3500);
+    assert!(bytes <= 3328, "{bytes}");
 }

@@ -1,6 +1,6 @@
 //! The example on `cortex-m-rt`. QEMU's monitor stands in for a probe, and reads its memory.
 
-use crate::firmware::{FOR_SIZE, flash};
+use crate::flash::{FOR_SIZE, flash};
 use crate::support::{build_with, qemu};
 use object::{Object, ObjectSymbol};
 use std::io::Write;

@@ -34,7 +34,7 @@ pub(crate) fn target_dir() -> &'static Path {
 /// `program` in `dir`, with the command under test on the path as `cargo-barebench`.
 pub(crate) fn tool(program: &str, dir: &Path) -> Command {
     static PATH: LazyLock<std::ffi::OsString> = LazyLock::new(|| {
-        let bin = Path::new(env!("CARGO_TARGET_TMPDIR")).join("bin");
+        let bin = Path::new(COMMAND).with_file_name("path-of-tests");
         fs::create_dir_all(&bin).unwrap();
         // It is there already on every run but the first.
         let _ = std::os::unix::fs::symlink(COMMAND, bin.join("cargo-barebench"));

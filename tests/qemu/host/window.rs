@@ -29,7 +29,9 @@ fn function(image: &Path, part: &str) -> Range<u64> {
         .symbols()
         .find(|symbol| symbol.name().is_ok_and(|name| name.contains(part)));
     let symbol = found.expect(part);
-    symbol.address()..symbol.address() + symbol.size()
+    // Bit 0 marks Thumb code.
+    let start = symbol.address() & !1;
+    start..start + symbol.size()
 }
 
 /// The instructions from the one that starts with `first` to the next that starts with `last`.
@@ -49,7 +51,7 @@ fn between(image: &Path, code: Range<u64>, first: &str, last: &str) -> Vec<Strin
 
 #[test]
 fn the_window_holds_only_barriers_counter_accesses_and_the_call() {
-    let expected: [(&str, &[&str]); 3] = [
+    let expected: [(&str, &[&str]); 6] = [
         (
             "armv7-virt",
             &[
@@ -83,6 +85,38 @@ fn the_window_holds_only_barriers_counter_accesses_and_the_call() {
                 "callq *%rcx",
                 "lfence",
                 "rdtsc",
+            ],
+        ),
+        (
+            "s390x-ccw",
+            &[
+                "stckf 160(%r15)",
+                "bnor %r0",
+                "basr %r14, %r4",
+                "bnor %r0",
+                "stckf 168(%r15)",
+            ],
+        ),
+        (
+            "riscv64-virt",
+            &[
+                "csrr s0, mcycle",
+                "csrr s1, minstret",
+                "jalr a2",
+                "fence",
+                "csrr a1, minstret",
+                "csrr a0, mcycle",
+            ],
+        ),
+        (
+            "cortex-m4-mps2",
+            &[
+                "str r5, [r4]",
+                "isb sy",
+                "blx r2",
+                "dsb sy",
+                "ldr r0, [r4]",
+                "str r6, [r4]",
             ],
         ),
     ];

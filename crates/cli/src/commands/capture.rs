@@ -53,7 +53,8 @@ impl Capture {
             .map_err(|error| explain(error, &kept, &project))?;
 
         let mut setup = results::setup(&image, kept.cold);
-        if boot.hello.is_some_and(|hello| hello.emulated) {
+        // If the record that tells was lost, an emulator's counts must still not pass for real.
+        if boot.hello.is_none_or(|hello| hello.emulated) {
             setup.emulator = Some("an unknown emulator".to_owned());
         }
         // A benchmark that is missing for these reasons must keep its place in a baseline.

@@ -6,7 +6,7 @@ mod row;
 
 use anyhow::{Context, Result, bail, ensure};
 use barebench::event::x86::{CoreType, Processor};
-use barebench::event::{Catalog, Combines, Entry, Family, Mask, PmuInfo};
+use barebench::event::{Combines, Entry, Family, Mask, PmuInfo};
 use json::Record;
 use row::Row;
 use std::collections::BTreeMap;

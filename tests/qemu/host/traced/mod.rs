@@ -1,4 +1,4 @@
-//! `profile`, `run --simulate` and `leaks`. `./make test-qemu-10` runs these on the other QEMU.
+//! `profile`, `run --simulate` and `leaks`.
 
 mod leaks;
 mod profile;

@@ -56,7 +56,12 @@ fn a_profile_adds_up_to_the_count() {
 
 #[test]
 fn slow_so_it_does_when_not_optimised() {
-    adds_up(&BOARDS, "--format=json --config=profile.bench.opt-level=0");
+    // Unoptimised, the crate's SSE2 code stays in, and the soft-float x86 target cannot compile it.
+    let portable = r#"--config=build.rustflags=['--cfg=chacha20_backend="soft"']"#;
+    adds_up(
+        &BOARDS,
+        &format!("--format=json --config=profile.bench.opt-level=0 {portable}"),
+    );
 }
 
 #[test]

@@ -117,7 +117,7 @@ fn bad_recursion(b: &mut Bencher) {
 /// Its first write lies 2 MiB below the stack.
 #[rustfmt::skip]
 #[inline(never)]
-fn leap() -> u8 { black_box(&mut [MaybeUninit::uninit(); 3 << 20])[0].write(1); black_box(1) } // bad_frame
+fn leap() -> u8 { black_box(&mut [MaybeUninit::<u8>::uninit(); 3 << 20])[0].write(1); black_box(1) } // bad_frame
 
 fn bad_frame(b: &mut Bencher) {
     b.bench(|| leap() ^ 1);

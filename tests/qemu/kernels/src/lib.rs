@@ -20,6 +20,9 @@ macro_rules! nops {
                 #[cfg(target_arch = "s390x")]
                 "bcr 0, %r7",
                 ".endr",
+                // LLVM takes a repeat for one instruction, and would put constants out of reach.
+                #[cfg(target_arch = "arm")]
+                ".if 0\n.space 1024\n.endif",
                 count = const $count,
                 options(nomem, nostack, preserves_flags),
             )
