@@ -16,7 +16,7 @@ fn multiplies(b: &mut Bencher) {
 
 fn crc(b: &mut Bencher) {
     let shift = |crc: u32, _| crc >> 1 ^ (0xedb8_8320 & (crc & 1).wrapping_neg());
-    let add = |crc, &byte| (0..8).fold(crc ^ u32::from(byte), shift);
+    let add = |crc, byte: &u8| (0..8).fold(crc ^ u32::from(*byte), shift);
     b.with_inputs(|| [7u8; PARTS * 100])
         .bench_refs(|data| data.iter().fold(!0, add));
 }

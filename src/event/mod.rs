@@ -13,6 +13,10 @@ mod counter_set;
 pub(crate) mod dialect;
 mod generic;
 mod identity;
+#[cfg_attr(
+    not(target_has_atomic = "8"),
+    allow(dead_code, reason = "its driver is left out")
+)]
 pub mod netburst;
 #[cfg(feature = "names")]
 mod pmu_info;
@@ -23,6 +27,10 @@ pub mod s390x;
 mod spec;
 #[cfg(feature = "names")]
 mod timer;
+#[cfg_attr(
+    not(target_has_atomic = "8"),
+    allow(dead_code, reason = "its driver is left out")
+)]
 pub mod x86;
 
 #[cfg(feature = "names")]

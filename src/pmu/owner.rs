@@ -30,6 +30,7 @@ impl Ownership {
         let Some(number) = core else {
             return Some(Self::SHARED);
         };
+        #[allow(clippy::modulo_one, reason = "a microcontroller has one entry")]
         let entry = &OWNERS[(number % ENTRIES) as usize];
         let owner = cpu::without_interrupts(|| {
             let owner = entry.load(Relaxed);

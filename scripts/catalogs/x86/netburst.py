@@ -58,10 +58,11 @@ def tables(libpfm4: Package) -> Iterable[Table]:
 
     late = events.pop("instr_completed")
     early = list(events.values())
-    for name, title, signature, rows, include in [
+    models: list[tuple[str, str, int, list[Row], list[str]]] = [
         ("netburst", "models 0 to 2", 0xF29, early, []),
         ("netburst_p", "models 3, 4 and 6", 0xF41, [late], ["netburst"]),
-    ]:
+    ]
+    for name, title, signature, rows, include in models:
         yield Table(
             name,
             [libpfm4.origin],

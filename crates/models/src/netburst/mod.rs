@@ -139,7 +139,7 @@ impl Pentium4 {
     /// Counts the activity on whatever is enabled.
     pub fn perform(&self, activity: Activity) {
         let mut state = self.state.borrow_mut();
-        for counter in 0..18 {
+        for (counter, escrs) in ESCR_OF.iter().enumerate() {
             let stuck = self.chip.counter_1_stuck.filter(|_| counter == 1);
             if self.broken.get() || !stuck.unwrap_or(state.enabled(counter)) {
                 continue;
@@ -153,7 +153,7 @@ impl Pentium4 {
                 activity,
             };
             // One thread is awake at a time.
-            let events = match (ESCR_OF[counter][cccr as usize >> 13 & 7], cccr >> 16 & 3) {
+            let events = match (escrs[cccr as usize >> 13 & 7], cccr >> 16 & 3) {
                 (0, _) | (_, 0 | 2) => continue,
                 (escr, _) => scene.events(escr),
             };
