@@ -59,11 +59,8 @@ unsafe extern "C" fn qemu_plugin_install(
 ) -> c_int {
     let arguments: Vec<&str> = (0..count as usize)
         // SAFETY: QEMU passes `count` C strings.
-        .filter_map(|index| {
-            unsafe { CStr::from_ptr(*arguments.add(index)) }
-                .to_str()
-                .ok()
-        })
+        .map(|index| unsafe { CStr::from_ptr(*arguments.add(index)) })
+        .filter_map(|argument| argument.to_str().ok())
         .collect();
     let Some(plugin) = Plugin::new(emulator.version, &arguments) else {
         return 1;

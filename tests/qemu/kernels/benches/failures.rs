@@ -87,7 +87,7 @@ fn bad_null_call(b: &mut Bencher) {
 fn bad_copy(b: &mut Bencher) {
     let (mut to, from) = ([0_u8; 64], black_box(0x40 as *const u8));
     // SAFETY: none; it is meant to fault.
-    b.bench(|| unsafe { black_box(from.copy_to(to.as_mut_ptr(), black_box(64))) }); // bad_copy
+    b.bench(|| unsafe { from.copy_to(black_box(to.as_mut_ptr()), black_box(64)) }); // bad_copy
 }
 
 fn bad_instruction(b: &mut Bencher) {

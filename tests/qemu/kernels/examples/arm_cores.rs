@@ -21,6 +21,7 @@ unsafe extern "C" {
     /// Asks PSCI to start core 1, with the MMU off.
     safe fn start_second_core();
     /// Calls `in_user_mode`. Its supervisor call, or any fault, ends in `finish`.
+    #[allow(improper_ctypes, reason = "the assembly only passes the pointer on")]
     safe fn enter_user_mode(control: &Control<Hardware>) -> !;
 }
 
