@@ -6,8 +6,8 @@ use super::{PSW_64_BIT, Psw};
 use crate::failure::{self, Trap};
 use crate::kernel;
 use core::arch::global_asm;
-use core::ptr;
 use core::sync::atomic::{AtomicPtr, Ordering};
+use core::{ptr, slice};
 
 /// The classes, in the order of their PSWs in the low core.
 const CLASSES: [&str; 5] = [
@@ -151,5 +151,30 @@ fn return_address(state: &Interrupted) -> Option<usize> {
     if (kernel::ram().start..kernel::stack_guard().start).contains(&link) {
         return Some(link);
     }
-    kernel::on_stack(stack_pointer.wrapping_add(R14_IN_A_FRAME))
+    let frame = frame_bytes(state.address as usize)?;
+    kernel::on_stack(stack_pointer.wrapping_add(frame + R14_IN_A_FRAME))
+}
+
+/// The size of the frame of a function that has saved r14, from the prologue before `pc`.
+fn frame_bytes(pc: usize) -> Option<usize> {
+    let start = kernel::ram().start;
+    let code = (start..kernel::stack_guard().start)
+        .contains(&pc)
+        .then(|| {
+            // SAFETY: this part of the image is mapped, and nothing else runs now.
+            unsafe { slice::from_raw_parts(ptr::with_exposed_provenance(start), (pc - start) / 2) }
+        })?;
+    code.windows(5)
+        .rev()
+        .find_map(|halfwords| match *halfwords {
+            // stmg %rN,%r15,D(%r15), and then aghi %r15,-size if it needs a frame.
+            [stmg, 0xf000..=0xf0ff, 0x0024, next, size] if stmg & 0xff0f == 0xeb0f_u16 => {
+                Some(if next == 0xa7fb {
+                    size.wrapping_neg().into()
+                } else {
+                    0
+                })
+            }
+            _ => None,
+        })
 }

@@ -16,7 +16,7 @@ const LONGEST_ADDED_CODE: u64 = 256;
 /// Where in the source an instruction comes from.
 pub(crate) struct Place {
     pub(crate) text: String,
-    /// It is a line outside Rust's own library.
+    /// It is a line outside Rust's own library, and outside the handler that counts SysTick's wraps.
     pub(crate) is_users: bool,
 }
 
@@ -123,7 +123,7 @@ impl Image {
             Some((file, line)) => format!("at {file}:{line} in {}", frame.function),
             None => format!("in {}", frame.function),
         };
-        let is_users = frame.is_users();
+        let is_users = frame.is_users() && frame.function != "SysTick";
         Some(Place { text, is_users })
     }
 }

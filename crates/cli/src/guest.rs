@@ -103,19 +103,21 @@ impl Guest {
         }
     }
 
-    /// Asks QEMU's monitor for the register with this name.
-    pub(crate) fn register(&self, name: &str) -> Option<u64> {
-        let mut monitor = &self.qemu.as_ref()?.0;
-        monitor.set_read_timeout(Some(PATIENCE)).ok()?;
-        monitor.write_all(b"stop\ninfo registers\n").ok()?;
-        BufReader::new(monitor)
-            .lines()
-            .map_while(Result::ok)
-            .find_map(|line| {
+    /// Asks QEMU's monitor for the register with this name, again and again as the guest runs.
+    pub(crate) fn watch_register(&self, name: &str) -> impl Iterator<Item = u64> {
+        let monitor = self.qemu.as_ref().map(|(monitor, _)| monitor);
+        let mut answers = monitor.map(|monitor| BufReader::new(monitor).lines());
+        std::iter::from_fn(move || {
+            let mut monitor = monitor?;
+            monitor.set_read_timeout(Some(PATIENCE)).ok()?;
+            std::thread::sleep(Duration::from_millis(1));
+            monitor.write_all(b"stop\ninfo registers\ncont\n").ok()?;
+            answers.as_mut()?.map_while(Result::ok).find_map(|line| {
                 let mut words = line.split(['=', ' ', '\r']).filter(|word| !word.is_empty());
                 words.find(|word| *word == name)?;
                 u64::from_str_radix(words.next()?, 16).ok()
             })
+        })
     }
 
     /// Has a process of the host send a record of where it stands.

@@ -234,7 +234,9 @@ impl Machine {
                         cause: Cause::Hang,
                         message: "",
                         location: None,
-                        pc: qemu.as_ref().and_then(|qemu| guest.register(&qemu.pc)),
+                        pc: qemu
+                            .as_ref()
+                            .and_then(|qemu| hung_at(guest, &qemu.pc, image, boot.bias)),
                         caller: None,
                     };
                     boot.stopped = boot.hello.is_some();
@@ -248,4 +250,13 @@ impl Machine {
             heard = guest.listen(deadline);
         }
     }
+}
+
+/// Where a hung guest stands. One look may catch it in a handler or in Rust's own library, so the
+/// first of several that finds it in the user's code wins.
+fn hung_at(guest: &Guest, pc: &str, image: &Image, bias: u64) -> Option<u64> {
+    let is_users = |pc: &u64| (image.locate(pc.wrapping_sub(bias))).is_some_and(|it| it.is_users);
+    let mut places = guest.watch_register(pc).take(32).peekable();
+    let first = places.peek().copied();
+    places.find(is_users).or(first)
 }

@@ -186,7 +186,8 @@ impl<R> Sealed for Driver<R> {}
 impl<R: Registers> Backend for Driver<R> {
     type Event = Event;
     type Saved = Saved;
-    type Window = Switch;
+    /// The register, and the value that stops it. A `Switch` would be reloaded inside the window.
+    type Window = (u32, u32);
 
     const MAY_BE_COARSE: bool = false;
     const COUNTS_ONLY_CYCLES_FREELY: bool = true;
@@ -267,17 +268,17 @@ impl<R: Registers> Backend for Driver<R> {
     }
 
     #[inline(always)]
-    fn start(&mut self, _: CounterSet) -> Switch {
-        let switch = self.prepare();
+    fn start(&mut self, _: CounterSet) -> (u32, u32) {
+        let Switch { register, on, off } = self.prepare();
         self.core.barrier();
-        self.core.write(Register(switch.register), switch.on);
-        switch
+        self.core.write(Register(register), on);
+        (register, off)
     }
 
     #[inline(always)]
-    fn stop(&mut self, switch: Switch) {
-        let seen = self.core.read(Register(switch.register));
-        self.core.write(Register(switch.register), switch.off);
+    fn stop(&mut self, (register, off): (u32, u32)) {
+        let seen = self.core.read(Register(register));
+        self.core.write(Register(register), off);
         self.settle(seen);
     }
 

@@ -14,6 +14,8 @@ static mut AREA: Area = Area { _bytes: [0; BYTES] };
 #[unsafe(naked)]
 pub(crate) extern "sysv64" fn mixed_accesses() {
     core::arch::naked_asm!(
+        // Both builds must spread the code over cache lines alike.
+        ".p2align 6",
         "lea rdi, [rip + {area}]",
         "mov ecx, 30000",
         "mov eax, 1",
