@@ -39,7 +39,7 @@ fn random_spec(rng: &mut impl Rng, pool: &[&str]) -> String {
 fn main() -> ExitCode {
     let mut rng = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
     let mut slowest = Duration::ZERO;
-    println!("{:24}specs  worst ms  its passes", "PMU");
+    println!("{:32}specs  worst ms  its passes", "PMU");
     for pmu in Catalog::all()
         .iter()
         .filter_map(|catalog| PmuInfo::named(catalog.name))
@@ -64,7 +64,7 @@ fn main() -> ExitCode {
         let times = Vec::from_iter(specs.filter_map(|text| time(&pmu, &text)));
         let (worst, passes) = times.iter().copied().max().unwrap_or_default();
         println!(
-            "{:24}{:5}  {:8.2}  {passes:10}",
+            "{:32}{:5}  {:8.2}  {passes:10}",
             pmu.catalog.name,
             times.len(),
             worst.as_secs_f64() * 1e3

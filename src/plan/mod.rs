@@ -34,6 +34,9 @@ pub struct Choice {
     pub counters: CounterSet,
     /// It needs all of these registers.
     pub claims: [Option<Claim>; 3],
+    /// The claims keep every other event off the counter above its own. They alone make a plan
+    /// right; this spares the search from finding it out again and again.
+    pub blocks_next: bool,
 }
 
 impl Choice {
@@ -43,6 +46,7 @@ impl Choice {
             counters,
             // Not `[None; 3]`, which stays a loop when optimising for size.
             claims: [None, None, None],
+            blocks_next: false,
         }
     }
 

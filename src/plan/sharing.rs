@@ -15,6 +15,8 @@ pub(super) struct Problem<'a> {
     events: u64,
     /// The events that have a claim or a second choice.
     sharers: u64,
+    /// The events that also take the counter above their own.
+    wide: u64,
     /// For each event, the counters of all its choices.
     reach: [CounterSet; MAX_EVENTS],
 }
@@ -26,10 +28,13 @@ impl<'a> Problem<'a> {
             available,
             events: 0,
             sharers: 0,
+            wide: 0,
             reach: [CounterSet::NONE; MAX_EVENTS],
         };
         for event in (0..count).filter(|&event| choices(event, 0).is_some()) {
             problem.events |= 1 << event;
+            let is_wide = problem.choices(event).all(|(_, choice)| choice.blocks_next);
+            problem.wide |= u64::from(is_wide) << event;
             for (number, choice) in problem.choices(event) {
                 problem.reach[event] = problem.reach[event] | (choice.counters & available);
                 if number > 0 || choice.claims.iter().any(Option::is_some) {
@@ -60,6 +65,9 @@ impl<'a> Problem<'a> {
 
     /// Places just these events in pass 0, and unseats all others.
     pub(super) fn place(&self, events: u64, slots: &mut [Slot]) -> Result<(), Conflict> {
+        if events & self.wide != 0 && !self.has_room_for(events) {
+            return Err(Conflict { events });
+        }
         slots.fill(matching::UNSEATED);
         let mut search = Search {
             problem: self,
@@ -70,7 +78,16 @@ impl<'a> Problem<'a> {
         for event in members(events) {
             search.reseat(event, self.reach[event])?;
         }
-        search.decide(0, events & self.sharers)
+        search.decide(None, events & self.sharers)
+    }
+
+    /// Whether the events reach as many counters as they take.
+    fn has_room_for(&self, events: u64) -> bool {
+        let reached = members(events).fold(0, |reached, event| {
+            let own = self.reach[event].0;
+            reached | own | own << (self.wide >> event & 1)
+        });
+        events.count_ones() + (events & self.wide).count_ones() <= reached.count_ones()
     }
 
     /// Drops each event without which the rest still collide.
@@ -92,19 +109,44 @@ struct Search<'a> {
     full: u64,
 }
 
+/// The choices made so far, the latest first. Each lives in a frame of the search.
+struct Decided<'a> {
+    event: usize,
+    choice: &'a Choice,
+    earlier: Option<&'a Self>,
+}
+
+impl Decided<'_> {
+    /// Blames the earliest clash, so that the search jumps back as far as it can.
+    fn check_claims(&self) -> Result<(), Conflict> {
+        let earlier = core::iter::successors(self.earlier, |other| other.earlier);
+        let clashes = earlier.filter(|other| other.choice.clashes_with(self.choice));
+        clashes.last().map_or(Ok(()), |other| {
+            let events = 1 << self.event | 1 << other.event;
+            Err(Conflict { events })
+        })
+    }
+}
+
 impl Search<'_> {
-    fn decide(&mut self, decided: u64, open: u64) -> Result<(), Conflict> {
-        let Some(event) = members(open).next() else {
+    fn decide(&mut self, earlier: Option<&Decided<'_>>, open: u64) -> Result<(), Conflict> {
+        let mut wide_first = members(open & self.problem.wide).chain(members(open));
+        let Some(event) = wide_first.next() else {
             return Ok(());
         };
         let bit = 1 << event;
         let mut blame = bit;
         for (number, choice) in self.problem.choices(event) {
             self.slots[event].choice = number;
-            let outcome = self
-                .check_claims(event, &choice, decided)
+            let decided = Decided {
+                event,
+                choice: &choice,
+                earlier,
+            };
+            let outcome = decided
+                .check_claims()
                 .and_then(|()| self.reseat(event, choice.counters & self.problem.available))
-                .and_then(|()| self.decide(decided | bit, open & !bit));
+                .and_then(|()| self.decide(Some(&decided), open & !bit));
             match outcome {
                 Ok(()) => return Ok(()),
                 Err(conflict) if conflict.events & bit == 0 => {
@@ -116,17 +158,6 @@ impl Search<'_> {
         }
         self.reseat(event, self.problem.reach[event])?;
         Err(Conflict { events: blame })
-    }
-
-    fn check_claims(&self, event: usize, choice: &Choice, decided: u64) -> Result<(), Conflict> {
-        let clashes = |&other: &usize| {
-            let theirs = (self.problem.choices)(other, self.slots[other].choice).flatten();
-            theirs.is_some_and(|theirs| theirs.clashes_with(choice))
-        };
-        members(decided).find(clashes).map_or(Ok(()), |other| {
-            let events = 1 << event | 1 << other;
-            Err(Conflict { events })
-        })
     }
 
     fn reseat(&mut self, event: usize, wanted: CounterSet) -> Result<(), Conflict> {

@@ -4,6 +4,7 @@ use barebench::event::CounterSet;
 use barebench::plan::{self, Choice, Claim, Conflict, Demand, Slot};
 use proptest::collection::vec;
 use proptest::prelude::*;
+use std::collections::BTreeSet;
 
 #[derive(Clone, Debug)]
 struct Ways<const SHARES: bool>(Vec<Choice>);
@@ -135,6 +136,7 @@ fn sharing(count: std::ops::Range<usize>) -> impl Strategy<Value = Events<true>>
         counters: CounterSet(counters),
         claims: [0, 1, 2]
             .map(|register| values[register as usize].map(|value| Claim { register, value })),
+        blocks_next: false,
     });
     vec(
         prop::option::weighted(0.95, vec(choice, 1..4).prop_map(Ways)),
@@ -169,6 +171,22 @@ proptest! {
         let mut slots = [Slot::default(); 64];
         let passes = plan::fewest_passes(&events, CounterSet::ANY, &mut slots)?;
         assert_valid(&events, u64::MAX, &slots, passes);
+    }
+
+    #[test]
+    fn zen_s_pairs_fill_six_counters_a_pass(is_pair in vec(any::<bool>(), 1..=64)) {
+        let name = |&is_pair| if is_pair { "RETIRED_SSE_AVX_FLOPS:ANY" } else { "RETIRED_INSTRUCTIONS" };
+        let spec = Vec::from_iter(is_pair.iter().map(name)).join(",");
+        let mut taken = BTreeSet::new();
+        for (event, is_pair) in crate::encode("amd64_fam17h_zen2", &spec).iter().zip(is_pair) {
+            let first: u8 = event.counter.parse()?;
+            prop_assert!(!is_pair || first.is_multiple_of(2));
+            for counter in first..=first + u8::from(is_pair) {
+                prop_assert!(counter < 6 && taken.insert((event.pass, counter)));
+            }
+        }
+        let passes = taken.last().map(|(last, _)| usize::from(*last) + 1);
+        prop_assert_eq!(passes, Some(taken.len().div_ceil(6)));
     }
 }
 
@@ -213,8 +231,8 @@ fn events_that_all_clash_take_a_pass_each() {
     let event = |value| {
         let claims = [Some(Claim { register: 0, value }), None, None];
         Some(Ways::<true>(vec![Choice {
-            counters: CounterSet(15),
             claims,
+            ..Choice::on(CounterSet(15))
         }]))
     };
     let events: Vec<_> = (0..64).map(event).collect();

@@ -174,6 +174,7 @@ impl Demand for Event {
                 first,
                 second.or(self.tag_claim()),
             ],
+            blocks_next: false,
         })
     }
 }

@@ -141,7 +141,10 @@ impl Demand for Encoding {
             }
             Needs::Pair => {
                 let first = even.iter().nth(number.into())?;
-                Some(claiming(CounterSet::only(first), u32::from(first) + 1, 1))
+                Some(Choice {
+                    blocks_next: true,
+                    ..claiming(CounterSet::only(first), u32::from(first) + 1, 1)
+                })
             }
             Needs::NoPair => match number.checked_sub(u8::from(!even.is_empty())) {
                 None => Some(Choice::on(even)),
