@@ -13,16 +13,17 @@ const PROBE_WINDOWS: u32 = 48;
 const PROBE_JUMPS: u32 = 2;
 const PROBE_ROUNDS: usize = 400;
 
-/// How many more probes a run may spend on waiting. One takes about 100,000 cycles.
+/// How long a run may still wait for a quiet core, in windows of the probe. One takes about 3000
+/// cycles.
 pub(super) struct Patience {
     left: Cell<u32>,
     most: u32,
 }
 
 impl Patience {
-    /// Enough for some milliseconds, or where a baseline is at stake, for some seconds.
+    /// Enough for a millisecond or two, or where a baseline is at stake, for some seconds.
     pub(super) const fn new(patient: bool) -> Self {
-        let most = if patient { 200_000 } else { 400 };
+        let most = if patient { 10_000_000 } else { 1000 };
         Self {
             left: Cell::new(most),
             most,
@@ -32,13 +33,13 @@ impl Patience {
     /// Each pass adds a little, so that a core that is never quiet does not cost every
     /// benchmark the whole wait.
     pub(super) fn renew(&self) {
-        self.left
-            .set(self.most.min(self.left.get() + self.most / 16));
+        let more = (self.most / 16).max(250);
+        self.left.set(self.most.min(self.left.get() + more));
     }
 
     /// False if there was not that much left.
-    pub(super) fn spend(&self, probes: u64) -> bool {
-        let left = u64::from(self.left.get()).checked_sub(probes);
+    pub(super) fn spend(&self, windows: u64) -> bool {
+        let left = u64::from(self.left.get()).checked_sub(windows);
         self.left.set(left.unwrap_or(0) as u32);
         left.is_some()
     }
@@ -59,8 +60,8 @@ impl Watch {
         }
     }
 
-    /// The length of the probe's windows, if the core was quiet.
-    pub(super) fn probe(&mut self, time: &mut dyn FnMut(Call<'_>) -> u64) -> Option<u64> {
+    /// The length of the probe's windows if the core was quiet, or else how many it took to tell.
+    pub(super) fn probe(&mut self, time: &mut dyn FnMut(Call<'_>) -> u64) -> Result<u64, u32> {
         let mut window = || {
             // SAFETY: the function ignores its arguments.
             time(unsafe { Call::new(fill_ports, ptr::null_mut(), ptr::null_mut()) })
@@ -68,13 +69,16 @@ impl Watch {
         window();
         let mut last = window();
         let mut jumps = 0;
-        for _ in 0..PROBE_WINDOWS {
+        for taken in 3..3 + PROBE_WINDOWS {
             let reading = window();
             jumps += u32::from(reading.abs_diff(last) > (self.step + 1).max(reading / 64));
             self.fastest = self.fastest.min(reading);
             last = reading;
+            if jumps > PROBE_JUMPS {
+                return Err(taken);
+            }
         }
-        (jumps <= PROBE_JUMPS && self.is_fast(last)).then_some(last)
+        self.is_fast(last).then_some(last).ok_or(PROBE_WINDOWS)
     }
 
     /// Whether a probe's window is as short as any, but for the drift of the clock.
@@ -82,9 +86,19 @@ impl Watch {
         window.saturating_sub(self.fastest) <= self.fastest / 10 + self.step
     }
 
-    /// How many probes would take this long.
-    pub(super) fn probes_in(&self, ticks: u64) -> u64 {
-        ticks / self.fastest.max(1) / u64::from(PROBE_WINDOWS)
+    /// Whether samples of this many ticks call for another look: they took as long as two probes.
+    pub(super) fn is_due(&self, ticks: u64) -> bool {
+        self.windows_in(ticks) >= u64::from(2 * PROBE_WINDOWS)
+    }
+
+    /// What it costs in patience to drop samples of this many ticks. However long a body is, one
+    /// interrupt does not use it all up.
+    pub(super) fn cost_of(&self, ticks: u64, patience: &Patience) -> u64 {
+        self.windows_in(ticks).min((patience.most / 8).into())
+    }
+
+    fn windows_in(&self, ticks: u64) -> u64 {
+        ticks / self.fastest.max(1)
     }
 }
 

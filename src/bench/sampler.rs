@@ -23,8 +23,6 @@ const LARGEST_BATCH: u32 = 1 << 16;
 /// The yardstick's window is at least this many steps long, where so many rounds reach that.
 const STEPS_IN_A_YARDSTICK: u64 = 200;
 const YARDSTICK_ROUNDS: [u32; 4] = [8, 32, 128, 512];
-/// The core is probed again once the samples have taken as long as this many probes.
-const PROBES_IN_A_GROUP: u64 = 2;
 const ROLES: [Role; 3] = [Role::Body, Role::Empty, Role::Yardstick];
 
 /// How the runner wants the samples taken.
@@ -233,18 +231,18 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
         while !self.has_enough(spent) {
             let kept = self.samples.taken;
             let mut group = 0u64;
-            while was_quiet && watch.probes_in(group) < PROBES_IN_A_GROUP && !self.has_enough(spent)
-            {
+            while was_quiet && !watch.is_due(group) && !self.has_enough(spent) {
                 group = group.saturating_add(self.sample(job));
             }
             let probe = watch.probe(&mut |call| self.time(call));
-            was_quiet = probe.is_some();
+            was_quiet = probe.is_ok();
             // A faster probe shows that the earlier ones only seemed quiet.
             let deceived = !watch.is_fast(slowest);
-            if let Some(window) = probe.filter(|_| !deceived) {
+            let wasted = watch.cost_of(group, patience) + u64::from(probe.err().unwrap_or(1));
+            if let (Ok(window), false) = (probe, deceived) {
                 spent = spent.saturating_add(group);
                 slowest = slowest.max(window);
-            } else if !patience.spend(1 + watch.probes_in(group)) {
+            } else if !patience.spend(wasted) {
                 // While most samples are from a quiet core, so is their median.
                 self.samples.disturbed = deceived || kept <= self.samples.capacity / 2;
                 return spent.saturating_add(group);

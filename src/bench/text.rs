@@ -25,7 +25,7 @@ impl<W: Write> Text<W> {
         }
     }
 
-    fn row(&mut self, event: &str, reading: Reading) -> fmt::Result {
+    fn row(&mut self, event: &str, reading: Reading, disturbed: bool) -> fmt::Result {
         write!(self.out, "{:<24} {event:<22} ", self.name)?;
         match reading.value() {
             Ok(value) => write!(self.out, "{value:>12}")?,
@@ -36,6 +36,10 @@ impl<W: Write> Text<W> {
         } else if reading == Reading::Measured(0) && matches!(event, "instructions" | "cycles") {
             self.out
                 .write_str("  the same as an empty body: was it optimised away?")?;
+        }
+        if disturbed {
+            self.out
+                .write_str("  (something else was using the core)")?;
         }
         writeln!(self.out)
     }
@@ -59,7 +63,7 @@ impl<W: Write> Text<W> {
             (None, Some(generic)) => event.write_str(generic.name())?,
             _ => write!(event, "r{:x}", series.event.config)?,
         }
-        self.row(&event, reading)
+        self.row(&event, reading, series.disturbed)
     }
 
     fn failure(&mut self, failure: &Failure<'_>) -> fmt::Result {
@@ -111,7 +115,7 @@ impl<W: Write> Text<W> {
                     Resource::HeapBytes => "heap-bytes",
                 };
                 let reason = amount.err().map(Reason::from_code);
-                self.row(event, Reading::new(amount.unwrap_or(0), reason))
+                self.row(event, Reading::new(amount.unwrap_or(0), reason), false)
             }
             Record::Failed(failure) => self.failure(failure),
             Record::Done => writeln!(self.out, "done"),

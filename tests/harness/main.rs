@@ -35,6 +35,19 @@ impl Timer for Cycles {
     }
 }
 
+thread_local!(static BUSY_READINGS: Cell<u64> = const { Cell::new(0) });
+
+/// A timer whose readings jitter for as long as a neighbour keeps the core busy.
+struct Shared;
+
+impl Timer for Shared {
+    fn now(&mut self) -> u64 {
+        let busy = BUSY_READINGS.replace(BUSY_READINGS.get().saturating_sub(1));
+        spend(3 + 10 * (busy % 3));
+        NOW.get()
+    }
+}
+
 struct Stopped;
 
 impl Timer for Stopped {
@@ -151,6 +164,28 @@ fn a_batch_gives_each_call_a_fresh_aligned_input_and_drops_everything_once() {
     assert_eq!(line, "ticks 4");
     assert!(most_alive.get() > 8, "no batch in {} calls", calls.get());
     assert_eq!(Rc::strong_count(&alive), 1);
+}
+
+#[test]
+fn a_short_busy_spell_is_waited_out_and_a_long_one_is_reported() {
+    let with_spell_of = |readings| {
+        let mut calls = 0;
+        let body = move || {
+            calls += 1;
+            // The first three calls warm up and choose the batch.
+            if calls == 4 {
+                BUSY_READINGS.set(readings);
+            }
+            spend(if BUSY_READINGS.get() > 0 { 1400 } else { 1000 });
+        };
+        line(Shared, Generic::Ticks, |b| b.bench(body)).0
+    };
+    // 101 samples take 404 readings, so without the wait all would fall in the spell.
+    assert_eq!(with_spell_of(1000), "ticks 1000");
+    assert_eq!(
+        with_spell_of(1_000_000),
+        "ticks 1400 (something else was using the core)"
+    );
 }
 
 #[test]
