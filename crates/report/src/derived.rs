@@ -43,9 +43,12 @@ pub(crate) fn ratio(entry: &Entry, above: &Figure) -> Option<Ratio> {
     };
     let divisor = below.value.as_ref().filter(|v| v.median > v.floor())?;
     let dividend = above.value.as_ref()?;
+    // The cache model's misses include those of the call, so the call's accesses count too.
+    let is_gross = is_share && above.status == Status::Simulated && dividend.overhead == 0.0;
+    let divisor = divisor.median + if is_gross { divisor.overhead } else { 0.0 };
     (!below.is_emulated_time()).then(|| Ratio {
         name,
-        value: tidy(dividend.median / divisor.median),
+        value: tidy(dividend.median / divisor),
         is_share,
         status: above.status.max(below.status),
     })

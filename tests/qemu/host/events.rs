@@ -150,12 +150,8 @@ fn encode_answers_any_bytes_with_an_error() {
 
 #[test]
 fn events_lists_the_pmus_or_one_of_them() {
-    assert!(
-        offline(&["events"])
-            .exits(0)
-            .stdout
-            .contains("Arm Cortex-A15")
-    );
+    let pmus = offline(&["events"]).exits(0).stdout;
+    assert!(pmus.contains("Arm Cortex-A15") && pmus.contains("s390x_generic_cfvn1_csvn1  IBM Z"));
     let listing = offline(&["events", "--pmu", "ARM_AC9", "java"])
         .exits(0)
         .stdout;

@@ -40,8 +40,10 @@ impl Events {
         } else if self.pmu.is_given() || self.pattern.is_some() {
             print(self.listing(self.pmu.without_board()?)?)?;
         } else {
+            let lengths = Catalog::all().iter().map(|catalog| catalog.name.len());
+            let width = lengths.max().unwrap_or(0);
             for Catalog { name, title, .. } in Catalog::all() {
-                print(format_args!("{name:24}{title}\n"))?;
+                print(format_args!("{name:width$}  {title}\n"))?;
             }
             eprintln!(
                 "These are the PMUs. Choose one with --pmu NAME, or boot a board with --board NAME."

@@ -1,6 +1,6 @@
 use crate::support::*;
 use barebench_report::Format;
-use barebench_report::results::{Benchmark, Run, Series};
+use barebench_report::results::{Benchmark, Run, Series, Status};
 
 fn table(runs: impl IntoIterator<Item = Run>, width: usize) -> String {
     plain(&render(runs, Format::Table { width }))
@@ -130,6 +130,20 @@ fn ratios_appear_with_their_inputs_but_never_from_emulated_cycles() {
         !modelled.contains("IPC") && !modelled.contains("4.00/B"),
         "{modelled}"
     );
+}
+
+#[test]
+fn simulated_misses_are_a_share_of_all_the_accesses_that_could_miss() {
+    let misses = Series {
+        status: Status::Simulated,
+        samples: vec![2],
+        overhead: Vec::new(),
+        ..exact("L1-dcache-store-misses", 0)
+    };
+    let body = benchmark("b", [exact("L1-dcache-stores", 1), misses]);
+    let table = table([emulated([body])], 200);
+    // Two of the body's one store and the call's seven.
+    assert!(table.contains("~25.0%"), "{table}");
 }
 
 #[test]
