@@ -126,11 +126,15 @@ pub(crate) struct Hart {
 }
 
 impl Hart {
-    /// QEMU has no vendor. It gives its registered number 42, or its version in both ID registers.
+    /// The `marchid` that is registered for QEMU.
+    pub(crate) const QEMU: u32 = 42;
+
+    /// QEMU has no vendor. It gives its registered number, or its version in both ID registers.
     pub(crate) fn is_qemu(self) -> bool {
         let is_version = (7..100).contains(&(self.implementation >> 16));
         self.vendor == 0
-            && (self.architecture == 42 || (is_version && self.architecture == self.implementation))
+            && (self.architecture == Self::QEMU
+                || (is_version && self.architecture == self.implementation))
     }
 
     pub(crate) fn takes(self, selector: u64) -> bool {

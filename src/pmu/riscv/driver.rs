@@ -71,6 +71,25 @@ impl<R: Registers> Driver<R> {
         selected.find(|&counter| self.unit.event(counter) == selector)
     }
 
+    /// Whether two counters take the same event and only the first counts it, as in QEMU.
+    fn counts_an_event_once(&mut self) -> bool {
+        const CYCLES: u64 = 1;
+        let mut programmable = self.unit.programmable();
+        let (Some(first), Some(second)) = (programmable.next(), programmable.next()) else {
+            return false;
+        };
+        let (saved, unit) = (self.save(), self.unit);
+        let before = [first, second].map(|counter| {
+            unit.exchange(counter, (CYCLES, 0));
+            (counter, unit.count(counter))
+        });
+        unit.core.window(Call::known_loop(100));
+        let counted = before.map(|(counter, count)| unit.count(counter) != count);
+        let taken = unit.event(second) == CYCLES;
+        self.restore(&saved);
+        taken && counted == [true, false]
+    }
+
     /// The programmable counters are read outside the window of the two fixed ones.
     #[inline(never)]
     fn begin(&mut self) {
@@ -264,6 +283,9 @@ impl<R: Registers> Backend for Driver<R> {
 
     fn self_test(&mut self, emulated: bool) -> Health {
         self.unit = cpu::without_interrupts(|| Unit::survey(self.unit.core));
+        // QEMU 10 leaves its ID registers 0, so it is known by its ways.
+        self.unit.is_nameless_qemu = self.unit.core.ids()[..3] == [0; 3]
+            && cpu::without_interrupts(|| self.counts_an_event_once());
         self.emulated = emulated || self.unit.hart().is_qemu();
         let mut health = health::self_test(self, self.emulated);
         self.keeps_time_only = self.emulated && health.trouble[1].is_some();

@@ -17,6 +17,7 @@ pub(super) struct Unit<R> {
     pub(super) width: u8,
     pub(super) has_inhibit: bool,
     has_high_events: bool,
+    pub(super) is_nameless_qemu: bool,
 }
 
 impl<R: Registers> Unit<R> {
@@ -28,6 +29,7 @@ impl<R: Registers> Unit<R> {
             width: 64,
             has_inhibit: false,
             has_high_events: false,
+            is_nameless_qemu: false,
         }
     }
 
@@ -62,7 +64,11 @@ impl<R: Registers> Unit<R> {
         let is_narrow = self.core.is_32_bit() && !self.has_high_events;
         Hart {
             vendor,
-            architecture,
+            architecture: if self.is_nameless_qemu {
+                Hart::QEMU
+            } else {
+                architecture
+            },
             implementation,
             // The top byte holds Sscofpmf's filters and overflow flag.
             selector_bits: if is_narrow { 32 } else { 56 },

@@ -68,7 +68,10 @@ fn a_hart_with_fewer_counters_or_another_clock_never_reads_wrong() {
         let ran = run_bench("exact", &[board], &["some", "--cpu", cpu, events]).exits(0);
         assert_eq!(ran.exact(board, "some", "instructions"), 137);
         let ran = run_bench("exact", &[board], &["some", "--qemu-args=-icount shift=1"]).exits(0);
-        refuses(&ran, board, "instructions", "shift=0");
+        // QEMU 7.2's `minstret` follows the clock, and QEMU 10's the instructions.
+        if ran.row(board, "some", "instructions")["min"] != 137 {
+            refuses(&ran, board, "instructions", "shift=0");
+        }
     }
 }
 
