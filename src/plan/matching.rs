@@ -13,7 +13,7 @@ pub(super) const UNSEATED: Slot = Slot {
 
 /// Counters from Arm's cycle counter up are special. An event that may take one does, to leave a
 /// general counter to others.
-const FIRST_SPECIAL: u32 = 31;
+pub(super) const FIRST_SPECIAL: u32 = 31;
 
 pub(super) fn one_pass(
     wants: &impl Fn(usize) -> CounterSet,

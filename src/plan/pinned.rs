@@ -1,22 +1,25 @@
-//! Seats events that are each pinned to one counter or free to take any general one. A free event
-//! may also be able to take a special counter above those, as Arm's cycles are.
+//! Seats events that are each pinned to one counter or free to take any general one, where the
+//! general counters are numbered from 0 with no gap. A free event may also be able to take a
+//! special counter above those, as Arm's cycles are.
 //!
-//! For these, first fit from the top is complete once the pinned ones go first, and far smaller
-//! than a search.
+//! For these, first fit is complete once the pinned ones go first. The seats do not depend on how
+//! many counters the core has, so for constant events the compiler works them out.
 
+use super::matching::FIRST_SPECIAL;
 use super::{Conflict, Demand, Slot, sole_choice};
 use crate::event::CounterSet;
 
-/// Like [`one_pass`](super::one_pass), for such events only.
+/// Like [`one_pass`](super::one_pass), for such events only. One that no counter of `available`
+/// could take still gets a seat, and its reading must say that it has no counter.
 #[inline(always)]
 pub(crate) fn pinned_first<D: Demand, const N: usize>(
     events: &[Option<D>; N],
     available: CounterSet,
     slots: &mut [Slot; N],
 ) -> Result<(), Conflict> {
-    let mut free = available.0;
-    unrolled!(event < N => { seat(events, event, true, &mut free, &mut slots[event])? });
-    unrolled!(event < N => { seat(events, event, false, &mut free, &mut slots[event])? });
+    let mut free = u64::MAX;
+    unrolled!(event < N => { seat(events, event, true, available.0, &mut free, &mut slots[event])? });
+    unrolled!(event < N => { seat(events, event, false, available.0, &mut free, &mut slots[event])? });
     Ok(())
 }
 
@@ -26,6 +29,7 @@ fn seat<D: Demand, const N: usize>(
     events: &[Option<D>; N],
     event: usize,
     pinned: bool,
+    available: u64,
     free: &mut u64,
     slot: &mut Slot,
 ) -> Result<(), Conflict> {
@@ -34,15 +38,33 @@ fn seat<D: Demand, const N: usize>(
         return Ok(());
     }
     let open = wanted & *free;
-    if open == 0 {
+    // Its lowest general counter tells whether the core has any of them.
+    let can_count = (special(wanted) | lowest(wanted)) & available != 0;
+    let seat = lowest(if special(open) != 0 {
+        special(open)
+    } else {
+        open
+    });
+    if can_count && seat & available == 0 {
         let mut rivals = 0;
         unrolled!(other < N => {
             let theirs = sole_choice(events, other).0;
-            rivals |= u64::from(if pinned { theirs == wanted } else { theirs & wanted != 0 }) << other;
+            let contested = if pinned { theirs == wanted } else { theirs & wanted & available != 0 };
+            rivals |= u64::from(contested) << other;
         });
         return Err(Conflict { events: rivals });
     }
-    slot.counter = open.ilog2() as u8;
-    *free ^= 1 << open.ilog2();
+    slot.counter = if seat != 0 { seat } else { wanted }.trailing_zeros() as u8;
+    *free ^= seat;
     Ok(())
+}
+
+#[inline(always)]
+fn special(counters: u64) -> u64 {
+    counters >> FIRST_SPECIAL << FIRST_SPECIAL
+}
+
+#[inline(always)]
+fn lowest(counters: u64) -> u64 {
+    counters & counters.wrapping_neg()
 }

@@ -1,7 +1,7 @@
 //! The shape that every driver shares.
 
 use super::native::cpu;
-use super::{Call, Health, Reason, health};
+use super::{Call, Findings, Reason};
 use crate::event::{CounterSet, Event, Generic, Identity};
 use crate::plan::{Demand, Slot};
 
@@ -60,7 +60,8 @@ impl<E> Resolved<E> {
 /// of your own, implement [`Timer`](super::Timer).
 ///
 /// A driver sees `save`; `program` for each event; any run of `reset`, `start` and `stop`, `call`
-/// and `read`; then `restore`. `start` is never given an empty set.
+/// and `read`; then `restore`. A set is all the counters that were programmed, and `start` is never
+/// given an empty one.
 pub trait Backend: Sized + sealed::Sealed {
     /// The driver's typed event.
     #[doc(hidden)]
@@ -71,6 +72,9 @@ pub trait Backend: Sized + sealed::Sealed {
     /// What `stop` needs, small enough to stay in registers.
     #[doc(hidden)]
     type Window: Copy;
+    /// What the self-test showed.
+    #[doc(hidden)]
+    type Findings: Findings;
 
     /// Whether it may fall back on a timer that is slower than the core. If not, the harness
     /// links nothing that copes with one.
@@ -158,6 +162,14 @@ pub trait Backend: Sized + sealed::Sealed {
     #[doc(hidden)]
     fn read(&mut self, event: &Self::Event, slot: Slot) -> Result<u64, Reason>;
 
+    /// Like `read`, with 0 for a count that has a reason. For no event, both parts mean nothing.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn read_or_zero(&mut self, event: Option<&Self::Event>, slot: Slot) -> (u64, Option<Reason>) {
+        let count = event.map_or(Ok(0), |event| self.read(event, slot));
+        (count.unwrap_or(0), count.err())
+    }
+
     /// The self-test's events, where the PMU has them: cycles, instructions, loads, branches.
     #[doc(hidden)]
     fn probes(&self) -> [Option<Self::Event>; 4] {
@@ -178,9 +190,7 @@ pub trait Backend: Sized + sealed::Sealed {
 
     /// Counts a loop of known length, to learn what can be trusted.
     #[doc(hidden)]
-    fn self_test(&mut self, emulated: bool) -> Health {
-        health::self_test(self, emulated)
-    }
+    fn self_test(&mut self, emulated: bool) -> Self::Findings;
 
     /// Makes the call, and notes in `addresses` where it stands about every `period` cycles.
     /// Gives the number of addresses written, and of samples lost.
@@ -200,7 +210,7 @@ pub trait Backend: Sized + sealed::Sealed {
 /// driver's own typed event, which links no mapping.
 pub trait IntoEvent<B: Backend>: Copy + sealed::Sealed {
     /// Whether each such event is pinned to one counter or free to take any general one. If
-    /// so, no search for a seating is linked.
+    /// so, no search for a seating is linked, and `read` answers for a counter that the core lacks.
     #[doc(hidden)]
     const PINNED_OR_FREE: bool = false;
 

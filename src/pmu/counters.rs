@@ -1,7 +1,6 @@
 //! A set of configured counters.
 
-use super::native::align_function;
-use super::{Backend, Call, IntoEvent, Pmu, Reading, Reason};
+use super::{Backend, Call, Findings, IntoEvent, Pmu, Reading, Reason};
 use crate::event::CounterSet;
 use crate::plan::{self, Conflict, Slot};
 use core::hint::black_box;
@@ -27,7 +26,8 @@ impl<'p, B: Backend> Programmed<'p, B> {
     #[inline(always)]
     pub(crate) fn add(&mut self, event: &B::Event, slot: Slot) -> Result<(), Reason> {
         self.pmu.backend.program(event, slot)?;
-        self.set = self.set | CounterSet::only(slot.counter);
+        // `start` must not be given a counter that the core lacks.
+        self.set = self.set | (CounterSet::only(slot.counter) & self.pmu.available());
         Ok(())
     }
 
@@ -71,7 +71,10 @@ impl<B: Backend> Drop for Programmed<'_, B> {
 pub struct Counters<'p, B: Backend, const N: usize> {
     programmed: Programmed<'p, B>,
     events: [Option<B::Event>; N],
-    reasons: [Option<Reason>; N],
+    /// Why an event is only approximate.
+    caveats: [Option<Reason>; N],
+    /// Why there is no event, where there is none.
+    refusals: [Reason; N],
     slots: [Slot; N],
     overhead: [u32; N],
     running: Option<B::Window>,
@@ -112,7 +115,6 @@ impl<F: FnOnce() -> T, T> Work<F, T> {
     }
 
     unsafe extern "C" fn entry(work: *mut u8, _: *mut u8) {
-        align_function();
         // SAFETY: `through` passes a fresh `Self`, and a `Call` is made once.
         unsafe { (*work.cast::<Self>()).run() }
     }
@@ -125,8 +127,19 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
         asked: [E; N],
     ) -> Result<Self, Conflict> {
         const { assert!(N <= plan::MAX_EVENTS, "a set holds at most 64 events") };
-        let (mut events, mut reasons) = ([None; N], [None; N]);
-        unrolled!(place < N => { (events[place], reasons[place]) = pmu.admit(asked[place]) });
+        let (mut events, mut caveats) = ([None; N], [None; N]);
+        let mut refusals = [Reason::NO_SUCH_COUNTER; N];
+        unrolled!(place < N => {
+            let admitted = if E::PINNED_OR_FREE {
+                asked[place].resolve(&pmu.backend)
+            } else {
+                pmu.resolve(asked[place])
+            };
+            match admitted {
+                Ok(own) => (events[place], caveats[place]) = (Some(own.event), own.caveat),
+                Err(reason) => refusals[place] = reason,
+            }
+        });
         let mut slots = [Slot::default(); N];
         if E::PINNED_OR_FREE {
             plan::pinned_first(&events, pmu.available(), &mut slots)?;
@@ -139,13 +152,14 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
             if let Some(event) = &events[place]
                 && let Err(reason) = programmed.add(event, slots[place])
             {
-                (events[place], reasons[place]) = (None, Some(reason));
+                (events[place], refusals[place]) = (None, reason);
             }
         });
         let mut counters = Self {
             programmed,
             events,
-            reasons,
+            caveats,
+            refusals,
             slots,
             overhead: [u32::MAX; N],
             running: None,
@@ -161,7 +175,7 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
         for _ in 0..8 {
             self.count_call(|| {});
             unrolled!(place < N => {
-                let count = self.gross(place).unwrap_or(0);
+                let (count, _) = self.gross(place);
                 self.overhead[place] = self.overhead[place].min(count as u32);
             });
         }
@@ -173,26 +187,31 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
         Work::through(closure, |call| self.programmed.count(call))
     }
 
-    /// One stopped counter as it stands. An event with no counter reads 0, and `judge` says why.
+    /// One stopped counter as it stands, or 0 and what spoiled it. For an event with no counter
+    /// this means nothing, and `judge` says why.
     #[inline(always)]
-    pub(super) fn gross(&mut self, place: usize) -> Result<u64, Reason> {
-        match &self.events[place] {
-            Some(event) => self.programmed.pmu.backend.read(event, self.slots[place]),
-            None => Ok(0),
-        }
+    pub(super) fn gross(&mut self, place: usize) -> (u64, Option<Reason>) {
+        let backend = &mut self.programmed.pmu.backend;
+        backend.read_or_zero(self.events[place].as_ref(), self.slots[place])
     }
 
     /// What a count of one event amounts to, by what the self-test showed.
     #[inline(always)]
-    pub(super) fn judge(&self, place: usize, gross: Result<u64, Reason>, overhead: u64) -> Reading {
-        let (net, reason) = match (&self.events[place], gross) {
-            (Some(event), Ok(gross)) => (
-                gross.saturating_sub(overhead),
-                self.programmed.pmu.doubt(event, gross),
-            ),
-            _ => (0, gross.err()),
+    pub(super) fn judge(
+        &self,
+        place: usize,
+        (gross, spoiled): (u64, Option<Reason>),
+        overhead: u64,
+    ) -> Reading {
+        let Some(event) = &self.events[place] else {
+            return Reading::without_value(self.refusals[place]);
         };
-        Reading::new(net, reason.or(self.reasons[place]))
+        if let Some(reason) = spoiled {
+            return Reading::without_value(reason);
+        }
+        let pmu = &*self.programmed.pmu;
+        let (class, doubt_zero) = (pmu.backend.class(event), || pmu.backend.doubt_zero(event));
+        (pmu.findings).judge(class, (gross, overhead), doubt_zero, self.caveats[place])
     }
 
     #[inline(always)]

@@ -1,7 +1,7 @@
 //! The self-test, and what it lets us trust. A dead counter reads 0 just as a true 0 does.
 
 use super::native::cpu;
-use super::{Backend, Call, Class, KNOWN_LOOP_INSTRUCTIONS, Reason};
+use super::{Backend, Call, Class, KNOWN_LOOP_INSTRUCTIONS, Reading, Reason};
 use crate::event::CounterSet;
 use crate::plan::{Demand, Slot};
 
@@ -15,77 +15,151 @@ pub struct Health {
     pub trouble: [Option<Reason>; 3],
 }
 
-impl Health {
-    /// The reason, if any, that goes with a reading of `gross`. `doubt_zero` is the driver's own.
-    #[inline(always)]
-    pub(crate) fn doubt(
-        &self,
-        class: Class,
-        gross: u64,
-        doubt_zero: impl FnOnce() -> Option<Reason>,
-    ) -> Option<Reason> {
-        let trouble = self.trouble[class as usize];
-        let caveat = trouble.filter(|trouble| trouble.has_value());
-        // What is seen to count is alive, whatever the self-test made of its kin.
-        if gross == 0 {
-            let dead = if trouble == caveat {
-                doubt_zero()
-            } else {
-                trouble
-            };
-            if dead.is_some() {
-                return dead;
-            }
+/// What a driver keeps of its self-test. [`Health`] is all of it worked out; a driver that keeps
+/// less links only the verdicts on the events in use.
+#[doc(hidden)]
+pub trait Findings: Copy {
+    /// See [`Health::emulated`].
+    fn is_emulated(self) -> bool;
+
+    /// Why this class counted nothing.
+    fn dead(self, class: Class) -> Option<Reason>;
+
+    /// Why what it does count is not exact.
+    fn caveat(self, class: Class) -> Option<Reason>;
+
+    /// All the verdicts.
+    fn health(self) -> Health {
+        let classes = [Class::Time, Class::Instructions, Class::Other];
+        Health {
+            emulated: self.is_emulated(),
+            trouble: classes.map(|class| self.dead(class).or(self.caveat(class))),
         }
-        caveat.or(match class {
-            Class::Time if self.emulated => Some(Reason::EMULATED_TIME),
-            Class::Other if self.emulated => Some(Reason::EMULATED_EVENT),
+    }
+
+    /// The reason, if any, that goes with a count above 0. What is seen to count is alive,
+    /// whatever the self-test made of its kin.
+    #[inline(always)]
+    fn doubt_count(self, class: Class) -> Option<Reason> {
+        self.caveat(class).or(match class {
+            Class::Time if self.is_emulated() => Some(Reason::EMULATED_TIME),
+            Class::Other if self.is_emulated() => Some(Reason::EMULATED_EVENT),
             _ => None,
         })
+    }
+
+    /// What a count of `gross` amounts to, less `overhead`. `doubt_zero` is the driver's own
+    /// doubt, and `caveat` the event's.
+    #[inline(always)]
+    fn judge(
+        self,
+        class: Class,
+        (gross, overhead): (u64, u64),
+        doubt_zero: impl FnOnce() -> Option<Reason>,
+        caveat: Option<Reason>,
+    ) -> Reading {
+        if gross == 0
+            && let Some(reason) = self.dead(class).or_else(doubt_zero)
+        {
+            return Reading::new(0, Some(reason));
+        }
+        // Where both fit a word, so does the subtraction.
+        let net = match (usize::try_from(gross), usize::try_from(overhead)) {
+            (Ok(gross), Ok(overhead)) => gross.saturating_sub(overhead) as u64,
+            _ => gross.saturating_sub(overhead),
+        };
+        Reading::new(net, self.doubt_count(class).or(caveat))
+    }
+}
+
+impl Findings for Health {
+    #[inline(always)]
+    fn is_emulated(self) -> bool {
+        self.emulated
+    }
+
+    #[inline(always)]
+    fn dead(self, class: Class) -> Option<Reason> {
+        self.trouble[class as usize].filter(|trouble| !trouble.has_value())
+    }
+
+    #[inline(always)]
+    fn caveat(self, class: Class) -> Option<Reason> {
+        self.trouble[class as usize].filter(|trouble| trouble.has_value())
+    }
+
+    #[inline(always)]
+    fn health(self) -> Health {
+        self
     }
 }
 
 /// The rounds of the self-test's short loop. The long one has twice as many.
 pub(super) const ROUNDS: usize = 100;
 
-/// What the self-test's loop read. An event that cannot be read counts as 0.
-pub(super) struct Counts {
-    pub(super) cycles: u32,
-    /// Over the short loop and the long one.
-    pub(super) instructions: [u32; 2],
-    /// Loads or branches, where the PMU has an event for either.
-    pub(super) others: Option<u32>,
+/// The self-test's tries, in the order of their bits in [`Seen`].
+pub(super) mod tried {
+    pub(crate) const CYCLES: u32 = 1 << 0;
+    /// Cycles again, on a counter that is meant for events.
+    pub(crate) const CYCLES_AS_EVENT: u32 = 1 << 1;
+    pub(crate) const LOADS: u32 = 1 << 2;
+    pub(crate) const BRANCHES: u32 = 1 << 3;
+    /// Over the long loop. The short one comes just before.
+    pub(crate) const INSTRUCTIONS: u32 = 1 << 5;
 }
 
-impl Counts {
-    /// `diagnose` says what keeps a dead class from counting, where the registers tell.
+/// The tries that counted anything, and what follows from the counts.
+#[derive(Clone, Copy)]
+pub(super) struct Seen(u32);
+
+impl Seen {
+    const OTHERS: u32 = tried::LOADS | tried::BRANCHES;
+    const MISCOUNTS: u32 = 1 << 6;
+    const EMULATED: u32 = 1 << 31;
+
     #[inline(always)]
-    pub(super) fn verdict(
-        self,
-        emulated: bool,
-        mut diagnose: impl FnMut(Class) -> Option<Reason>,
-    ) -> Health {
-        let [short, long] = self.instructions;
-        let others = self.others.unwrap_or(long);
+    pub(super) fn new(mut counted: u32, [short, long]: [u32; 2], emulated: bool) -> Self {
+        let right = ROUNDS as u32 * KNOWN_LOOP_INSTRUCTIONS as u32;
+        if long != 0 && long.wrapping_sub(short) != right {
+            counted |= Self::MISCOUNTS;
+        }
         // Silicon that counts instructions counts loads or branches too.
-        let emulated = emulated || (long != 0 && others == 0);
-        let emulator_runs = emulated && self.cycles != 0;
-        let mut if_dead = |count, class, in_an_emulator| {
-            let likely = if emulator_runs {
-                in_an_emulator
-            } else {
-                Reason::DEAD_COUNTER
-            };
-            (count == 0).then(|| diagnose(class).unwrap_or(likely))
+        if emulated || counted & (tried::INSTRUCTIONS | Self::OTHERS) == tried::INSTRUCTIONS {
+            counted |= Self::EMULATED;
+        }
+        Self(counted)
+    }
+
+    #[inline(always)]
+    pub(super) fn any(self, tries: u32) -> bool {
+        self.0 & tries != 0
+    }
+}
+
+impl Findings for Seen {
+    #[inline(always)]
+    fn is_emulated(self) -> bool {
+        self.any(Self::EMULATED)
+    }
+
+    #[inline(always)]
+    fn dead(self, class: Class) -> Option<Reason> {
+        let (tries, in_an_emulator) = match class {
+            Class::Time => (tried::CYCLES, Reason::DEAD_COUNTER),
+            Class::Instructions => (tried::INSTRUCTIONS, Reason::NO_ICOUNT),
+            Class::Other => (Self::OTHERS, Reason::NOT_EMULATED),
         };
-        let exact = long.wrapping_sub(short) == ROUNDS as u32 * KNOWN_LOOP_INSTRUCTIONS as u32;
-        let trouble = [
-            if_dead(self.cycles, Class::Time, Reason::DEAD_COUNTER),
-            if_dead(long, Class::Instructions, Reason::NO_ICOUNT)
-                .or((!exact).then_some(Reason::MISCOUNTS)),
-            if_dead(others, Class::Other, Reason::NOT_EMULATED),
-        ];
-        Health { emulated, trouble }
+        let emulator_runs = self.is_emulated() && self.any(tried::CYCLES);
+        (!self.any(tries)).then_some(if emulator_runs {
+            in_an_emulator
+        } else {
+            Reason::DEAD_COUNTER
+        })
+    }
+
+    #[inline(always)]
+    fn caveat(self, class: Class) -> Option<Reason> {
+        (class == Class::Instructions && self.any(Self::MISCOUNTS)).then_some(Reason::MISCOUNTS)
     }
 }
 
@@ -114,10 +188,20 @@ fn count_loop<B: Backend>(backend: &mut B, event: &B::Event, rounds: usize) -> u
 pub(super) fn self_test<B: Backend>(backend: &mut B, emulated: bool) -> Health {
     let [cycles, instructions, loads, branches] = backend.probes();
     let mut count = |probe: Option<B::Event>, rounds| Some(count_loop(backend, &probe?, rounds));
-    let counts = Counts {
-        cycles: count(cycles, ROUNDS).unwrap_or(0),
-        instructions: [ROUNDS, 2 * ROUNDS].map(|rounds| count(instructions, rounds).unwrap_or(0)),
-        others: count(loads, ROUNDS).max(count(branches, ROUNDS)),
-    };
-    counts.verdict(emulated, |class| backend.diagnose(class))
+    let cycles = count(cycles, ROUNDS).unwrap_or(0);
+    let [short, long] = [ROUNDS, 2 * ROUNDS].map(|rounds| count(instructions, rounds).unwrap_or(0));
+    // A PMU with no event for loads or branches cannot be caught out by them.
+    let others = count(loads, ROUNDS).max(count(branches, ROUNDS));
+    let counted = (u32::from(cycles != 0) * tried::CYCLES)
+        | (u32::from(long != 0) * tried::INSTRUCTIONS)
+        | (u32::from(others.unwrap_or(long) != 0) * Seen::OTHERS);
+    let seen = Seen::new(counted, [short, long], emulated);
+    let classes = [Class::Time, Class::Instructions, Class::Other];
+    Health {
+        emulated: seen.is_emulated(),
+        trouble: classes.map(|class| match seen.dead(class) {
+            Some(likely) => Some(backend.diagnose(class).unwrap_or(likely)),
+            None => seen.caveat(class),
+        }),
+    }
 }

@@ -29,7 +29,7 @@ mod token;
 pub use backend::{Backend, Class, IntoEvent, Resolved};
 pub use call::{Call, KNOWN_LOOP_INSTRUCTIONS};
 pub use counters::Counters;
-pub use health::Health;
+pub use health::{Findings, Health};
 pub use native::Native;
 pub use reading::{Reading, Status};
 pub use reason::Reason;

@@ -68,6 +68,7 @@ pub(super) fn detect() -> Native {
 ///
 /// Stable Rust cannot align a function. But each has a section of its own, and this directive
 /// raises the section's alignment even though it may not pad.
+#[cfg(feature = "harness")]
 #[inline(always)]
 pub(crate) fn align_function() {
     #[cfg(any(

@@ -6,22 +6,22 @@
 use super::native::{IS_MICROCONTROLLER, cpu};
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// A prime, so that cores numbered in clusters of 2^n still get entries of their own.
-const ENTRIES: u32 = if IS_MICROCONTROLLER { 1 } else { 61 };
+const ENTRIES: u32 = if IS_MICROCONTROLLER { 1 } else { 64 };
 
 /// The complement of the owning core's number, so that 0 means free.
 static OWNERS: [AtomicU32; ENTRIES as usize] = [const { AtomicU32::new(0) }; ENTRIES as usize];
 
 /// The right to one core's PMU, given back on drop.
 pub(super) struct Ownership {
-    pub(super) core: Option<u32>,
+    /// As in `OWNERS`, with 0 for no core.
+    owner: u32,
     entry: Option<&'static AtomicU32>,
 }
 
 impl Ownership {
     /// For a source that any number of owners may read.
     pub(super) const SHARED: Self = Self {
-        core: None,
+        owner: 0,
         entry: None,
     };
 
@@ -30,8 +30,9 @@ impl Ownership {
         let Some(number) = core else {
             return Some(Self::SHARED);
         };
-        #[allow(clippy::modulo_one, reason = "a microcontroller has one entry")]
-        let entry = &OWNERS[(number % ENTRIES) as usize];
+        // Arm's clusters count from bits 8 and 16, and are folded in to get entries of their own.
+        let folded = number ^ number >> 5 ^ number >> 11;
+        let entry = &OWNERS[(folded & (ENTRIES - 1)) as usize];
         let owner = cpu::without_interrupts(|| {
             let owner = entry.load(Relaxed);
             if owner == 0 {
@@ -41,9 +42,13 @@ impl Ownership {
         });
         // If another core shares the entry, this one goes unrecorded rather than without a PMU.
         (owner != !number).then(|| Self {
-            core,
+            owner: !number,
             entry: (owner == 0).then_some(entry),
         })
+    }
+
+    pub(super) fn is_of(&self, core: Option<u32>) -> bool {
+        self.owner == core.map_or(0, |number| !number)
     }
 }
 

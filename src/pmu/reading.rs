@@ -82,10 +82,19 @@ impl Reading {
             } else {
                 Self::Simulated(value, reason)
             }
-        } else if status == Status::Prohibited as u16 {
-            Self::Prohibited(reason)
-        } else if status == Status::Overflowed as u16 {
+        } else {
+            Self::without_value(reason)
+        }
+    }
+
+    /// For a reason that has no value.
+    #[inline(always)]
+    pub(crate) const fn without_value(reason: Reason) -> Self {
+        let status = reason.code() >> 12;
+        if status >= Status::Overflowed as u16 {
             Self::Overflowed(reason)
+        } else if status >= Status::Prohibited as u16 {
+            Self::Prohibited(reason)
         } else {
             Self::Unsupported(reason)
         }

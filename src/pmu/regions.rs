@@ -260,8 +260,10 @@ impl<B: Backend, const EVENTS: usize, const NAMES: usize> State<B, EVENTS, NAMES
         self.clock.spans += 1;
         for place in 0..EVENTS {
             match counters.gross(place) {
-                Ok(count) => self.clock.gross[place] = self.clock.gross[place].wrapping_add(count),
-                Err(reason) => {
+                (count, None) => {
+                    self.clock.gross[place] = self.clock.gross[place].wrapping_add(count)
+                }
+                (_, Some(reason)) => {
                     self.clock.spoiled[place] = self.clock.spoiled[place].wrapping_add(1);
                     self.last_spoiler[place] = Some(reason);
                 }
@@ -305,7 +307,7 @@ impl<B: Backend, const EVENTS: usize, const NAMES: usize> State<B, EVENTS, NAMES
                 entry.spoiled_by[place] = self.last_spoiler[place];
             }
             let overhead = entry.spans.saturating_mul(self.overhead[place]);
-            let gross = entry.spoiled_by[place].map_or(Ok(entry.gross[place]), Err);
+            let gross = (entry.gross[place], entry.spoiled_by[place]);
             entry.region.totals[place] = counters.judge(place, gross, overhead);
         }
         true

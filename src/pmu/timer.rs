@@ -157,6 +157,7 @@ impl<C: Clock> Backend for TimerDriver<C> {
     type Event = TimerEvent;
     type Saved = ();
     type Window = C::Stamp;
+    type Findings = Health;
 
     fn identity(&self) -> Identity {
         Identity {

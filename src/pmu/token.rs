@@ -1,7 +1,7 @@
 //! The token that stands for one core's PMU.
 
 use super::owner::Ownership;
-use super::{Backend, Counters, Health, IntoEvent, Native, Reason, Resolved};
+use super::{Backend, Counters, Findings, Health, IntoEvent, Native, Reason, Resolved};
 use super::{Timer, TimerDriver, native};
 use crate::event::{CounterSet, Event, Identity};
 use crate::plan::{Conflict, Demand};
@@ -24,7 +24,7 @@ use core::marker::PhantomData;
 /// ```
 pub struct Pmu<B: Backend = Native> {
     pub(crate) backend: B,
-    health: Health,
+    pub(super) findings: B::Findings,
     ownership: Ownership,
     _this_core: PhantomData<*mut ()>,
 }
@@ -72,7 +72,7 @@ impl<B: Backend> Pmu<B> {
     #[inline(always)]
     fn tested(mut backend: B, emulated: bool, ownership: Ownership) -> Self {
         Self {
-            health: backend.self_test(emulated),
+            findings: backend.self_test(emulated),
             backend,
             ownership,
             _this_core: PhantomData,
@@ -81,7 +81,7 @@ impl<B: Backend> Pmu<B> {
 
     /// What the self-test showed.
     pub fn health(&self) -> Health {
-        self.health
+        self.findings.health()
     }
 
     /// The PMU's family and ID registers.
@@ -107,23 +107,25 @@ impl<B: Backend> Pmu<B> {
         Counters::new(self, events)
     }
 
-    /// Resolves an event into the driver's own, or none, and the reason that goes with that.
+    /// The driver's own event, or why this core cannot count it.
+    #[inline(always)]
+    pub(super) fn resolve(&self, event: impl IntoEvent<B>) -> Result<Resolved<B::Event>, Reason> {
+        let resolved = event.resolve(&self.backend)?;
+        let last = if B::Event::SHARES_REGISTERS {
+            u8::MAX
+        } else {
+            0
+        };
+        let mut choices = (0..=last).map_while(|number| resolved.event.choice(number));
+        let fits = choices.any(|choice| !(choice.counters & self.available()).is_empty());
+        fits.then_some(resolved).ok_or(Reason::NO_SUCH_COUNTER)
+    }
+
+    /// The same as the event, or none, and the reason that goes with that.
     #[inline(always)]
     pub(crate) fn admit(&self, event: impl IntoEvent<B>) -> (Option<B::Event>, Option<Reason>) {
-        match event.resolve(&self.backend) {
-            Ok(Resolved { event, caveat }) => {
-                let last = if B::Event::SHARES_REGISTERS {
-                    u8::MAX
-                } else {
-                    0
-                };
-                let mut choices = (0..=last).map_while(|number| event.choice(number));
-                if choices.any(|choice| !(choice.counters & self.available()).is_empty()) {
-                    (Some(event), caveat)
-                } else {
-                    (None, Some(Reason::NO_SUCH_COUNTER))
-                }
-            }
+        match self.resolve(event) {
+            Ok(Resolved { event, caveat }) => (Some(event), caveat),
             Err(reason) => (None, Some(reason)),
         }
     }
@@ -131,15 +133,16 @@ impl<B: Backend> Pmu<B> {
     /// The reason, if any, that goes with a reading of `gross`.
     #[inline(always)]
     pub(crate) fn doubt(&self, event: &B::Event, gross: u64) -> Option<Reason> {
-        self.health.doubt(self.backend.class(event), gross, || {
-            self.backend.doubt_zero(event)
-        })
+        let class = self.backend.class(event);
+        let dead = || (self.findings.dead(class)).or_else(|| self.backend.doubt_zero(event));
+        let doubt = if gross == 0 { dead() } else { None };
+        doubt.or_else(|| self.findings.doubt_count(class))
     }
 
     /// Whether the running core is the one that took the token. Only unsafe code can move it.
     #[doc(hidden)]
     pub fn is_on_its_core(&self) -> bool {
-        self.backend.core() == self.ownership.core
+        self.ownership.is_of(self.backend.core())
     }
 }
 

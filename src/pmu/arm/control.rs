@@ -3,11 +3,12 @@
 use super::Driver;
 use super::registers::Register::{self, *};
 use super::registers::{CYCLE_BIT, Registers, pmcr};
+use super::self_test::Outcome;
 use super::unit::Unit;
 use crate::event::CounterSet;
 use crate::event::arm::{CYCLE_COUNTER, Event};
 use crate::plan::Demand;
-use crate::pmu::{Health, Pmu, Reading, Reason};
+use crate::pmu::{Findings, Pmu, Reading, Reason};
 use core::marker::PhantomData;
 
 /// The PMU's switches, for code that manages counters itself. From [`Pmu::control`].
@@ -32,7 +33,7 @@ use core::marker::PhantomData;
 #[derive(Clone, Copy)]
 pub struct Control<R> {
     unit: Unit<R>,
-    health: Health,
+    findings: Outcome<R>,
     _this_core: PhantomData<*mut ()>,
 }
 
@@ -42,10 +43,10 @@ impl<R: Registers> Pmu<Driver<R>> {
     /// # Errors
     /// There is no PMU that this code may touch.
     pub fn control(&self) -> Result<Control<R>, Reason> {
-        let unit = self.backend.unit;
+        let unit = self.backend.unit();
         unit.present().map(|()| Control {
             unit,
-            health: self.health(),
+            findings: self.findings,
             _this_core: PhantomData,
         })
     }
@@ -152,12 +153,8 @@ impl<R: Registers> Control<R> {
     pub fn read(self, counter: u8) -> Reading {
         match self.raw_count(counter) {
             Ok((code, count)) => {
-                let missing =
-                    (count == 0 && self.unit.lacks(code)).then_some(Reason::NOT_IMPLEMENTED);
-                Reading::new(
-                    count,
-                    self.health.doubt(self.unit.class(code), count, || missing),
-                )
+                let missing = || self.unit.lacks(code).then_some(Reason::NOT_IMPLEMENTED);
+                (self.findings).judge(self.unit.class(code), (count, 0), missing, None)
             }
             Err(reason) => Reading::new(0, Some(reason)),
         }

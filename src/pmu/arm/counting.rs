@@ -70,12 +70,17 @@ impl<R: Registers> Unit<R> {
     #[inline(always)]
     pub(super) fn is_intact(self, counter: u8, event_type: usize) -> bool {
         const RELIED_ON: usize = pmcr::ENABLE | pmcr::DIVIDE_CYCLES | pmcr::PROHIBIT_CYCLES;
-        (!self.select(counter) || self.core.read(Pmxevtyper) == event_type)
-            && self.core.read(Pmcr) & RELIED_ON == pmcr::ENABLE
+        let retyped = if self.select(counter) {
+            self.core.read(Pmxevtyper) ^ event_type
+        } else {
+            0
+        };
+        let changed = (self.core.read(Pmcr) & RELIED_ON) ^ pmcr::ENABLE;
+        retyped | changed == 0
     }
 
-    /// The count, and what spoils it. A pair comes back in registers, which a `Result` would not.
-    #[inline(never)]
+    /// The count, and what spoils it.
+    #[inline(always)]
     pub(super) fn read(self, counter: u8, event_type: usize) -> (usize, Option<Reason>) {
         if !self.is_intact(counter, event_type) {
             return (0, Some(Reason::REPROGRAMMED));

@@ -3,23 +3,20 @@
 //! One write to PMCNTENSET starts all counters of a set and one to PMCNTENCLR stops them, so the
 //! window costs the same however many there are.
 
+use super::bank::Bank;
 use super::registers::Register::*;
 use super::registers::{CYCLE_BIT, Registers};
 use super::sampling;
-use super::state::Saved;
+use super::self_test::{self, Outcome};
 use super::unit::Unit;
 use crate::event::arm::{Core, Event};
 use crate::event::{self, CounterSet, Family, Identity, What};
-use crate::plan::Slot;
-use crate::pmu::{Backend, Call, Class, Health, IntoEvent, Reason, Resolved, Sealed};
+use crate::plan::{Demand, Slot};
+use crate::pmu::{Backend, Call, Class, Findings, IntoEvent, Reason, Resolved, Sealed};
 
 /// The driver of an Arm core's PMU.
 pub struct Driver<R> {
-    pub(super) unit: Unit<R>,
-    /// The counters that something else has stopped since the last reset.
-    disturbed: u32,
-    /// Kept here, because moving it about with a set of counters would link `memcpy`.
-    saved: Option<Saved>,
+    bank: Bank<R>,
 }
 
 impl<R: Registers> Driver<R> {
@@ -27,14 +24,17 @@ impl<R: Registers> Driver<R> {
     #[doc(hidden)]
     pub fn new(core: R) -> Self {
         Self {
-            unit: Unit::detect(core),
-            disturbed: 0,
-            saved: None,
+            bank: Bank::new(Unit::detect(core)),
         }
     }
 
+    #[inline(always)]
+    pub(super) fn unit(&self) -> Unit<R> {
+        self.bank.unit
+    }
+
     fn describe(&self) -> Core {
-        let unit = self.unit;
+        let unit = self.unit();
         Core {
             midr: if unit.is_at(0) {
                 0
@@ -57,6 +57,7 @@ impl<R: Registers> Backend for Driver<R> {
     type Event = Event;
     type Saved = ();
     type Window = u32;
+    type Findings = Outcome<R>;
 
     const MAY_BE_COARSE: bool = false;
 
@@ -65,22 +66,26 @@ impl<R: Registers> Backend for Driver<R> {
     }
 
     fn core(&self) -> Option<u32> {
-        (self.unit.counters != 0).then(|| {
-            let mpidr = self.unit.core.read(Mpidr) as u64;
+        (self.unit().counters != 0).then(|| {
+            let mpidr = self.unit().core.read(Mpidr) as u64;
             (mpidr & 0xff_ffff | mpidr >> 8 & 0xff00_0000) as u32
         })
     }
 
     fn counters(&self) -> CounterSet {
-        CounterSet(self.unit.counters.into())
+        CounterSet(self.unit().counters.into())
     }
 
     fn width(&self) -> u8 {
-        if self.unit.has_long_events() { 64 } else { 32 }
+        if self.unit().has_long_events() {
+            64
+        } else {
+            32
+        }
     }
 
     fn resolve(&self, asked: event::Event) -> Result<Resolved<Event>, Reason> {
-        self.unit.present()?;
+        self.unit().present()?;
         let (event, exact) = match asked.what {
             What::Generic(generic) => self.describe().map(generic).ok_or(Reason::NO_MAPPING)?,
             What::Native {
@@ -98,7 +103,7 @@ impl<R: Registers> Backend for Driver<R> {
             What::Native { .. } => return Err(Reason::OTHER_FAMILY),
         };
         let event = self
-            .unit
+            .unit()
             .admit(event.at(asked.levels).within(asked.counters))?;
         Ok(if exact {
             Resolved::exact(event)
@@ -109,41 +114,34 @@ impl<R: Registers> Backend for Driver<R> {
 
     #[inline(always)]
     fn class(&self, event: &Event) -> Class {
-        self.unit.class(event.code())
+        self.unit().class(event.code())
     }
 
     #[inline(always)]
     fn save(&mut self) {
-        self.unit
-            .exchange(self.saved.insert(Saved::default()), true);
+        self.bank.save();
     }
 
     #[inline(always)]
     fn restore(&mut self, (): &()) {
-        if let Some(saved) = &mut self.saved {
-            self.unit.exchange(saved, false);
-        }
+        self.bank.restore();
     }
 
     #[inline(always)]
     fn program(&mut self, event: &Event, slot: Slot) -> Result<(), Reason> {
-        self.unit
-            .set_type(slot.counter, self.unit.event_type(*event, slot.counter));
+        let wanted_type = self.unit().wanted_type(*event, slot.counter);
+        self.bank.program(slot.counter.into(), wanted_type);
         Ok(())
     }
 
-    /// All counters are zeroed, for all are the driver's between `save` and `restore`.
     #[inline(always)]
-    fn reset(&mut self, set: CounterSet) {
-        if set.0 as u32 != 0 {
-            self.unit.zero();
-        }
-        self.disturbed = 0;
+    fn reset(&mut self, _: CounterSet) {
+        self.bank.zero();
     }
 
     #[inline(always)]
     fn start(&mut self, set: CounterSet) -> u32 {
-        let (core, mask) = (self.unit.core, set.0 as u32);
+        let (core, mask) = (self.unit().core, set.0 as u32);
         core.dsb();
         core.isb();
         core.write(Pmcntenset, mask as usize);
@@ -153,7 +151,7 @@ impl<R: Registers> Backend for Driver<R> {
 
     #[inline(always)]
     fn stop(&mut self, mask: u32) {
-        let core = self.unit.core;
+        let core = self.unit().core;
         core.isb();
         core.write(Pmcntenclr, mask as usize);
         core.isb();
@@ -161,36 +159,39 @@ impl<R: Registers> Backend for Driver<R> {
 
     #[inline(always)]
     fn stop_and_check(&mut self, mask: u32) {
-        let enabled = self.unit.core.read(Pmcntenset) as u32;
+        let enabled = self.unit().core.read(Pmcntenset) as u32;
         self.stop(mask);
-        self.disturbed |= mask & !enabled;
+        self.bank.still_ran(enabled);
     }
 
     #[inline(always)]
     fn call(&mut self, set: CounterSet, call: Call<'_>) {
         match set.0 as u32 {
             0 => call.run(),
-            mask => self.disturbed |= mask & !self.unit.core.window(mask, call),
+            mask => self.bank.still_ran(self.unit().core.window(mask, call)),
         }
+    }
+
+    #[inline(always)]
+    fn count(&mut self, _: CounterSet, call: Call<'_>) {
+        self.bank.count(call);
     }
 
     #[inline(always)]
     fn read(&mut self, event: &Event, slot: Slot) -> Result<u64, Reason> {
-        if self.disturbed >> slot.counter & 1 != 0 {
-            return Err(Reason::REPROGRAMMED);
-        }
-        match self
-            .unit
-            .read(slot.counter, self.unit.event_type(*event, slot.counter))
-        {
-            (_, Some(reason)) => Err(reason),
-            (count, None) => Ok(count as u64),
-        }
+        let (count, reason) = self.read_or_zero(Some(event), slot);
+        reason.map_or(Ok(count), Err)
+    }
+
+    #[inline(always)]
+    fn read_or_zero(&mut self, _: Option<&Event>, slot: Slot) -> (u64, Option<Reason>) {
+        let (count, reason) = self.bank.read(slot.counter);
+        (count as u64, reason)
     }
 
     #[inline(always)]
     fn doubt_zero(&self, event: &Event) -> Option<Reason> {
-        self.unit
+        self.unit()
             .lacks(event.code())
             .then_some(Reason::NOT_IMPLEMENTED)
     }
@@ -202,16 +203,16 @@ impl<R: Registers> Backend for Driver<R> {
         addresses: &mut [u64],
     ) -> Result<(usize, u64), Reason> {
         self.save();
-        let sampled = sampling::sample(self.unit, call, period, addresses);
+        let sampled = sampling::sample(self.unit(), call, period, addresses);
         self.restore(&());
         sampled
     }
 
     #[inline(always)]
-    fn self_test(&mut self, emulated: bool) -> Health {
-        let health = self.unit.self_test(emulated);
-        self.unit.note_emulation(health.emulated);
-        health
+    fn self_test(&mut self, emulated: bool) -> Outcome<R> {
+        let outcome = self_test::run(self.unit(), emulated);
+        self.bank.unit.note_emulation(outcome.is_emulated());
+        outcome
     }
 }
 
@@ -220,6 +221,12 @@ impl<R: Registers> IntoEvent<Driver<R>> for Event {
 
     #[inline(always)]
     fn resolve(self, driver: &Driver<R>) -> Result<Resolved<Event>, Reason> {
-        driver.unit.admit(self).map(Resolved::exact)
+        let unit = driver.unit();
+        let pin = self.choice(0).filter(|choice| !choice.counters.is_empty());
+        match (unit.express(self), pin) {
+            // Whether the core has the counter is left to the reading.
+            (Ok(event), Some(_)) => Ok(Resolved::exact(event)),
+            _ => unit.admit(self).and(Err(Reason::NO_SUCH_COUNTER)),
+        }
     }
 }

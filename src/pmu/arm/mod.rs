@@ -3,6 +3,7 @@
 //! One [`Driver`] serves both execution states. It compiles everywhere, because it reaches the
 //! hardware only through [`Registers`].
 
+mod bank;
 mod control;
 mod counting;
 mod driver;

@@ -107,6 +107,4 @@ pub(super) mod code {
     pub(crate) const MEM_ACCESS: u16 = 0x13;
     /// The Cortex-A9's nearest event to INST_RETIRED.
     pub(crate) const A9_INST_RENAMED: u16 = 0x68;
-    /// No event: the self-test's name for the cycle counter.
-    pub(crate) const CYCLE_COUNTER: u16 = 0xff;
 }

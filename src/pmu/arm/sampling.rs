@@ -171,7 +171,7 @@ impl<R: Registers> Pmu<Driver<R>> {
         &'a mut self,
         buffer: &'a SampleBuffer<N>,
     ) -> Result<InterruptSampler<'a, R, N>, SamplingError> {
-        self.backend.unit.present()?;
+        self.backend.unit().present()?;
         buffer.drained.store(buffer.written.load(Acquire), Release);
         Ok(InterruptSampler {
             programmed: Programmed::new(self),
@@ -187,11 +187,11 @@ impl<R: Registers, const N: usize> Sampler for InterruptSampler<'_, R, N> {
     fn start(&mut self, period: u64) -> Result<(), SamplingError> {
         self.buffer
             .pacer
-            .start(self.programmed.pmu.backend.unit, period)
+            .start(self.programmed.pmu.backend.unit(), period)
     }
 
     fn stop(&mut self) {
-        stop(self.programmed.pmu.backend.unit.core);
+        stop(self.programmed.pmu.backend.unit().core);
     }
 
     fn drain(&mut self, mut each: impl FnMut(Sample<'_>)) -> Result<u64, SamplingError> {

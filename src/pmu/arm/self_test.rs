@@ -1,64 +1,96 @@
-//! The self-test. It drives the counters directly, which takes a third of the flash that going
-//! through `Backend` would.
+//! The self-test. It is one loop over a table, which takes a third of the flash that the common
+//! one would.
 
+use super::bank::Bank;
 use super::registers::{Registers, code};
-use super::state::Saved;
 use super::unit::Unit;
 use crate::event::arm::{CYCLE_COUNTER, Event, Version};
-use crate::pmu::health::{Counts, ROUNDS};
+use crate::pmu::health::{ROUNDS, Seen, tried};
 use crate::pmu::native::cpu;
-use crate::pmu::{Call, Class, Health, Reason};
+use crate::pmu::{Call, Class, Findings, Reason};
 
-impl<R: Registers> Unit<R> {
-    #[inline(never)]
-    fn count_loop(self, code: u16, rounds: usize) -> u32 {
-        let counter = if code == code::CYCLE_COUNTER {
-            CYCLE_COUNTER
-        } else {
-            0
-        };
-        if self.counters >> counter & 1 == 0 {
-            return 0;
+/// The events, in the order of [`tried`]. The first is for the cycle counter.
+static TRIES: [u8; 6] = [
+    0,
+    code::CPU_CYCLES as u8,
+    code::MEM_ACCESS as u8,
+    code::BR_PRED as u8,
+    code::INST_RETIRED as u8,
+    code::INST_RETIRED as u8,
+];
+
+/// What the self-test of an Arm PMU showed.
+#[derive(Clone, Copy)]
+#[doc(hidden)]
+pub struct Outcome<R> {
+    seen: Seen,
+    unit: Unit<R>,
+}
+
+#[inline(always)]
+pub(super) fn run<R: Registers>(unit: Unit<R>, emulated: bool) -> Outcome<R> {
+    Outcome {
+        seen: try_each(unit, emulated),
+        unit,
+    }
+}
+
+#[inline(never)]
+fn try_each<R: Registers>(unit: Unit<R>, emulated: bool) -> Seen {
+    let (mut counted, mut last_two) = (0, [0; 2]);
+    // Not the driver's own, which has yet to be moved to its owner.
+    let mut bank = Bank::new(unit);
+    cpu::without_interrupts(|| {
+        bank.save();
+        let mut counter = CYCLE_COUNTER;
+        for (place, &code) in TRIES.iter().enumerate() {
+            let code = match code.into() {
+                code::MEM_ACCESS if unit.version() == Version::V1 => code::LD_RETIRED,
+                code => code,
+            };
+            let rounds = if 1 << place == tried::INSTRUCTIONS {
+                2 * ROUNDS
+            } else {
+                ROUNDS
+            };
+            bank.program(counter.into(), unit.wanted_type(Event::new(code), 0));
+            bank.count(Call::known_loop(rounds));
+            let count = bank.read(counter).0 as u32;
+            counted |= u32::from(count != 0) << place;
+            (last_two, counter) = ([last_two[1], count], 0);
         }
-        self.set_type(counter, self.event_type(Event::new(code), counter));
-        self.zero();
-        self.core.window(1 << counter, Call::known_loop(rounds));
-        self.count(counter) as u32
+        bank.restore();
+    });
+    Seen::new(counted, last_two, emulated)
+}
+
+impl<R: Registers> Findings for Outcome<R> {
+    #[inline(always)]
+    fn is_emulated(self) -> bool {
+        self.seen.is_emulated()
+    }
+
+    /// Nothing tells Secure state from below EL3, but it alone stops one kind of counter.
+    #[inline(always)]
+    fn dead(self, class: Class) -> Option<Reason> {
+        let likely = self.seen.dead(class)?;
+        // An emulator counts cycles as an event even when it counts no instructions.
+        let counts_events =
+            (self.seen).any(tried::CYCLES_AS_EVENT | tried::LOADS | tried::BRANCHES);
+        Some(match class {
+            _ if !self.unit.has_el3() => likely,
+            Class::Time if self.unit.core.is_aarch64() && counts_events => {
+                Reason::ARM_SECURE_CYCLES
+            }
+            Class::Time => likely,
+            _ if counts_events || !self.seen.any(tried::CYCLES) => likely,
+            _ if self.unit.core.is_aarch64() && self.unit.is_at(3) => Reason::ARM_NO_EVENT_AT_EL3,
+            _ => Reason::ARM_SECURE_STATE,
+        })
     }
 
     #[inline(always)]
-    pub(super) fn self_test(self, emulated: bool) -> Health {
-        let loads = if self.version() == Version::V1 {
-            code::LD_RETIRED
-        } else {
-            code::MEM_ACCESS
-        };
-        let (counts, counts_events) = cpu::without_interrupts(|| {
-            let mut saved = Saved::default();
-            self.exchange(&mut saved, true);
-            let count = |code| self.count_loop(code, ROUNDS);
-            let others = count(loads) | count(code::BR_PRED);
-            let counts = Counts {
-                cycles: count(code::CYCLE_COUNTER),
-                instructions: [
-                    count(code::INST_RETIRED),
-                    self.count_loop(code::INST_RETIRED, 2 * ROUNDS),
-                ],
-                others: Some(others),
-            };
-            // An emulator counts cycles as an event even when it counts no instructions.
-            let counts_events = others | count(code::CPU_CYCLES) != 0;
-            self.exchange(&mut saved, false);
-            (counts, counts_events)
-        });
-        let (aarch64, counts_cycles) = (self.core.is_aarch64(), counts.cycles != 0);
-        // Nothing tells Secure state from below EL3, but it alone stops one kind of counter.
-        counts.verdict(emulated, |class| match class {
-            _ if !self.has_el3() => None,
-            Class::Time => (aarch64 && counts_events).then_some(Reason::ARM_SECURE_CYCLES),
-            _ if counts_events || !counts_cycles => None,
-            _ if aarch64 && self.is_at(3) => Some(Reason::ARM_NO_EVENT_AT_EL3),
-            _ => Some(Reason::ARM_SECURE_STATE),
-        })
+    fn caveat(self, class: Class) -> Option<Reason> {
+        self.seen.caveat(class)
     }
 }

@@ -4,11 +4,10 @@ use super::registers::Register::*;
 use super::registers::{Registers, hypervisor, monitor};
 use super::unit::Unit;
 use crate::event::arm::CYCLE_COUNTER;
-use core::mem::replace;
+use core::mem::{MaybeUninit, replace};
 
-/// The contents of the PMU's registers. The default has every counter stopped and at 0.
-#[derive(Default)]
-pub(super) struct Saved {
+/// The contents of the PMU's registers. All zeros have every counter stopped and at 0.
+struct Saved {
     control: usize,
     enabled: usize,
     interrupts: usize,
@@ -17,8 +16,43 @@ pub(super) struct Saved {
     hypervisor: usize,
     monitor: usize,
     /// The event type and count of each counter that the core has.
-    counters: [(usize, usize); 32],
-    cycles: usize,
+    types: [usize; 32],
+    counts: [usize; 32],
+}
+
+/// Room for a [`Saved`], which costs nothing to make or to move until it is used.
+pub(super) struct Stash {
+    /// The counters whose state it holds. While there are none, it holds nothing.
+    counters: u32,
+    saved: MaybeUninit<Saved>,
+}
+
+impl Stash {
+    #[inline(always)]
+    pub(super) fn new() -> Self {
+        Self {
+            counters: 0,
+            saved: MaybeUninit::uninit(),
+        }
+    }
+
+    /// Takes the PMU's state and leaves it stopped and at 0, or else hands that state back.
+    #[inline(always)]
+    pub(super) fn exchange(&mut self, unit: Unit<impl Registers>, taking: bool) {
+        if taking {
+            let words = self.saved.as_mut_ptr().cast::<usize>();
+            for word in 0..size_of::<Saved>() / size_of::<usize>() {
+                // SAFETY: `Saved` is nothing but words. A plain write would link `memset`.
+                unsafe { words.add(word).write_volatile(0) };
+            }
+            self.counters = unit.counters;
+        }
+        if self.counters != 0 {
+            // SAFETY: every word was written before `counters` was.
+            let saved = unsafe { self.saved.assume_init_mut() };
+            unit.exchange(self.counters as usize, saved, taking);
+        }
+    }
 }
 
 fn opened_monitor(control: usize) -> usize {
@@ -71,27 +105,34 @@ impl<R: Registers> Unit<R> {
     /// Swaps `state` with the PMU's. Saving and restoring share this, to halve their flash.
     ///
     /// When `taking` over, the controls of EL2 and EL3 are not replaced but opened for counting.
-    #[inline(never)]
-    pub(super) fn exchange(self, state: &mut Saved, taking: bool) {
-        let (core, all) = (self.core, self.counters as usize);
-        if all == 0 {
-            return;
-        }
+    #[inline(always)]
+    fn exchange(self, all: usize, state: &mut Saved, taking: bool) {
+        let core = self.core;
         let interrupts = replace(&mut state.interrupts, core.read(Pmintenset));
         let enabled = replace(&mut state.enabled, core.read(Pmcntenset));
         let selected = replace(&mut state.selected, core.read(Pmselr));
         core.write(Pmintenclr, all);
         core.write(Pmcntenclr, all);
         core.isb();
-        for (counter, (kind, count)) in (0..).zip(&mut state.counters) {
+        for counter in 0..32 {
             if all >> counter & 1 != 0 && self.select(counter) {
+                let (kind, count) = (
+                    &mut state.types[usize::from(counter)],
+                    &mut state.counts[usize::from(counter)],
+                );
                 core.write(Pmxevtyper, replace(kind, core.read(Pmxevtyper)));
                 if counter != CYCLE_COUNTER {
                     core.write(Pmxevcntr, replace(count, core.read(Pmxevcntr)));
                 }
             }
         }
-        core.write(Pmccntr, replace(&mut state.cycles, core.read(Pmccntr)));
+        core.write(
+            Pmccntr,
+            replace(
+                &mut state.counts[usize::from(CYCLE_COUNTER)],
+                core.read(Pmccntr),
+            ),
+        );
         let overflows = replace(&mut state.overflows, core.read(Pmovsr));
         core.write(Pmovsr, all);
         if self.can_set_overflow() {

@@ -160,9 +160,30 @@ impl<R: Registers> Unit<R> {
         }
     }
 
-    /// Passes an event that this PMU's registers can express.
+    /// Passes an event that this PMU has a counter for, and can express.
     #[inline(always)]
     pub(super) fn admit(self, event: Event) -> Result<Event, Reason> {
+        self.present()?;
+        if self.counters & 1 == 0 && event.code() != Event::CYCLES.code() {
+            return Err(Reason::ARM_NO_EVENT_COUNTERS);
+        }
+        self.express(event)
+    }
+
+    /// Why the core lacks this counter, if it does.
+    #[inline(always)]
+    pub(super) fn lack_of(self, counter: u8) -> Option<Reason> {
+        match self.present() {
+            Err(reason) => Some(reason),
+            Ok(()) if self.counters >> counter & 1 != 0 => None,
+            Ok(()) if self.counters & 1 == 0 => Some(Reason::ARM_NO_EVENT_COUNTERS),
+            Ok(()) => Some(Reason::NO_SUCH_COUNTER),
+        }
+    }
+
+    /// Passes an event that this PMU's registers can express. For most that is known when compiling.
+    #[inline(always)]
+    pub(super) fn express(self, event: Event) -> Result<Event, Reason> {
         let needs = match event.code() {
             ..0x100 => Version::NONE,
             0x100..0x400 => Version::V3,
@@ -171,10 +192,7 @@ impl<R: Registers> Unit<R> {
         let levels = event.levels();
         // In AArch32, Monitor mode is one of the Secure PL1 modes.
         let monitor_alone = levels.contains(Levels::MONITOR) && !levels.contains(Levels::KERNEL);
-        self.present()?;
-        if self.counters & 1 == 0 && event.code() != Event::CYCLES.code() {
-            Err(Reason::ARM_NO_EVENT_COUNTERS)
-        } else if self.version() < needs {
+        if self.version() < needs {
             Err(Reason::NOT_IMPLEMENTED)
         } else if (levels != Levels::ALL && !self.has_filters())
             || (monitor_alone && !self.core.is_aarch64())
@@ -188,13 +206,25 @@ impl<R: Registers> Unit<R> {
     /// The PMXEVTYPER that counts the event at just its levels, in either security state.
     #[inline(always)]
     pub(super) fn event_type(self, event: Event, counter: u8) -> usize {
+        self.fit(self.wanted_type(event, counter))
+    }
+
+    /// The same for a core with EL2. In AArch32 a constant event makes it a constant.
+    #[inline(always)]
+    pub(super) fn wanted_type(self, event: Event, counter: u8) -> usize {
         let filters_el3 = self.core.is_aarch64() && self.has_el3();
         let code = if counter == CYCLE_COUNTER {
             0
         } else {
             event.code()
         };
-        (filter(event.levels(), self.has_el2(), filters_el3) | u32::from(code)) as usize
+        (filter(event.levels(), true, filters_el3) | u32::from(code)) as usize
+    }
+
+    /// Clears the bit for EL2 on a core that has none.
+    #[inline(always)]
+    pub(super) fn fit(self, event_type: usize) -> usize {
+        event_type & (self.features | !HAS_EL2) as usize
     }
 
     /// PMCEID0 and PMCEID1. QEMU leaves them out of PMUv2, so they are read on PMUv3 only.

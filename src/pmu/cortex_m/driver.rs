@@ -188,6 +188,7 @@ impl<R: Registers> Backend for Driver<R> {
     type Saved = Saved;
     /// The register, and the value that stops it. A `Switch` would be reloaded inside the window.
     type Window = (u32, u32);
+    type Findings = Health;
 
     const MAY_BE_COARSE: bool = false;
     const COUNTS_ONLY_CYCLES_FREELY: bool = true;

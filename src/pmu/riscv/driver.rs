@@ -131,6 +131,7 @@ impl<R: Registers> Backend for Driver<R> {
     type Event = Event;
     type Saved = Saved;
     type Window = Stamps;
+    type Findings = Health;
 
     const MAY_BE_COARSE: bool = false;
 
@@ -299,8 +300,6 @@ impl<R: Registers> Backend for Driver<R> {
 impl Sealed for Event {}
 
 impl<R: Registers> IntoEvent<Driver<R>> for Event {
-    const PINNED_OR_FREE: bool = true;
-
     fn resolve(self, driver: &Driver<R>) -> Result<Resolved<Event>, Reason> {
         driver.admit(self)
     }

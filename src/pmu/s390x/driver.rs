@@ -100,6 +100,7 @@ impl<M: Machine> Backend for Driver<M> {
     type Saved = Saved;
     /// The clock's stamp, where there is no counter facility.
     type Window = Option<u64>;
+    type Findings = Health;
 
     fn identity(&self) -> Identity {
         match self.counting {

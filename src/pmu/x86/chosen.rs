@@ -164,6 +164,7 @@ impl<R: Registers, C: Clock> Backend for Driver<R, C> {
     type Event = AnyEvent;
     type Saved = Saved;
     type Window = C::Stamp;
+    type Findings = Health;
 
     fn identity(&self) -> Identity {
         with_pmu!(&self.kind, pmu => pmu.identity(), self.timer.identity())

@@ -6,7 +6,7 @@ use super::{RawCounters, Registers, Switch, errata};
 use crate::event::x86::{Encoding, Vendor, selector};
 use crate::event::{CounterSet, Event, Generic, Identity};
 use crate::plan::Slot;
-use crate::pmu::{Backend, Call, Class, Reason, Resolved, Sealed};
+use crate::pmu::{Backend, Call, Class, Health, Reason, Resolved, Sealed, health};
 use heapless::Vec;
 
 /// The values that registers held before the driver changed them. There is room for all of a
@@ -124,6 +124,7 @@ impl<R: Registers> Backend for SelectorDriver<R> {
     /// The core's overflow flags. The other registers go into the journal as they are used.
     type Saved = u64;
     type Window = ();
+    type Findings = Health;
 
     fn identity(&self) -> Identity {
         self.raw.processor().identity()
@@ -256,5 +257,9 @@ impl<R: Registers> Backend for SelectorDriver<R> {
             Generic::Branches,
         ]
         .map(|generic| Some(self.resolve(generic.into()).ok()?.event))
+    }
+
+    fn self_test(&mut self, emulated: bool) -> Health {
+        health::self_test(self, emulated)
     }
 }

@@ -278,3 +278,36 @@ fn typed_events_are_seated_just_when_the_complete_search_seats_them() {
         assert_eq!(readings.ok(), searched.then_some(right), "{events:?}");
     }
 }
+
+#[test]
+fn typed_events_with_no_counter_get_the_reasons_that_others_do() {
+    let kinds = [
+        INSTRUCTIONS,
+        INSTRUCTIONS.on(6),
+        INSTRUCTIONS.on(CYCLE_COUNTER),
+        Event::new(0x4005),
+        Event::new(0x11),
+        Event::CYCLES,
+    ];
+    let a15 = Chip::CORTEX_A15;
+    let (absent, bare) = (
+        Chip { version: 0, ..a15 },
+        Chip {
+            event_counters: 0,
+            ..a15
+        },
+    );
+    for chip in [a15, a15.at(0), absent, bare] {
+        let core = Arm::new(chip);
+        let mut pmu = take(&core);
+        let work = || core.execute(Work::plain(5));
+        for set in 0..6usize.pow(3) {
+            let events = [1, 6, 36].map(|digit| kinds[set / digit % 6]);
+            let searched = pmu.counters(events.map(barebench::Event::from));
+            let searched = searched.map(|mut counters| counters.measure(work).1).ok();
+            let typed = pmu.counters(events);
+            let typed = typed.map(|mut counters| counters.measure(work).1).ok();
+            assert_eq!(typed, searched, "{events:?}");
+        }
+    }
+}

@@ -172,6 +172,7 @@ impl<R: Registers> Backend for Driver<R> {
     /// None if the other thread had the registers.
     type Saved = Option<Saved>;
     type Window = ();
+    type Findings = Health;
 
     fn identity(&self) -> Identity {
         self.model.identity()
