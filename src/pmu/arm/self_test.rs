@@ -1,5 +1,5 @@
-//! The self-test. It is one loop over a table, which takes a third of the flash that the common
-//! one would.
+//! The self-test. To save flash it is one loop over a table, and its verdicts are worked out only
+//! for the events in use.
 
 use super::bank::Bank;
 use super::registers::{Registers, code};
