@@ -15,7 +15,9 @@ const CRITERION_RUNS: usize = 3;
 type Answer = (f64, f64);
 
 pub(crate) fn run(lab: &Lab) -> Result<bool> {
-    let ours = build("with_barebench", &[])?;
+    // The runner merges its results with those beside the image, which other tasks have filled.
+    let ours = lab.folder.path().join("with_barebench");
+    fs::copy(build("with_barebench", &[])?, &ours)?;
     let theirs = [build("with_divan", &[])?, build("with_criterion", &[])?];
     let mut answers = [const { Vec::new() }; 3];
     let mut busy_runs = 0;
