@@ -13,7 +13,22 @@ pub(super) const UNSEATED: Slot = Slot {
 
 /// Counters from Arm's cycle counter up are special. An event that may take one does, to leave a
 /// general counter to others.
-pub(super) const FIRST_SPECIAL: u32 = 31;
+#[inline(always)]
+pub(super) fn special(counters: u64) -> u64 {
+    counters >> 31 << 31
+}
+
+#[inline(always)]
+pub(super) fn lowest(counters: u64) -> u64 {
+    counters & counters.wrapping_neg()
+}
+
+/// The bit of the counter that an event takes, of those that are free for it.
+#[inline(always)]
+pub(super) fn preferred(free: u64) -> u64 {
+    let special = special(free);
+    lowest(if special != 0 { special } else { free })
+}
 
 pub(super) fn one_pass(
     wants: &impl Fn(usize) -> CounterSet,
@@ -101,9 +116,8 @@ impl<W: Fn(usize) -> CounterSet> Path<'_, W> {
         let wanted = (self.wants)(event);
         let free = wanted.0 & !self.full;
         let counter = if free != 0 {
-            let special = free >> FIRST_SPECIAL << FIRST_SPECIAL;
-            let best = if special != 0 { special } else { free };
-            self.full |= best & best.wrapping_neg();
+            let best = preferred(free);
+            self.full |= best;
             Some(best.trailing_zeros() as u8)
         } else {
             (0..self.slots.len()).find_map(|other| {

@@ -5,7 +5,7 @@
 //! For these, first fit is complete once the pinned ones go first. The seats do not depend on how
 //! many counters the core has, so for constant events the compiler works them out.
 
-use super::matching::FIRST_SPECIAL;
+use super::matching::{lowest, preferred, special};
 use super::{Conflict, Demand, Slot, sole_choice};
 use crate::event::CounterSet;
 
@@ -37,14 +37,9 @@ fn seat<D: Demand, const N: usize>(
     if wanted == 0 || wanted.is_power_of_two() != pinned {
         return Ok(());
     }
-    let open = wanted & *free;
     // Its lowest general counter tells whether the core has any of them.
     let can_count = (special(wanted) | lowest(wanted)) & available != 0;
-    let seat = lowest(if special(open) != 0 {
-        special(open)
-    } else {
-        open
-    });
+    let seat = preferred(wanted & *free);
     if can_count && seat & available == 0 {
         let mut rivals = 0;
         unrolled!(other < N => {
@@ -57,14 +52,4 @@ fn seat<D: Demand, const N: usize>(
     slot.counter = if seat != 0 { seat } else { wanted }.trailing_zeros() as u8;
     *free ^= seat;
     Ok(())
-}
-
-#[inline(always)]
-fn special(counters: u64) -> u64 {
-    counters >> FIRST_SPECIAL << FIRST_SPECIAL
-}
-
-#[inline(always)]
-fn lowest(counters: u64) -> u64 {
-    counters & counters.wrapping_neg()
 }

@@ -1,6 +1,6 @@
 //! A set of configured counters.
 
-use super::{Backend, Call, Findings, IntoEvent, Pmu, Reading, Reason};
+use super::{Backend, Call, IntoEvent, Pmu, Reading, Reason};
 use crate::event::CounterSet;
 use crate::plan::{self, Conflict, Slot};
 use core::hint::black_box;
@@ -209,9 +209,7 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
         if let Some(reason) = spoiled {
             return Reading::without_value(reason);
         }
-        let pmu = &*self.programmed.pmu;
-        let (class, doubt_zero) = (pmu.backend.class(event), || pmu.backend.doubt_zero(event));
-        (pmu.findings).judge(class, (gross, overhead), doubt_zero, self.caveats[place])
+        (self.programmed.pmu).judge(event, (gross, overhead), self.caveats[place])
     }
 
     #[inline(always)]

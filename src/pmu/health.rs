@@ -5,6 +5,9 @@ use super::{Backend, Call, Class, KNOWN_LOOP_INSTRUCTIONS, Reading, Reason};
 use crate::event::CounterSet;
 use crate::plan::{Demand, Slot};
 
+/// In the order of [`Health::trouble`].
+const CLASSES: [Class; 3] = [Class::Time, Class::Instructions, Class::Other];
+
 /// What the self-test showed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -30,22 +33,10 @@ pub trait Findings: Copy {
 
     /// All the verdicts.
     fn health(self) -> Health {
-        let classes = [Class::Time, Class::Instructions, Class::Other];
         Health {
             emulated: self.is_emulated(),
-            trouble: classes.map(|class| self.dead(class).or(self.caveat(class))),
+            trouble: CLASSES.map(|class| self.dead(class).or(self.caveat(class))),
         }
-    }
-
-    /// The reason, if any, that goes with a count above 0. What is seen to count is alive,
-    /// whatever the self-test made of its kin.
-    #[inline(always)]
-    fn doubt_count(self, class: Class) -> Option<Reason> {
-        self.caveat(class).or(match class {
-            Class::Time if self.is_emulated() => Some(Reason::EMULATED_TIME),
-            Class::Other if self.is_emulated() => Some(Reason::EMULATED_EVENT),
-            _ => None,
-        })
     }
 
     /// What a count of `gross` amounts to, less `overhead`. `doubt_zero` is the driver's own
@@ -58,6 +49,7 @@ pub trait Findings: Copy {
         doubt_zero: impl FnOnce() -> Option<Reason>,
         caveat: Option<Reason>,
     ) -> Reading {
+        // What is seen to count is alive, whatever the self-test made of its kin.
         if gross == 0
             && let Some(reason) = self.dead(class).or_else(doubt_zero)
         {
@@ -68,7 +60,12 @@ pub trait Findings: Copy {
             (Ok(gross), Ok(overhead)) => gross.saturating_sub(overhead) as u64,
             _ => gross.saturating_sub(overhead),
         };
-        Reading::new(net, self.doubt_count(class).or(caveat))
+        let doubt = self.caveat(class).or(match class {
+            Class::Time if self.is_emulated() => Some(Reason::EMULATED_TIME),
+            Class::Other if self.is_emulated() => Some(Reason::EMULATED_EVENT),
+            _ => None,
+        });
+        Reading::new(net, doubt.or(caveat))
     }
 }
 
@@ -196,10 +193,9 @@ pub(super) fn self_test<B: Backend>(backend: &mut B, emulated: bool) -> Health {
         | (u32::from(long != 0) * tried::INSTRUCTIONS)
         | (u32::from(others.unwrap_or(long) != 0) * Seen::OTHERS);
     let seen = Seen::new(counted, [short, long], emulated);
-    let classes = [Class::Time, Class::Instructions, Class::Other];
     Health {
         emulated: seen.is_emulated(),
-        trouble: classes.map(|class| match seen.dead(class) {
+        trouble: CLASSES.map(|class| match seen.dead(class) {
             Some(likely) => Some(backend.diagnose(class).unwrap_or(likely)),
             None => seen.caveat(class),
         }),

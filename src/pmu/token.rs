@@ -1,7 +1,7 @@
 //! The token that stands for one core's PMU.
 
 use super::owner::Ownership;
-use super::{Backend, Counters, Findings, Health, IntoEvent, Native, Reason, Resolved};
+use super::{Backend, Counters, Findings, Health, IntoEvent, Native, Reading, Reason, Resolved};
 use super::{Timer, TimerDriver, native};
 use crate::event::{CounterSet, Event, Identity};
 use crate::plan::{Conflict, Demand};
@@ -130,13 +130,22 @@ impl<B: Backend> Pmu<B> {
         }
     }
 
+    /// What a gross count and its overhead amount to, by what the self-test showed.
+    #[inline(always)]
+    pub(super) fn judge(
+        &self,
+        event: &B::Event,
+        counts: (u64, u64),
+        caveat: Option<Reason>,
+    ) -> Reading {
+        let doubt_zero = || self.backend.doubt_zero(event);
+        (self.findings).judge(self.backend.class(event), counts, doubt_zero, caveat)
+    }
+
     /// The reason, if any, that goes with a reading of `gross`.
     #[inline(always)]
     pub(crate) fn doubt(&self, event: &B::Event, gross: u64) -> Option<Reason> {
-        let class = self.backend.class(event);
-        let dead = || (self.findings.dead(class)).or_else(|| self.backend.doubt_zero(event));
-        let doubt = if gross == 0 { dead() } else { None };
-        doubt.or_else(|| self.findings.doubt_count(class))
+        self.judge(event, (gross, 0), None).reason()
     }
 
     /// Whether the running core is the one that took the token. Only unsafe code can move it.
