@@ -6,9 +6,10 @@ use std::process::Command;
 
 fn main() {
     println!("cargo::rerun-if-changed=plugin");
+    println!("cargo::rerun-if-changed=src/os.rs");
     println!("cargo::rerun-if-changed=src/protocol.rs");
     let variable = |name| env::var(name).expect("cargo sets this variable");
-    let plugin = Path::new(&variable("OUT_DIR")).join("plugin.so");
+    let plugin = Path::new(&variable("OUT_DIR")).join("plugin.bin");
 
     let mut rustc = Command::new(variable("RUSTC"));
     rustc
@@ -19,12 +20,6 @@ fn main() {
         .arg(plugin);
     if let Ok(linker) = env::var("RUSTC_LINKER") {
         rustc.arg(format!("-Clinker={linker}"));
-    }
-    if variable("CARGO_CFG_TARGET_VENDOR") == "apple" {
-        // QEMU supplies its functions when it loads the plugin.
-        let late_binding = "-Wl,-undefined,dynamic_lookup";
-        rustc.arg(format!("-Clink-arg={late_binding}"));
-        println!("cargo::rustc-link-arg-examples={late_binding}");
     }
     let status = rustc.status().expect("rustc starts");
     assert!(status.success(), "the QEMU plugin did not compile");

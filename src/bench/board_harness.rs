@@ -10,7 +10,9 @@ use super::wire::{Action, MAX_SAMPLES_PER_RECORD, Options, Record, Wrap};
 use super::{Harness, Platform, Report};
 use crate::Outlook;
 use crate::event::{Event, Generic};
-use crate::pmu::{Backend, IS_MICROCONTROLLER, Pmu, Programmed, Reason, count_loop};
+use crate::pmu::{
+    Backend, Pmu, Programmed, Reason, health::count_loop, native::IS_MICROCONTROLLER,
+};
 use core::fmt::Display;
 use heapless::Vec;
 

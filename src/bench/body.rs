@@ -4,7 +4,9 @@
 //! a pointer. So the compiler can neither foresee the input nor discard the output, and pinning
 //! them costs no instruction.
 
-use crate::pmu::{Call, Entry, align_function, cpu};
+use super::arch::{YARDSTICK, align_function};
+use crate::pmu::call::{Call, Entry};
+use crate::pmu::native::cpu;
 use core::alloc::Layout;
 use core::mem::{MaybeUninit, needs_drop};
 use core::ptr;
@@ -101,7 +103,7 @@ impl Body<'_> {
 
     /// Lends `scope` a chain of dependent adds, if this architecture has one.
     pub(super) fn yardstick(rounds: u32, scope: impl FnOnce(&mut Body<'_>)) {
-        if let Some((entry, _)) = cpu::YARDSTICK {
+        if let Some((entry, _)) = YARDSTICK {
             scope(&mut Body {
                 entry,
                 closure: ptr::null_mut(),

@@ -3,7 +3,7 @@
 use super::body::Body;
 use super::wire::MAX_EVENTS;
 use crate::event::Event;
-use crate::pmu::{IS_MICROCONTROLLER, cpu};
+use crate::pmu::native::{IS_MICROCONTROLLER, cpu};
 use core::fmt::{self, Write};
 
 /// What a wrong use of the harness is told.

@@ -1,5 +1,6 @@
 //! The harness. The target only measures: statistics run on the host.
 
+mod arch;
 mod bencher;
 mod board_harness;
 mod body;

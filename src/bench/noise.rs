@@ -4,7 +4,8 @@
 //! 40% for seconds on end. No statistic removes that. But it also makes a loop that fills the
 //! core's ports jitter, where on a quiet core that loop reads the same every time.
 
-use crate::pmu::{Call, align_function};
+use super::arch::align_function;
+use crate::pmu::Call;
 use core::cell::Cell;
 use core::{array, ptr};
 

@@ -1,13 +1,14 @@
 //! From the events asked for to passes over the counters, and on to records.
 
 use super::Report;
+use super::arch::YARDSTICK;
 use super::job::{Job, MOST_EVENTS, Misuse, Peak, Source};
 use super::sampler::{self, Settings};
 use super::samples::{Line, Samples};
 use super::wire::{self, MAX_NAME_BYTES, MAX_SAMPLES_PER_RECORD, Record, Role};
 use crate::event::{Event, Generic, What};
 use crate::plan::{self, Slot};
-use crate::pmu::{Backend, Pmu, Reason, cpu};
+use crate::pmu::{Backend, Pmu, Reason};
 use core::fmt::Write;
 use heapless::{String, Vec};
 
@@ -23,7 +24,7 @@ pub(super) fn default_events<B: Backend>(pmu: &Pmu<B>) -> &'static [Event] {
         Some(Reason::NO_PMU) => &const { after_cycles(Generic::Ticks) },
         _ => &const { after_cycles(Generic::Instructions) },
     };
-    let has_cycles = pmu.admit(Generic::Cycles).0.is_some() || cpu::YARDSTICK.is_some();
+    let has_cycles = pmu.admit(Generic::Cycles).0.is_some() || YARDSTICK.is_some();
     if pmu.health().emulated || !has_cycles {
         &events[1..]
     } else if B::COUNTS_ONLY_CYCLES_FREELY {
@@ -39,7 +40,7 @@ fn admit<B: Backend>(pmu: &Pmu<B>, event: Event) -> (Option<B::Event>, Option<Re
         return (None, Some(Reason::TIMER_STOPPED));
     }
     let admitted = pmu.admit(event);
-    let can_estimate = !pmu.health().emulated && cpu::YARDSTICK.is_some();
+    let can_estimate = !pmu.health().emulated && YARDSTICK.is_some();
     if admitted.1 != Some(Reason::NO_CYCLE_COUNTER) || !can_estimate {
         return admitted;
     }

@@ -1,8 +1,9 @@
 //! What only the firmware knows: its stack and its heap.
 
+use super::arch::{expose, stack_pointer};
 use super::body::Body;
 use super::job::{Interrupts, Peak, Source};
-use crate::pmu::{Call, Reason, cpu, expose};
+use crate::pmu::{Call, Reason};
 use core::mem::MaybeUninit;
 use core::ptr;
 
@@ -100,7 +101,7 @@ impl Platform {
         calls: u32,
         interrupts: Interrupts,
     ) -> Result<Peak, Reason> {
-        let limit = self.stack_limit.filter(|_| cpu::stack_pointer().is_some());
+        let limit = self.stack_limit.filter(|_| stack_pointer().is_some());
         let bottom = limit.ok_or(Reason::NO_STACK_LIMIT)?.next_multiple_of(WORD);
         let mut peak = Peak::default();
         // A word that the body happens to set to one pattern cannot match the other too.
@@ -137,9 +138,7 @@ impl Paint {
     /// The flags ask for a search of the whole stack, before the call and after it.
     #[inline(never)]
     fn depth(&mut self, call: Call<'_>, search_before: bool, search_after: bool) -> usize {
-        let top = cpu::stack_pointer()
-            .unwrap_or(0)
-            .saturating_sub(UNPAINTED_BYTES);
+        let top = stack_pointer().unwrap_or(0).saturating_sub(UNPAINTED_BYTES);
         let floor = match self.floor {
             Some(floor) => floor.min(self.deepest_mark(floor, top, search_before)),
             None => top,
@@ -190,7 +189,7 @@ impl Paint {
 fn call_from_below(call: Call<'_>) -> Option<usize> {
     let padding = MaybeUninit::<[u8; UNPAINTED_BYTES]>::uninit();
     expose(&raw const padding);
-    let pointer = cpu::stack_pointer();
+    let pointer = stack_pointer();
     call.run();
     pointer
 }

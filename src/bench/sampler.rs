@@ -1,12 +1,13 @@
 //! One pass: warm up, choose a batch, then sample the body and the empty body in turn.
 
+use super::arch::YARDSTICK;
 use super::body::Body;
 use super::job::{Interrupts, Job, Misuse, Source};
 use super::noise::{self, Patience, Watch};
 use super::samples::{Line, ROLES, Samples};
 use super::wire::Role;
 use crate::event::{Family, Generic};
-use crate::pmu::{Backend, Call, Pmu, Programmed, Reason, cpu};
+use crate::pmu::{Backend, Call, Pmu, Programmed, Reason};
 
 pub(super) const DEFAULT_SAMPLES: u32 = 101;
 /// Once a pass has counted this much of any event, a few samples must do.
@@ -265,7 +266,7 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
 
     /// The ticks of one call, where the lines are a timer's.
     fn time(&mut self, call: Call<'_>) -> u64 {
-        self.programmed.count_undisturbed(call);
+        count_undisturbed(&mut self.programmed, call);
         let timer = &self.lines[0];
         let reading = self.programmed.pmu.backend.read(&timer.event, timer.slot);
         reading.unwrap_or(0)
@@ -289,7 +290,7 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
         let rounds = choices.find(|&rounds| self.time_yardstick(rounds) >= wanted);
         let rounds = rounds.unwrap_or(most);
         self.yardstick = Some((rounds, overhead));
-        self.samples.yardstick_adds = cpu::YARDSTICK.map_or(0, |(_, adds)| adds * rounds);
+        self.samples.yardstick_adds = YARDSTICK.map_or(0, |(_, adds)| adds * rounds);
     }
 
     /// Whether the readings come from a timer that is slower than the core.
@@ -351,7 +352,7 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
     fn window(&mut self, body: &mut Body<'_>, role: Role) {
         let seed = self.source.seed(self.samples.total());
         let count = |call: Call<'_>| match self.interrupts.are_masked {
-            true => self.programmed.count_undisturbed(call),
+            true => count_undisturbed(&mut self.programmed, call),
             false => self.programmed.count(call),
         };
         if B::MAY_BE_COARSE {
@@ -412,4 +413,14 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
             }
         }
     }
+}
+
+/// Counts one call, from 0, with interrupts masked.
+#[inline(always)]
+fn count_undisturbed<B: Backend>(
+    Programmed { pmu, set, .. }: &mut Programmed<'_, B>,
+    call: Call<'_>,
+) {
+    let set = *set;
+    pmu.backend.undisturbed(|backend| backend.count(set, call));
 }

@@ -3,7 +3,7 @@
 use super::Report;
 use super::job::{Interrupts, Job, Source};
 use super::wire::{Record, SAME_SECRET_WINDOWS, secret_seed};
-use crate::pmu::{Call, Entry, cpu};
+use crate::pmu::{Call, call::Entry, native::cpu};
 use core::hint::black_box;
 use core::ptr::null_mut;
 

@@ -1,7 +1,8 @@
-//! Which dialect each family speaks.
+//! Which dialect each family speaks, and what a [`PmuInfo`] asks of its own.
 
 use super::dialect::Dialect;
-use super::{Catalog, Family};
+use super::{Catalog, CounterSet, Event, Family, Identity, Mapping, PmuInfo, What};
+use crate::plan::Choice;
 
 /// The dialect of a family, if its catalogs are built in.
 pub(crate) fn dialect(family: Family) -> Option<&'static dyn Dialect> {
@@ -31,4 +32,56 @@ pub(crate) fn dialect(family: Family) -> Option<&'static dyn Dialect> {
 /// The dialect of a catalog. Without its family's feature, only generic events can be named.
 pub(crate) fn dialect_of(catalog: &Catalog) -> &'static dyn Dialect {
     dialect(catalog.family).unwrap_or(&super::timer::Timer)
+}
+
+impl PmuInfo {
+    /// The PMU that a driver found, if the catalogs of its family are built in.
+    pub fn identified(identity: Identity, counters: CounterSet, width: u8) -> Option<Self> {
+        let catalog = match identity.family {
+            Family::Timer => Self::TIMER.catalog,
+            family => Catalog::named(dialect(family)?.catalog(&identity))?,
+        };
+        Some(Self {
+            identity,
+            counters,
+            width,
+            catalog,
+            custom: None,
+        })
+    }
+
+    /// What this PMU counts for an event; none if the event is generic and has no counterpart.
+    pub fn native(&self, event: Event) -> Option<Mapping> {
+        match event.what {
+            What::Generic(generic) => self.dialect_for(&event).generic(self, generic, event),
+            What::Native { .. } => Some(Mapping { event, exact: true }),
+        }
+    }
+
+    /// Whether this PMU's own catalogs have a native event, so that a 0 from it is true.
+    #[doc(hidden)]
+    pub fn confirms(&self, event: Event) -> bool {
+        match event.what {
+            What::Native { config, .. } => self.dialect_for(&event).confirms(self, config),
+            What::Generic(_) => false,
+        }
+    }
+
+    pub(super) fn dialect_for(&self, event: &Event) -> &'static dyn Dialect {
+        let own = match event.what {
+            What::Native { family, .. } => dialect(family),
+            What::Generic(_) => None,
+        };
+        own.unwrap_or(dialect_of(self.catalog))
+    }
+
+    pub(super) fn choice(&self, native: &Event, number: u8) -> Option<Choice> {
+        self.dialect_for(native).choice(self, native, number)
+    }
+
+    /// The counters that can count a native event here.
+    pub(crate) fn reach(&self, native: &Event) -> CounterSet {
+        let choices = (0..=u8::MAX).map_while(|number| self.choice(native, number));
+        choices.fold(CounterSet::NONE, |reach, choice| reach | choice.counters) & self.counters
+    }
 }

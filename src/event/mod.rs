@@ -25,7 +25,7 @@ mod portable;
 pub mod riscv;
 pub mod s390x;
 #[cfg(feature = "names")]
-mod spec;
+pub(crate) mod spec;
 #[cfg(feature = "names")]
 mod timer;
 mod word;

@@ -1,26 +1,14 @@
 //! What can be named where a timer stands in for the PMU.
 
 use super::dialect::{Attribute, Dialect, Draft, Refusal};
-use super::{Catalog, CounterSet, Event, Family, Generic, Identity, Mapping, PmuInfo};
+use super::{Event, Generic, Identity, Mapping, PmuInfo};
 use crate::plan::{Choice, Slot};
-
-pub(super) static CATALOG: Catalog = Catalog {
-    name: "timer",
-    title: "a timer, as this CPU offers no performance counters",
-    manual: "",
-    family: Family::Timer,
-    identity: [0; 8],
-    counters: CounterSet::NONE,
-    width: 0,
-    companion: None,
-    events: &[],
-};
 
 pub(super) struct Timer;
 
 impl Dialect for Timer {
     fn catalog(&self, _identity: &Identity) -> &'static str {
-        CATALOG.name
+        PmuInfo::TIMER.catalog.name
     }
 
     fn config_bits(&self) -> u64 {

@@ -51,7 +51,7 @@ impl Listing<'_> {
     }
 
     pub(super) fn event(&self, row: Row) -> Option<Event> {
-        self.pmu.event_of(row.catalog, row.entry, row.mask)
+        crate::event::spec::event_of(&self.pmu, row.catalog, row.entry, row.mask)
     }
 
     fn group(&self, row: Row) -> Group {

@@ -76,8 +76,8 @@ pub trait Backend: Sized + sealed::Sealed {
     #[doc(hidden)]
     type Findings: Findings;
 
-    /// Whether it may fall back on a timer that is slower than the core. If not, the harness
-    /// links nothing that copes with one.
+    /// Whether it may fall back on a timer that is slower than the core. If not, nothing that
+    /// copes with one is linked.
     #[doc(hidden)]
     const MAY_BE_COARSE: bool = true;
     /// Whether, on silicon, only cycles can be counted over a body of any length.

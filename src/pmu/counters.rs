@@ -36,14 +36,6 @@ impl<'p, B: Backend> Programmed<'p, B> {
     pub(crate) fn count(&mut self, call: Call<'_>) {
         self.pmu.backend.count(self.set, call);
     }
-
-    /// The same, with interrupts masked.
-    #[cfg(feature = "harness")]
-    #[inline(always)]
-    pub(crate) fn count_undisturbed(&mut self, call: Call<'_>) {
-        let set = self.set;
-        (self.pmu.backend).undisturbed(|backend| backend.count(set, call));
-    }
 }
 
 impl<B: Backend> Drop for Programmed<'_, B> {

@@ -1,19 +1,17 @@
 //! How to count: the counter layer, and one folder of drivers for each architecture.
-//!
-//! This is the only part of the library with assembly or `target_arch`.
 
 #[macro_use]
 mod reason;
 
 pub mod arm;
 mod backend;
-mod call;
+pub(crate) mod call;
 pub mod cortex_m;
 mod counters;
-mod health;
+pub(crate) mod health;
 mod label;
 mod lock;
-mod native;
+pub(crate) mod native;
 mod owner;
 mod reading;
 mod regions;
@@ -41,10 +39,3 @@ pub use timer::{Clock, Timer, TimerDriver, TimerEvent};
 pub use token::{Outlook, Pmu, Taken};
 
 pub(crate) use {backend::sealed::Sealed, counters::Programmed};
-
-#[cfg(feature = "harness")]
-pub(crate) use {
-    call::Entry,
-    health::count_loop,
-    native::{IS_MICROCONTROLLER, align_function, cpu, expose},
-};

@@ -28,11 +28,6 @@ pub(crate) const KNOWN_LOOP: Entry = {
     known_loop
 };
 
-/// A chain of dependent one-cycle adds, in as many rounds as its first argument says, and the
-/// adds in a round.
-#[cfg(feature = "harness")]
-pub(crate) const YARDSTICK: Option<(Entry, u32)> = None;
-
 /// Lets earlier instructions finish before later ones start.
 #[inline(always)]
 pub(crate) fn fence() {
@@ -42,11 +37,4 @@ pub(crate) fn fence() {
 /// Masks interrupts where the code has the privilege, and puts the mask back afterwards.
 pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
     action()
-}
-
-/// The caller's stack pointer.
-#[cfg(feature = "harness")]
-#[inline(always)]
-pub(crate) fn stack_pointer() -> Option<usize> {
-    None
 }

@@ -35,17 +35,42 @@ fn names_are_unique_in_any_letter_case() {
     }
 }
 
+/// Whether the vendor's table sets a second register in any row with this event and unit mask.
+fn needs_second_register(catalog: &Catalog, config: u64) -> bool {
+    // Its threshold has a default.
+    const NEHALEMS_LOAD_LATENCY: u64 = 0x100b;
+    let mut rows = catalog.rows().map(|(entry, mask)| entry.values(mask));
+    config != NEHALEMS_LOAD_LATENCY
+        && rows.any(|(other, extra)| other & 0xffff == config & 0xffff && extra != 0)
+}
+
+/// The counters that came or went with a generation of machines, by IBM's manual.
+fn s390x_lacks(catalog: &str, counter: u64) -> bool {
+    let generation = match catalog.trim_start_matches("s390x_") {
+        "z10" | "z196" | "zec12" | "generic_cfvn1_csvn1" => 12,
+        "z13" => 13,
+        "z14" | "generic_cfvn3_csvn5" => 14,
+        _ => 15,
+    };
+    match counter {
+        34..=37 => generation >= 14,
+        80..=83 => generation < 15,
+        448.. => generation < 13,
+        _ => false,
+    }
+}
+
 /// Why a row's number alone may be refused, where its name says more than the number does.
 fn refusal(catalog: &Catalog, config: u64) -> Option<&'static str> {
     match catalog.family {
-        Family::IntelCore => Some(
+        Family::IntelCore if needs_second_register(catalog, config) => Some(
             "the event counts nothing without a value in its second register: name unit masks, \
              or give offcore_rsp, ldlat or frontend",
         ),
         Family::NetBurst if config & 0xff_ff00 == 0 => {
             Some("an empty mask counts nothing: name a unit mask")
         }
-        Family::S390x => Some(
+        Family::S390x if s390x_lacks(catalog.name, config) => Some(
             "this machine's version of the counter facility lacks the counter: pick one from \
              `cargo barebench events`",
         ),
@@ -67,11 +92,9 @@ fn codes_are_in_range_and_can_be_found() {
             let (config, _) = entry.values(mask);
             assert!(catalog.by_code(config).is_some());
             let spec = format!("r{config:x}");
-            if let Err(error) = pmu.parse(&spec) {
-                let wanted = refusal(catalog, config).map(|why| format!("`{spec}`: {why}"));
-                let row = format!("{}::{}", catalog.name, entry.name);
-                assert_eq!(Some(error.to_string()), wanted, "{row}");
-            }
+            let wanted = refusal(catalog, config).map(|why| format!("`{spec}`: {why}"));
+            let found = pmu.parse(&spec).err().map(|error| error.to_string());
+            assert_eq!(found, wanted, "{}::{}", catalog.name, entry.name);
         }
     }
 }

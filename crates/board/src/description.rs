@@ -93,7 +93,7 @@ impl Description {
     /// `children` are the files that extend this one.
     fn load_below(path: &Path, children: &[PathBuf]) -> Result<Self, Error> {
         let read = || {
-            let file = path.canonicalize().map_err(Error::new)?;
+            let file = dunce::canonicalize(path).map_err(Error::new)?;
             if children.contains(&file) {
                 let remedy = "the files extend each other: end with one of barebench's boards";
                 return Err(Error::at("extends", remedy));

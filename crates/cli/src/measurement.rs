@@ -3,7 +3,7 @@
 use crate::analysis::simulate::SimulateArgs;
 use crate::analysis::timing::{self, ChipArgs};
 use crate::analysis::{audit, sizes, tracing};
-use crate::cargo::compile::Destination;
+use crate::cargo::Destination;
 use crate::collect::Rig;
 use crate::events::selection::MeasureArgs;
 use crate::image::Image;

@@ -1,5 +1,6 @@
 //! Asks another program one question.
 
+use crate::install::Package;
 use anyhow::{Context, Result, bail, ensure};
 use std::collections::BTreeMap;
 use std::process::{Command, Stdio};
@@ -19,23 +20,24 @@ pub(crate) fn answer(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// The same, for a program that Debian has in `packages`.
-pub(crate) fn installed(command: &mut Command, packages: &str) -> Result<String> {
+/// The same, for a program that comes with `package`.
+pub(crate) fn installed(command: &mut Command, package: Package) -> Result<String> {
     match answer(command) {
         Err(error) if error.is::<std::io::Error>() => bail!(
-            "{} is not installed. Install it with: sudo apt-get install {packages}",
-            command.get_program().display()
+            "{} is not installed. {}",
+            command.get_program().display(),
+            package.remedy()
         ),
         answer => answer,
     }
 }
 
 /// Such a program's version. Each is asked once, for the answer takes as long as a short boot.
-pub(crate) fn version(program: &str, packages: &str) -> Result<String> {
+pub(crate) fn version(program: &str, package: Package) -> Result<String> {
     static KNOWN: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
     let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
     if !known.contains_key(program) {
-        let banner = installed(Command::new(program).arg("--version"), packages)?;
+        let banner = installed(Command::new(program).arg("--version"), package)?;
         let mut words = banner.lines().next().unwrap_or_default().split(' ');
         let version = words.find(|word| word.starts_with(|c: char| c.is_ascii_digit()));
         let version = version.unwrap_or("of an unknown version");

@@ -1,5 +1,6 @@
 //! The few functions of QEMU's plugin interface that the tracer calls, and the choice of its version.
 
+use crate::os::{on_load, symbol};
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::atomic::{AtomicI32, Ordering};
 
@@ -51,54 +52,68 @@ impl<T> Array<T> {
     }
 }
 
-unsafe extern "C" {
-    pub(crate) fn qemu_plugin_register_atexit_cb(
-        plugin: u64,
-        callback: OnExit,
-        data: *const c_void,
-    );
+/// The functions that every QEMU has. They are looked up by name, as a library for Windows cannot
+/// be linked against a program whose name is not known.
+pub(crate) struct Interface {
+    pub(crate) register_atexit_cb: unsafe extern "C" fn(plugin: u64, OnExit, data: *const c_void),
     /// Before [`WITHOUT_ID`] it ignores `data`.
-    pub(crate) fn qemu_plugin_register_vcpu_tb_trans_cb(
-        plugin: u64,
-        callback: OnTranslate,
-        data: *const c_void,
-    );
-    pub(crate) fn qemu_plugin_tb_n_insns(block: Handle) -> usize;
-    pub(crate) fn qemu_plugin_tb_get_insn(block: Handle, index: usize) -> Handle;
-    pub(crate) fn qemu_plugin_insn_vaddr(instruction: Handle) -> u64;
-    pub(crate) fn qemu_plugin_insn_size(instruction: Handle) -> usize;
-    fn qemu_plugin_insn_data(instruction: Handle, into: *mut u8, length: usize) -> *const u8;
-    pub(crate) fn qemu_plugin_register_vcpu_insn_exec_cb(
+    pub(crate) register_vcpu_tb_trans_cb:
+        unsafe extern "C" fn(plugin: u64, OnTranslate, data: *const c_void),
+    pub(crate) tb_n_insns: unsafe extern "C" fn(block: Handle) -> usize,
+    pub(crate) tb_get_insn: unsafe extern "C" fn(block: Handle, index: usize) -> Handle,
+    pub(crate) insn_vaddr: unsafe extern "C" fn(instruction: Handle) -> u64,
+    pub(crate) insn_size: unsafe extern "C" fn(instruction: Handle) -> usize,
+    insn_data: unsafe extern "C" fn(instruction: Handle, into: *mut u8, length: usize) -> *const u8,
+    pub(crate) register_vcpu_insn_exec_cb:
+        unsafe extern "C" fn(instruction: Handle, OnExecute, registers: c_int, data: *const c_void),
+    pub(crate) register_vcpu_mem_cb: unsafe extern "C" fn(
         instruction: Handle,
-        callback: OnExecute,
-        registers: c_int,
-        data: *const c_void,
-    );
-    pub(crate) fn qemu_plugin_register_vcpu_mem_cb(
-        instruction: Handle,
-        callback: OnAccess,
+        OnAccess,
         registers: c_int,
         directions: c_int,
         data: *const c_void,
-    );
-    pub(crate) safe fn qemu_plugin_mem_size_shift(access: u32) -> c_uint;
-    pub(crate) safe fn qemu_plugin_mem_is_store(access: u32) -> bool;
-
-    fn dlopen(path: *const c_char, flags: c_int) -> *mut c_void;
-    fn dlsym(library: *mut c_void, name: *const c_char) -> *mut c_void;
+    ),
+    pub(crate) mem_size_shift: extern "C" fn(access: u32) -> c_uint,
+    pub(crate) mem_is_store: extern "C" fn(access: u32) -> bool,
 }
 
-/// Fills `into` with the first bytes of an instruction.
-///
-/// # Safety
-/// `instruction` is being translated, and is no shorter than `into`.
-pub(crate) unsafe fn read_instruction(version: c_int, instruction: Handle, into: &mut [u8]) {
-    // SAFETY: from version 3 on, QEMU copies the bytes. Before, it ignores the last two arguments
-    // and returns the address of its own copy.
-    unsafe {
-        let bytes = qemu_plugin_insn_data(instruction, into.as_mut_ptr(), into.len());
-        if version < 3 {
-            bytes.copy_to_nonoverlapping(into.as_mut_ptr(), into.len());
+impl Interface {
+    pub(crate) fn find() -> Option<Self> {
+        // SAFETY: each field has the type of the function that it is named after.
+        unsafe {
+            Some(Self {
+                register_atexit_cb: function(c"qemu_plugin_register_atexit_cb")?,
+                register_vcpu_tb_trans_cb: function(c"qemu_plugin_register_vcpu_tb_trans_cb")?,
+                tb_n_insns: function(c"qemu_plugin_tb_n_insns")?,
+                tb_get_insn: function(c"qemu_plugin_tb_get_insn")?,
+                insn_vaddr: function(c"qemu_plugin_insn_vaddr")?,
+                insn_size: function(c"qemu_plugin_insn_size")?,
+                insn_data: function(c"qemu_plugin_insn_data")?,
+                register_vcpu_insn_exec_cb: function(c"qemu_plugin_register_vcpu_insn_exec_cb")?,
+                register_vcpu_mem_cb: function(c"qemu_plugin_register_vcpu_mem_cb")?,
+                mem_size_shift: function(c"qemu_plugin_mem_size_shift")?,
+                mem_is_store: function(c"qemu_plugin_mem_is_store")?,
+            })
+        }
+    }
+
+    /// Fills `into` with the first bytes of an instruction.
+    ///
+    /// # Safety
+    /// `instruction` is being translated, and is no shorter than `into`.
+    pub(crate) unsafe fn read_instruction(
+        &self,
+        version: c_int,
+        instruction: Handle,
+        into: &mut [u8],
+    ) {
+        // SAFETY: from version 3 on, QEMU copies the bytes. Before, it ignores the last two
+        // arguments and returns the address of its own copy.
+        unsafe {
+            let bytes = (self.insn_data)(instruction, into.as_mut_ptr(), into.len());
+            if version < 3 {
+                bytes.copy_to_nonoverlapping(into.as_mut_ptr(), into.len());
+            }
         }
     }
 }
@@ -108,13 +123,7 @@ pub(crate) unsafe fn read_instruction(version: c_int, instruction: Handle, into:
 #[unsafe(export_name = "qemu_plugin_version")]
 static VERSION: AtomicI32 = AtomicI32::new(1);
 
-#[used]
-#[cfg_attr(
-    target_vendor = "apple",
-    unsafe(link_section = "__DATA,__mod_init_func")
-)]
-#[cfg_attr(not(target_vendor = "apple"), unsafe(link_section = ".init_array"))]
-static ON_LOAD: extern "C" fn() = choose_version;
+on_load!(choose_version);
 
 extern "C" fn choose_version() {
     // No function came with version 7, so the host must say.
@@ -125,19 +134,11 @@ extern "C" fn choose_version() {
     }
 }
 
-/// A function that only some QEMUs have.
+/// A function of QEMU or of its libraries, if this QEMU has it.
 ///
 /// # Safety
 /// `F` is the type of a pointer to that function.
 pub(crate) unsafe fn function<F>(name: &CStr) -> Option<F> {
     // SAFETY: the caller's promise.
     symbol(name).map(|address| unsafe { std::mem::transmute_copy(&address) })
-}
-
-/// The address of something that only some QEMUs have.
-fn symbol(name: &CStr) -> Option<*mut c_void> {
-    const LAZY: c_int = 1;
-    // SAFETY: a null path names the running program, and `name` ends in a zero.
-    let found = unsafe { dlsym(dlopen(std::ptr::null(), LAZY), name.as_ptr()) };
-    (!found.is_null()).then_some(found)
 }

@@ -7,6 +7,8 @@ mod abi;
 mod block_moves;
 mod cortex_m;
 mod operands;
+#[path = "../src/os.rs"]
+mod os;
 #[expect(dead_code, reason = "only the host decodes")]
 #[allow(unreachable_pub, reason = "the host offers a part")]
 #[path = "../src/protocol.rs"]
@@ -22,10 +24,10 @@ use std::cell::UnsafeCell;
 use std::collections::HashMap;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::ops::Range;
-use std::os::unix::net::UnixStream;
 use std::sync::{Once, OnceLock};
 
 struct Plugin {
+    qemu: abi::Interface,
     version: c_int,
     /// The function whose calls are the windows. If it is empty, the whole run is one.
     traced_call: Range<u64>,
@@ -48,9 +50,10 @@ impl Plugin {
                 .iter()
                 .find_map(|argument| argument.strip_prefix(key))
         };
+        let qemu = abi::Interface::find()?;
         // The host removes the file once the plugin has connected.
         let probes = std::fs::read_to_string(value("probes=")?).ok()?;
-        let socket = UnixStream::connect(value("socket=")?).ok()?;
+        let socket = os::connect(value("socket=")?.as_ref()).ok()?;
         let accesses: bool = value("accesses=")?.parse().ok()?;
         let block_moves = BlockMoves::new(version).filter(|_| accesses);
         let traced_call = value("start=")?.parse().ok()?..value("end=")?.parse().ok()?;
@@ -60,6 +63,7 @@ impl Plugin {
         let is_endless = traced_call.is_empty();
         let recorder = Recorder::new(socket, is_endless, block_moves, cortex_m, operands);
         Some(Self {
+            qemu,
             version,
             traced_call,
             accesses,
@@ -85,11 +89,11 @@ unsafe extern "C" fn qemu_plugin_install(
     let Some(plugin) = Plugin::new(emulator.version, &arguments) else {
         return 1;
     };
-    PLUGIN.get_or_init(|| plugin);
+    let qemu = &PLUGIN.get_or_init(|| plugin).qemu;
     // SAFETY: `id` is this plugin's.
     unsafe {
-        abi::qemu_plugin_register_vcpu_tb_trans_cb(id, on_translate, std::ptr::null());
-        abi::qemu_plugin_register_atexit_cb(id, on_exit, std::ptr::null());
+        (qemu.register_vcpu_tb_trans_cb)(id, on_translate, std::ptr::null());
+        (qemu.register_atexit_cb)(id, on_exit, std::ptr::null());
     }
     0
 }
@@ -130,18 +134,19 @@ unsafe extern "C" fn on_translate(first: abi::Handle, second: abi::Handle) {
             operands.prepare(long.map(|it| *it.0));
         }
     });
+    let qemu = &plugin.qemu;
     // A block may start inside an IT block.
     let mut conditional_until = cortex_m::LONGEST_IT_BLOCK;
     // SAFETY: the block and its instructions are valid during this callback, and the data that
     // later callbacks receive is never freed.
     unsafe {
-        for index in 0..abi::qemu_plugin_tb_n_insns(block) {
-            let handle = abi::qemu_plugin_tb_get_insn(block, index);
-            let address = abi::qemu_plugin_insn_vaddr(handle);
-            let size = abi::qemu_plugin_insn_size(handle);
+        for index in 0..(qemu.tb_n_insns)(block) {
+            let handle = (qemu.tb_get_insn)(block, index);
+            let address = (qemu.insn_vaddr)(handle);
+            let size = (qemu.insn_size)(handle);
             let mut opcode = protocol::Opcode::default();
             let known = size.min(opcode.len());
-            abi::read_instruction(plugin.version, handle, &mut opcode[..known]);
+            qemu.read_instruction(plugin.version, handle, &mut opcode[..known]);
             if cortex_m::is_it(opcode) {
                 conditional_until = index + 1 + cortex_m::LONGEST_IT_BLOCK;
             }
@@ -163,9 +168,9 @@ unsafe extern "C" fn on_translate(first: abi::Handle, second: abi::Handle) {
                 number: None.into(),
             });
             let data = Box::into_raw(instruction).cast();
-            abi::qemu_plugin_register_vcpu_insn_exec_cb(handle, on_execute, registers, data);
+            (qemu.register_vcpu_insn_exec_cb)(handle, on_execute, registers, data);
             if plugin.accesses {
-                abi::qemu_plugin_register_vcpu_mem_cb(
+                (qemu.register_vcpu_mem_cb)(
                     handle,
                     on_access,
                     abi::NO_REGISTERS,
@@ -186,8 +191,8 @@ unsafe extern "C" fn on_execute(cpu: c_uint, data: *const c_void) {
 
 unsafe extern "C" fn on_access(cpu: c_uint, access: u32, address: u64, _: *const c_void) {
     if let (0, Some(plugin)) = (cpu, PLUGIN.get()) {
-        let size = 1 << abi::qemu_plugin_mem_size_shift(access);
-        let store = abi::qemu_plugin_mem_is_store(access);
+        let size = 1 << (plugin.qemu.mem_size_shift)(access);
+        let store = (plugin.qemu.mem_is_store)(access);
         // SAFETY: this is CPU 0.
         unsafe {
             (*plugin.recorder.get()).access(protocol::Record::Access {

@@ -3,10 +3,10 @@
 use crate::block_moves::BlockMoves;
 use crate::cortex_m::CortexM;
 use crate::operands::{Operands, Sources};
+use crate::os;
 use crate::protocol::{Opcode, Record};
 use std::cell::Cell;
 use std::io::{BufWriter, Write};
-use std::os::unix::net::UnixStream;
 
 /// One translation of one instruction.
 pub(crate) struct Instruction {
@@ -27,7 +27,7 @@ pub(crate) struct Instruction {
 }
 
 pub(crate) struct Recorder {
-    socket: BufWriter<UnixStream>,
+    socket: BufWriter<os::Sender>,
     /// Outside a window: the address after the last instruction. Inside: where the window ends.
     return_address: u64,
     open: bool,
@@ -50,7 +50,7 @@ pub(crate) struct Recorder {
 
 impl Recorder {
     pub(crate) fn new(
-        socket: UnixStream,
+        socket: os::Sender,
         is_endless: bool,
         block_moves: Option<BlockMoves>,
         cortex_m: Option<CortexM>,
@@ -191,10 +191,7 @@ impl Recorder {
 
 /// With the host gone nobody would stop an endless body. `exit` would wait for this very CPU.
 fn exit_if_unheard(sent: std::io::Result<()>) {
-    unsafe extern "C" {
-        safe fn _exit(status: std::ffi::c_int) -> !;
-    }
     if sent.is_err() {
-        _exit(2);
+        os::_exit(2);
     }
 }

@@ -27,12 +27,9 @@ type Break = unsafe extern "C" fn(cpu: Cpu, at: u64, flags: c_int, made: *mut Ha
 type Dump = unsafe extern "C" fn(cpu: Cpu, to: *mut c_void, flags: c_int);
 type Load = unsafe extern "C" fn(at: u64, to: *mut Array<u8>, length: usize) -> bool;
 type Peek = unsafe extern "C" fn(Cpu, at: u64, to: *mut u8, length: usize, write: bool) -> c_int;
-
-unsafe extern "C" {
-    fn open_memstream(text: *mut *mut c_char, length: *mut usize) -> *mut c_void;
-    fn fclose(stream: *mut c_void) -> c_int;
-    fn free(memory: *mut c_char);
-}
+type OpenStream = unsafe extern "C" fn(text: *mut *mut c_char, length: *mut usize) -> *mut c_void;
+type CloseStream = unsafe extern "C" fn(stream: *mut c_void) -> c_int;
+type Free = unsafe extern "C" fn(memory: *mut c_char);
 
 enum Route {
     Interface {
@@ -175,11 +172,15 @@ impl Registers {
 unsafe fn dumped(dump: Dump, cpu: Cpu, label: &str) -> Option<u128> {
     const WITH_FPU: c_int = 0x2_0000;
     let (mut start, mut length) = (std::ptr::null_mut(), 0);
-    // SAFETY: closing the stream leaves a C string at `start`, which is copied before it is freed.
+    // SAFETY: these are the C library's functions. Closing the stream leaves a C string at
+    // `start`, which is copied before it is freed.
     let text = unsafe {
-        let stream = std::ptr::NonNull::new(open_memstream(&mut start, &mut length))?.as_ptr();
+        let open = abi::function::<OpenStream>(c"open_memstream")?;
+        let close = abi::function::<CloseStream>(c"fclose")?;
+        let free = abi::function::<Free>(c"free")?;
+        let stream = std::ptr::NonNull::new(open(&mut start, &mut length))?.as_ptr();
         dump(cpu, stream, WITH_FPU);
-        fclose(stream);
+        close(stream);
         let text = CStr::from_ptr(start).to_string_lossy().into_owned();
         free(start);
         text

@@ -25,7 +25,10 @@ pub enum Error {
     )]
     NoPlugins(String),
     /// A temporary file or the socket failed.
-    #[error("tracing failed in the temporary directory, which TMPDIR chooses: {0}")]
+    #[error(
+        "tracing failed in the temporary directory, which {variable} chooses: {0}",
+        variable = crate::os::TEMPORARY
+    )]
     Io(#[from] io::Error),
     /// The stream is not one that the plugin writes.
     #[error("the trace from QEMU is damaged")]

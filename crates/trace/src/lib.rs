@@ -14,6 +14,7 @@ mod footprint;
 mod isa;
 mod leaks;
 mod meter;
+mod os;
 mod probes;
 mod profile;
 mod program;

@@ -245,9 +245,10 @@ impl Program {
                     .and_then(|name| name.demangle().ok());
                 frames.push(Frame {
                     function: name.map_or_else(symbol, |name| name.into_owned()),
+                    // An image from Windows has the other separator.
                     line: frame
                         .location
-                        .and_then(|at| Some((at.file?.to_owned(), at.line.unwrap_or(0)))),
+                        .and_then(|at| Some((at.file?.replace('\\', "/"), at.line.unwrap_or(0)))),
                 });
             }
         }

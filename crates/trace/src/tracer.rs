@@ -1,18 +1,20 @@
 //! Lends QEMU the plugin, and listens to that or to a simulator of RTL.
 
+use crate::os::{self, Listener};
 use crate::probes::Probes;
 use crate::retired::Retired;
 use crate::stream::{self, Analysis, Detail};
 use crate::{Error, Isa, Program, TRACED_CALL};
+use std::env::consts::DLL_EXTENSION;
 use std::io::BufReader;
 use std::ops::Range;
-use std::os::unix::net::{UnixListener, UnixStream};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
+use tempfile::TempDir;
 
-const PLUGIN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/plugin.so"));
+const PLUGIN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/plugin.bin"));
 /// QEMU skips to the next timer at once, so a CPU that sleeps for this long has none to wake it.
 const LONGEST_SLEEP: Duration = Duration::from_secs(2);
 
@@ -30,6 +32,7 @@ pub struct Tracer<A: Analysis> {
     arguments: Vec<String>,
     listener: JoinHandle<Result<Vec<A::Outcome>, Error>>,
     stop: Stop,
+    _folder: TempDir,
 }
 
 /// Ends a listener that still waits at this socket.
@@ -38,7 +41,7 @@ struct Stop(PathBuf);
 impl Drop for Stop {
     fn drop(&mut self) {
         // If QEMU never connected, the listener gets this empty stream instead.
-        drop(UnixStream::connect(&self.0));
+        drop(os::connect(&self.0));
     }
 }
 
@@ -54,8 +57,7 @@ impl<A: Analysis> Tracer<A> {
             false => program.symbol(TRACED_CALL).ok_or(Error::NoWindow)?,
         };
         let directory = tempfile::Builder::new().prefix("barebench").tempdir()?;
-        let socket = directory.path().join("trace");
-        let listener = UnixListener::bind(&socket)?;
+        let (listener, socket) = Listener::new(directory.path())?;
         let arguments = match source {
             Traceable::Qemu(qemu) => {
                 check_for_plugins(qemu)?;
@@ -74,11 +76,12 @@ impl<A: Analysis> Tracer<A> {
 
         let stop = Stop(socket);
         let functions = program.functions.clone();
+        let lent = directory.path().to_owned();
         let listener = thread::spawn(move || {
-            let (stream, _) = listener.accept()?;
+            let stream = listener.accept(A::ENDLESS.then_some(LONGEST_SLEEP))?;
             // QEMU has loaded the plugin by now. Gone at once, so that Ctrl-C leaves nothing behind.
-            drop(directory);
-            stream.set_read_timeout(A::ENDLESS.then_some(LONGEST_SLEEP))?;
+            // Windows keeps a library that is in use, so there it goes with the tracer.
+            let _ = std::fs::remove_dir_all(lent);
             match is_rtl {
                 true => stream::analyse(Retired::new(stream), &functions, start),
                 false => {
@@ -90,6 +93,7 @@ impl<A: Analysis> Tracer<A> {
             arguments,
             listener,
             stop,
+            _folder: directory,
         })
     }
 
@@ -120,7 +124,7 @@ fn lend_plugin(
     folder: &Path,
     socket: &Path,
 ) -> Result<String, Error> {
-    let plugin = folder.join("plugin.so");
+    let plugin = folder.join("plugin").with_extension(DLL_EXTENSION);
     std::fs::write(&plugin, PLUGIN)?;
     let accesses = !matches!(detail, Detail::None);
     let probes = match detail {

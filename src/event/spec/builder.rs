@@ -328,7 +328,8 @@ impl<'a, 'b> Builder<'a, 'b> {
     }
 }
 
-pub(in crate::event) fn event_of(
+/// The event that a row of a catalog gives, if a spec could name that row alone.
+pub(crate) fn event_of(
     pmu: &PmuInfo,
     catalog: &'static Catalog,
     entry: &'static Entry,

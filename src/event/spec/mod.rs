@@ -16,7 +16,7 @@ use cpustat::Setting;
 use error::{Fault, Problem};
 use item::Item;
 
-pub(super) use builder::event_of;
+pub(crate) use builder::event_of;
 pub use error::SpecError;
 pub use placement::{Placed, Placement};
 
@@ -32,11 +32,18 @@ pub struct Spec<'a> {
     events: heapless::Vec<Event, MAX_EVENTS>,
 }
 
+impl PmuInfo {
+    /// Reads a list of events in libpfm's, perf's or cpustat's syntax.
+    pub fn parse<'a>(&self, spec: &'a str) -> Result<Spec<'a>, SpecError<'a>> {
+        Spec::parse(self, spec)
+    }
+}
+
 impl<'a> Spec<'a> {
     /// The length of the longest spec.
     pub const MAX_BYTES: usize = 4096;
 
-    pub(super) fn parse(pmu: &PmuInfo, text: &'a str) -> Result<Self, SpecError<'a>> {
+    fn parse(pmu: &PmuInfo, text: &'a str) -> Result<Self, SpecError<'a>> {
         let mut spec = Self {
             pmu: *pmu,
             text,

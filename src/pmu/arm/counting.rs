@@ -1,11 +1,22 @@
 //! Programming, running and reading counters. They are reached through PMSELR, the only way that
 //! ARMv7 has.
 
-use super::registers::Register::*;
+use super::registers::Register::{self, *};
 use super::registers::{Registers, pmcr};
 use super::unit::Unit;
 use crate::event::arm::CYCLE_COUNTER;
 use crate::pmu::Reason;
+
+impl Register {
+    /// Where a selected counter's count is.
+    #[inline(always)]
+    pub(super) fn count_of(counter: u8) -> Self {
+        match counter {
+            CYCLE_COUNTER => Pmccntr,
+            _ => Pmxevcntr,
+        }
+    }
+}
 
 impl<R: Registers> Unit<R> {
     /// Points PMXEVTYPER and PMXEVCNTR at the counter. False if it has no event type, which is so
@@ -30,10 +41,7 @@ impl<R: Registers> Unit<R> {
     /// The count of the selected counter.
     #[inline(always)]
     pub(super) fn count(self, counter: u8) -> usize {
-        match counter {
-            CYCLE_COUNTER => self.core.read(Pmccntr),
-            _ => self.core.read(Pmxevcntr),
-        }
+        self.core.read(Register::count_of(counter))
     }
 
     /// The bits of PMCR that make overflow wait for the top of a long counter.

@@ -212,7 +212,7 @@ impl<R: Registers, const N: usize> Sampler for InterruptSampler<'_, R, N> {
     }
 }
 
-/// The harness's buffer, for the length of one call.
+/// The buffer that [`Backend::sample`](crate::pmu::Backend::sample) was lent, for the length of its call.
 struct Lent<'a> {
     pacer: Pacer,
     addresses: &'a [Cell<u64>],
@@ -221,10 +221,10 @@ struct Lent<'a> {
 
 static LENT: AtomicPtr<Lent<'static>> = AtomicPtr::new(ptr::null_mut());
 
-/// Serves the interrupt for a harness that is asked to sample. False if it was not the PMU's.
+/// Serves the interrupt for that call. False if it was not the PMU's.
 ///
 /// # Safety
-/// Only one core may run a harness that samples, and only its interrupt handler may call this.
+/// Only one core may sample so, and only its interrupt handler may call this.
 #[doc(hidden)]
 pub unsafe fn serve_sampled_call(core: impl Registers, address: usize) -> bool {
     // SAFETY: `sample` withdraws the pointer before its target ends, and is suspended meanwhile.

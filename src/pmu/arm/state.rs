@@ -3,7 +3,6 @@
 use super::registers::Register::{self, *};
 use super::registers::{Registers, hypervisor, monitor};
 use super::unit::Unit;
-use crate::event::arm::CYCLE_COUNTER;
 use core::mem::MaybeUninit;
 
 /// The registers that all counters share.
@@ -44,7 +43,7 @@ impl Stash {
         unit.stop_all();
         for counter in unit.each_counter() {
             let kind = unit.select(counter).then(|| core.read(Pmxevtyper));
-            let count = core.read(count_register(counter));
+            let count = unit.count(counter);
             self.counters[usize::from(counter)].write((kind.unwrap_or(0), count));
         }
         self.controls = Some(Controls {
@@ -70,10 +69,8 @@ impl Stash {
         for counter in unit.each_counter() {
             // SAFETY: `save` wrote each of the core's counters before `controls`.
             let (kind, count) = unsafe { self.counters[usize::from(counter)].assume_init() };
-            if unit.select(counter) {
-                core.write(Pmxevtyper, kind);
-            }
-            core.write(count_register(counter), count);
+            unit.set_type(counter, kind);
+            core.write(Register::count_of(counter), count);
         }
         core.write(Pmovsr, unit.counters as usize);
         if unit.can_set_overflow() {
@@ -90,14 +87,6 @@ impl Stash {
         core.write(Pmintenset, controls.interrupts);
         core.write(Pmcntenset, controls.enabled);
         core.isb();
-    }
-}
-
-/// Where a selected counter's count is.
-fn count_register(counter: u8) -> Register {
-    match counter {
-        CYCLE_COUNTER => Pmccntr,
-        _ => Pmxevcntr,
     }
 }
 

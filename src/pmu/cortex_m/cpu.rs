@@ -17,10 +17,6 @@ unsafe extern "C" fn known_loop(rounds: *mut u8, word: *mut u8) {
     naked_asm!("2: ldr r2, [r1]", "subs r0, #1", "bne 2b", "bx lr")
 }
 
-/// Every core counts its own cycles, so they are never estimated.
-#[cfg(feature = "harness")]
-pub(crate) const YARDSTICK: Option<(Entry, u32)> = None;
-
 #[inline(always)]
 pub(crate) fn fence() {
     // SAFETY: it only waits.
@@ -37,13 +33,4 @@ pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
     // SAFETY: this is the mask found on entry.
     unsafe { asm!("msr primask, {}", in(reg) mask, options(nostack, preserves_flags)) };
     result
-}
-
-#[cfg(feature = "harness")]
-#[inline(always)]
-pub(crate) fn stack_pointer() -> Option<usize> {
-    let pointer;
-    // SAFETY: this only copies a register.
-    unsafe { asm!("mov {}, sp", out(reg) pointer, options(nomem, preserves_flags)) };
-    Some(pointer)
 }

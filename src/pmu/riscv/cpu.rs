@@ -33,10 +33,6 @@ unsafe extern "C" fn known_loop(rounds: *mut u8, word: *mut u8) {
     naked_asm!("2: lw t0, 0(a1)", "addi a0, a0, -1", "bnez a0, 2b", "ret")
 }
 
-/// There is `mcycle`, so cycles are never estimated.
-#[cfg(feature = "harness")]
-pub(crate) const YARDSTICK: Option<(Entry, u32)> = None;
-
 /// A read of a counter is ordered as input from a device is.
 #[inline(always)]
 pub(crate) fn fence() {
@@ -66,13 +62,4 @@ pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
         }
     }
     result
-}
-
-#[cfg(feature = "harness")]
-#[inline(always)]
-pub(crate) fn stack_pointer() -> Option<usize> {
-    let pointer;
-    // SAFETY: this only copies a register.
-    unsafe { asm!("mv {}, sp", out(reg) pointer, options(nomem, preserves_flags)) };
-    Some(pointer)
 }

@@ -18,20 +18,6 @@ unsafe extern "C" fn known_loop(rounds: *mut u8, word: *mut u8) {
     naked_asm!("2: lg %r0, 0(%r3)", "aghi %r2, -1", "jne 2b", "br %r14")
 }
 
-#[cfg(feature = "harness")]
-pub(crate) const YARDSTICK: Option<(Entry, u32)> = {
-    const ADDS: u32 = 100;
-
-    #[unsafe(naked)]
-    unsafe extern "C" fn add_chain(rounds: *mut u8, _: *mut u8) {
-        naked_asm!(
-            "2:", ".rept {adds}", "agr %r0, %r0", ".endr", "brctg %r2, 2b", "br %r14",
-            adds = const ADDS,
-        )
-    }
-    Some((add_chain, ADDS))
-};
-
 #[inline(always)]
 pub(crate) fn fence() {
     // SAFETY: this branch is never taken. It serialises, and changes no state.
@@ -56,13 +42,4 @@ pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
     // SAFETY: this puts the earlier masks back.
     unsafe { asm!("ssm 0({})", in(reg_addr) &masks, options(nostack)) };
     result
-}
-
-#[cfg(feature = "harness")]
-#[inline(always)]
-pub(crate) fn stack_pointer() -> Option<usize> {
-    let pointer;
-    // SAFETY: this only copies a register.
-    unsafe { asm!("lgr {}, %r15", out(reg) pointer, options(nomem, preserves_flags)) };
-    Some(pointer)
 }

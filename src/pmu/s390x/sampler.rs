@@ -219,7 +219,7 @@ fn available(machine: impl Machine, mode: Mode) -> Result<SamplingInfo, Reason> 
     }
 }
 
-/// Samples one call for the harness, into pages on the stack. The call is made in any case.
+/// Samples one call, into pages on the stack. The call is made in any case.
 #[inline(never)]
 pub(super) fn sample_call<M: Machine>(
     driver: &mut Driver<M>,

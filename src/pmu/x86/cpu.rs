@@ -44,25 +44,6 @@ unsafe extern "C" fn known_loop(rounds: *mut u8, word: *mut u8) {
     }
 }
 
-#[cfg(feature = "harness")]
-pub(crate) const YARDSTICK: Option<(Entry, u32)> = {
-    const ADDS: u32 = 1000;
-
-    extern "C" fn add_chain(rounds: *mut u8, _: *mut u8) {
-        crate::pmu::native::align_function();
-        // SAFETY: only the named registers and the flags change. The operand is a register, because
-        // recent cores fold a chain of immediate adds while renaming.
-        unsafe {
-            asm!(
-                "2:", ".rept {adds}", "add {sum}, {sum}", ".endr", "dec {rounds}", "jnz 2b",
-                adds = const ADDS, sum = out(reg) _, rounds = inout(reg) rounds.addr() => _,
-                options(nomem, nostack),
-            );
-        }
-    }
-    Some((add_chain, ADDS))
-};
-
 #[inline(always)]
 pub(crate) fn fence() {
     // SAFETY: every x86-64 core has LFENCE, and it changes no state.
@@ -77,13 +58,4 @@ pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
     } else {
         action()
     }
-}
-
-#[cfg(feature = "harness")]
-#[inline(always)]
-pub(crate) fn stack_pointer() -> Option<usize> {
-    let pointer;
-    // SAFETY: this only copies a register.
-    unsafe { asm!("mov {}, rsp", out(reg) pointer, options(nomem, preserves_flags)) };
-    Some(pointer)
 }

@@ -1,6 +1,6 @@
 //! What `profile`, `leaks` and `run --simulate` share: boots under the tracer.
 
-use crate::cargo::compile::Destination;
+use crate::cargo::Destination;
 use crate::collect::{Boot, Collected, Rig};
 use crate::image::Image;
 use crate::runner::{self, Abilities};

@@ -2,6 +2,7 @@
 
 use super::project::PackageArgs;
 use super::tools;
+use crate::os;
 use anyhow::{Context, Result, bail, ensure};
 use barebench_board::{Description, nearest};
 use std::path::{Path, PathBuf};
@@ -17,6 +18,7 @@ pub(crate) fn named(name: &str, packages: &PackageArgs) -> Result<Vec<Descriptio
         let mut all = Description::all_built_in()?;
         // These need a download and a build, or rights, which nobody should meet without asking.
         all.retain(|it| it.board.rtl.is_none() && !it.board.uses_kvm());
+        all.retain(|it| os::HAS_HOST_BOARD || !it.board.is_host());
         // Outside a package there are only barebench's own.
         all.extend(load_all(&files(packages).unwrap_or_default())?);
         // Nor should a chip be flashed.

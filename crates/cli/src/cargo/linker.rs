@@ -49,8 +49,7 @@ pub(crate) fn link(arguments: &[OsString]) -> Result<bool> {
     let has_vectors = arguments.iter().any(|it| it == VECTORS);
     let copies = tempfile::tempdir()?;
     keep_inputs(&arguments)?;
-    // The compiler has put its own tools on the path.
-    let mut lld = Command::new("rust-lld");
+    let mut words = Vec::new();
     for (place, argument) in without_scripts(&arguments).into_iter().enumerate() {
         let (text, path) = (argument.to_string_lossy(), Path::new(argument));
         match alignment.filter(|_| is_input(path)) {
@@ -62,12 +61,34 @@ pub(crate) fn link(arguments: &[OsString]) -> Result<bool> {
                     path.file_name().unwrap_or_default().display()
                 ));
                 fs::write(&copy, aligned(fs::read(path)?, alignment)?)?;
-                lld.arg(copy);
+                words.push(copy.into());
             }
-            None => _ = lld.arg(argument),
+            None => words.push(argument.clone()),
         }
     }
+    // The flavour must come first. The rest can be too long for a command line on Windows.
+    let (flavour, rest) = words.split_at_checked(2).context("no flavour")?;
+    let file = copies.path().join("arguments");
+    fs::write(&file, response_file(rest))?;
+    // The compiler has put its own tools on the path.
+    let mut lld = Command::new("rust-lld");
+    lld.args(flavour).arg("--rsp-quoting=posix");
+    lld.arg(OsString::from_iter(["@".as_ref(), file.as_os_str()]));
     Ok(lld.status().context("cannot run rust-lld")?.success())
+}
+
+/// A word on each line, in quotes.
+fn response_file(words: &[OsString]) -> Vec<u8> {
+    let mut file = Vec::new();
+    for word in words {
+        file.push(b'"');
+        for &byte in word.as_encoded_bytes() {
+            file.extend(matches!(byte, b'"' | b'\\').then_some(b'\\'));
+            file.push(byte);
+        }
+        file.extend(b"\"\n");
+    }
+    file
 }
 
 fn is_input(path: &Path) -> bool {

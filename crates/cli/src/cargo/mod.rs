@@ -1,8 +1,10 @@
 //! All that involves cargo and the compiler: the user's packages, their boards, and the build.
 
+mod arguments;
 pub(crate) mod boards;
 mod chip;
-pub(crate) mod compile;
+mod compile;
+mod destination;
 pub(crate) mod flags;
 mod hints;
 pub(crate) mod init;
@@ -15,3 +17,6 @@ pub(crate) mod tools;
 pub(crate) mod variants;
 mod vectors;
 pub(crate) mod wrapper;
+
+pub(crate) use arguments::BuildArgs;
+pub(crate) use destination::Destination;

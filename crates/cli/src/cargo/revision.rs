@@ -52,14 +52,14 @@ impl Checkout {
             git(own.dir()).args(["rev-parse", "--show-toplevel"]),
         )?);
         let (root, folder) = (
-            fs::canonicalize(root)?,
+            dunce::canonicalize(root)?,
             tempfile::Builder::new().prefix("barebench-").tempdir()?,
         );
         let copy = folder.path().join("copy");
         extract(&root, commit, &copy, &folder.path().join("index"))?;
         anchor_paths(&copy, &root)?;
         let in_copy =
-            |path: &Path| anyhow::Ok(copy.join(fs::canonicalize(path)?.strip_prefix(&root)?));
+            |path: &Path| anyhow::Ok(copy.join(dunce::canonicalize(path)?.strip_prefix(&root)?));
         // A library's lock file is often not committed, and both builds should have the same crates.
         let lock_file = in_copy(&own.workspace_root).map(|it| it.join("Cargo.lock"));
         if let Some(missing) = lock_file.ok().filter(|it| !it.exists()) {
@@ -117,7 +117,7 @@ fn anchor_paths(copy: &Path, root: &Path) -> Result<()> {
     impl VisitMut for Anchor<'_> {
         fn visit_table_like_kv_mut(&mut self, key: KeyMut<'_>, item: &mut Item) {
             let path = item.as_str().filter(|_| key.get() == "path");
-            match path.and_then(|path| fs::canonicalize(self.folder.join(path)).ok()) {
+            match path.and_then(|path| dunce::canonicalize(self.folder.join(path)).ok()) {
                 Some(outside) if !outside.starts_with(self.root) => {
                     *item = toml_edit::value(&*outside.to_string_lossy())
                 }

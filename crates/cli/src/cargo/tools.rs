@@ -1,6 +1,6 @@
 //! Cargo, the compiler and its targets: whether they are there, and how to get them.
 
-use crate::tool;
+use crate::{os, tool};
 use anyhow::{Context, Result, bail, ensure};
 use std::env;
 use std::ffi::OsString;
@@ -79,7 +79,8 @@ pub(crate) fn require_target(target: &str) -> Result<()> {
     ensure!(
         !target.starts_with("s390x-unknown-none"),
         "the Rust target {target} is not installed, and rustup has no `core` for it. Build one, \
-         once for each toolchain, with these commands:\n{}",
+         once for each toolchain, with these commands{}:\n{}",
+        os::IN_A_SHELL,
         core_recipe(target, &folder)
     );
     bail!("the Rust target {target} is not installed. Install it with: rustup target add {target}")

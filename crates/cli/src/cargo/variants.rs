@@ -1,6 +1,6 @@
 //! Builds that differ in one thing or another.
 
-use super::compile::BuildArgs;
+use super::BuildArgs;
 use super::{revision, tools};
 use anyhow::{Context, Result, ensure};
 use barebench_board::Words;

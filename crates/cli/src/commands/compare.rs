@@ -1,6 +1,6 @@
 //! `compare`: builds that differ, side by side.
 
-use crate::cargo::compile::BuildArgs;
+use crate::cargo::BuildArgs;
 use crate::cargo::revision::Checkout;
 use crate::cargo::variants::VariantArgs;
 use crate::measurement::Measurement;

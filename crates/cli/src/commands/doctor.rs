@@ -1,6 +1,6 @@
 //! `doctor`: checks the tools, boots each board, and explains what its self-test showed.
 
-use crate::cargo::compile::BuildArgs;
+use crate::cargo::BuildArgs;
 use crate::cargo::tools;
 use crate::output::doctor::{self, Health};
 use crate::output::print;

@@ -1,6 +1,6 @@
 //! `events`: what a PMU or a board can count.
 
-use crate::cargo::compile::BuildArgs;
+use crate::cargo::BuildArgs;
 use crate::collect::Rig;
 use crate::events::names::PmuArgs;
 use crate::events::outlook::Answers;

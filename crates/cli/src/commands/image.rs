@@ -1,6 +1,6 @@
 //! `image`: the file for an SD card or a USB stick.
 
-use crate::cargo::compile::BuildArgs;
+use crate::cargo::BuildArgs;
 use crate::cargo::project::Project;
 use crate::events::selection::MeasureArgs;
 use crate::image::saved::SavedImage;

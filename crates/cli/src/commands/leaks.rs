@@ -2,7 +2,7 @@
 
 use crate::analysis::leaks::{self, Search};
 use crate::analysis::tracing;
-use crate::cargo::compile::BuildArgs;
+use crate::cargo::BuildArgs;
 use crate::cargo::variants::OptLevels;
 use crate::collect::Rig;
 use crate::events::selection::Filters;

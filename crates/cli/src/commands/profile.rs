@@ -2,7 +2,7 @@
 
 use crate::analysis::timing::ChipArgs;
 use crate::analysis::{profile, tracing, worst};
-use crate::cargo::compile::BuildArgs;
+use crate::cargo::BuildArgs;
 use crate::collect::{self, Rig};
 use crate::events::selection::Filters;
 use crate::image::saved::Origin;

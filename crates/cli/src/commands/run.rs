@@ -1,6 +1,6 @@
 //! `run`, and `runner`, which is `run` for an image that cargo has built.
 
-use crate::cargo::compile::BuildArgs;
+use crate::cargo::BuildArgs;
 use crate::cargo::flags::Flags;
 use crate::cargo::project::{self, PackageArgs};
 use crate::collect::Rig;

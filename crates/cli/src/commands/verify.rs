@@ -1,6 +1,6 @@
 //! `verify`: checks a board's counters against loops of known content.
 
-use crate::cargo::compile::BuildArgs;
+use crate::cargo::BuildArgs;
 use crate::output::verified;
 use crate::runner::RunnerArgs;
 use crate::verification::{self, Verdict};

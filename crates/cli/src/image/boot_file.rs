@@ -1,5 +1,6 @@
 //! The file that a real machine boots.
 
+use crate::install::Package;
 use anyhow::{Context, Result, bail, ensure};
 use barebench_board::{BootFile, Medium};
 use std::fs;
@@ -7,8 +8,6 @@ use std::io::ErrorKind;
 use std::path::Path;
 use std::process::Command;
 
-const GRUB_PACKAGES: &str =
-    "sudo apt-get install grub-common grub-pc-bin grub-efi-amd64-bin xorriso mtools";
 /// Without a video driver, GRUB leaves a UEFI machine with no frame buffer.
 const GRUB_CONFIG: &str = "insmod all_video\nmultiboot2 /boot/barebench.bin\nboot\n";
 
@@ -46,7 +45,10 @@ fn grub_disk(kernel: &[u8]) -> Result<Vec<u8>> {
     let holds = |name: &[u8]| disk.windows(name.len()).any(|bytes| bytes == name);
     for (firmware, loader) in [("BIOS", &b"eltorito.img"[..]), ("UEFI", b"BOOTX64 EFI")] {
         if !holds(loader) {
-            eprintln!("warning: it will not boot under {firmware}. For that: {GRUB_PACKAGES}");
+            eprintln!(
+                "warning: it will not boot under {firmware}, for want of GRUB's part for that. {}",
+                Package::Grub.remedy()
+            );
         }
     }
     Ok(disk)
@@ -63,10 +65,11 @@ fn make_rescue_disk(root: &Path, disk: &Path) -> Result<()> {
         };
         ensure!(
             output.status.success(),
-            "{}\nIf a tool is missing: {GRUB_PACKAGES}",
-            String::from_utf8_lossy(&output.stderr).trim()
+            "{}\nA part of GRUB may be missing. {}",
+            String::from_utf8_lossy(&output.stderr).trim(),
+            Package::Grub.remedy()
         );
         return Ok(());
     }
-    bail!("grub-mkrescue is not installed. Install it with: {GRUB_PACKAGES}")
+    bail!("grub-mkrescue is not installed. {}", Package::Grub.remedy())
 }

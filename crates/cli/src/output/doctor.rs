@@ -1,7 +1,7 @@
 //! What `doctor` finds of one board, a line for each finding.
 
 use super::print;
-use crate::cargo::compile::{BuildArgs, Destination};
+use crate::cargo::{BuildArgs, Destination};
 use crate::collect::Rig;
 use crate::events::names;
 use crate::events::outlook::Answers;

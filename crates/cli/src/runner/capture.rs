@@ -1,9 +1,10 @@
 //! A board that somebody else starts, heard through a serial port, a file or stdin.
 
 use super::console::Console;
-use super::{Abilities, Ending, Guest, Launch, Runner, Sound, os};
+use super::{Abilities, Ending, Guest, Launch, Runner, Sound};
+use crate::os;
 use anyhow::{Context, Result, ensure};
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
@@ -29,15 +30,14 @@ impl Capture {
                 !io::stdin().is_terminal(),
                 "name a serial port or a file to read"
             );
-            let stdin = os::stdin()?;
-            let is_file = stdin.metadata()?.is_file();
+            let (stdin, is_file) = os::stdin()?;
             return Ok(("stdin".to_owned(), is_file, Console::new(stdin)));
         }
         let (name, baud) = (self.source.display().to_string(), self.baud);
         let open = || {
-            let kind = fs::metadata(&self.source)?.file_type();
-            if !os::is_serial_port(kind) {
-                return Ok((kind.is_file(), Console::new(File::open(&self.source)?)));
+            if !os::is_serial_port(&self.source) {
+                let file = File::open(&self.source)?;
+                return Ok((self.source.is_file(), Console::new(file)));
             }
             let port = serialport::new(self.source.to_string_lossy(), baud);
             let port = port.timeout(Duration::from_secs(60)).open()?;

@@ -2,9 +2,9 @@
 //! Neither the program nor the copy outlives this command.
 
 use super::console::Console;
-use super::os::{self, Group};
 use super::{PATIENCE, Sound};
 use crate::image::Image;
+use crate::os::{self, Group};
 use anyhow::{Context, Result};
 use barebench_board::Layout;
 use barebench_wire::Options;
@@ -66,8 +66,7 @@ impl Child {
     /// Lets the program end by itself within `grace`, then asks it to. Says how it ended.
     pub(super) fn finish(mut self, grace: Duration) -> String {
         let status = self.wait(grace).or_else(|| {
-            self.group.terminate();
-            os::end_own_group(&mut self.process, true);
+            self.group.terminate(&mut self.process);
             self.wait(PATIENCE)
         });
         status.map_or("no exit status".to_owned(), |status| status.to_string())
@@ -87,9 +86,8 @@ impl Child {
 
 impl Drop for Child {
     fn drop(&mut self) {
-        os::end_own_group(&mut self.process, false);
-        // Both fail only if it has ended already.
-        let _ = self.process.kill();
+        self.group.kill(&mut self.process);
+        // It fails only if there is nothing left to wait for.
         let _ = self.process.wait();
     }
 }

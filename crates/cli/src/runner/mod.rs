@@ -10,11 +10,11 @@ mod command;
 mod complaints;
 mod console;
 mod kvm;
-mod os;
 mod probe;
 mod process;
 mod qemu;
 mod rtl;
+mod text_mode;
 
 pub(crate) use capture::{Capture, DEFAULT_BAUD};
 pub(crate) use probe::chip_info;

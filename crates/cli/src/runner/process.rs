@@ -1,8 +1,9 @@
 //! The `host` board: the image is an ordinary program of this machine.
 
 use super::child::Child;
-use super::{Abilities, Ending, Guest, Hang, Launch, PATIENCE, Runner, Sound, os};
-use anyhow::Result;
+use super::{Abilities, Ending, Guest, Hang, Launch, PATIENCE, Runner, Sound};
+use crate::os;
+use anyhow::{Result, ensure};
 use barebench_board::Layout;
 use barebench_report::results::Setup;
 use std::process::{Command, Stdio};
@@ -19,6 +20,14 @@ impl Runner for Process {
             restarts: true,
             locates_hangs: true,
         }
+    }
+
+    fn tool(&self) -> Result<Option<String>> {
+        ensure!(
+            os::HAS_HOST_BOARD,
+            "the board host needs Linux: choose an emulated one with --board"
+        );
+        Ok(None)
     }
 
     fn describe(&self, setup: &mut Setup) -> Result<()> {

@@ -2,8 +2,10 @@
 
 use super::child::Child;
 use super::complaints::Complaints;
-use super::{Abilities, Ending, Guest, Hang, Launch, PATIENCE, Runner, RunnerArgs, Sound, kvm, os};
-use crate::tool;
+use super::text_mode::TextMode;
+use super::{Abilities, Ending, Guest, Hang, Launch, PATIENCE, Runner, RunnerArgs, Sound, kvm};
+use crate::install::Package;
+use crate::{os, tool};
 use anyhow::{Context, Result, bail};
 use barebench_board::{self as board, Architecture, Board, Layout, Runs};
 use barebench_report::results::Setup;
@@ -66,6 +68,7 @@ pub(super) struct Qemu {
     /// The CPU model and the user's further arguments, as a baseline records them.
     cpu: String,
     is_kvm: bool,
+    is_in_text_mode: bool,
 }
 
 impl Qemu {
@@ -80,7 +83,7 @@ impl Qemu {
 
         let mut arguments = Vec::new();
         let mut add = |words: &[&str]| arguments.extend(words.iter().map(|&it| it.to_owned()));
-        add(&["-chardev", &format!("file,id=console,path={}", os::STDOUT)]);
+        add(&["-chardev", &format!("{},id=console", os::QEMU_STDOUT)]);
         keys.machine.iter().for_each(|name| add(&["-M", name]));
         cpu.iter().for_each(|model| add(&["-cpu", model]));
         let attaches_console =
@@ -109,15 +112,13 @@ impl Qemu {
             layout: keys.image,
             cpu: label.join(" "),
             is_kvm: keys.kvm,
+            is_in_text_mode: os::SEMIHOSTING_ADDS_CR && board.uses_semihosting(),
         })
     }
 
     fn version(&self) -> Result<String> {
-        let remedy = format!(
-            "{} (or `brew install qemu`, `dnf install qemu`, `pacman -S qemu-full`)",
-            self.system.debian_package
-        );
-        Ok(format!("QEMU {}", tool::version(&self.program, &remedy)?))
+        let package = Package::Qemu(self.system.debian_package);
+        Ok(format!("QEMU {}", tool::version(&self.program, package)?))
     }
 
     fn has_new_plugins(&self) -> Result<bool> {
@@ -185,12 +186,12 @@ impl Runner for Qemu {
     }
 
     fn start(&self, launch: Launch<'_>) -> Result<Box<dyn Guest + '_>> {
-        let (monitor, their_monitor) = os::socket(PATIENCE)?;
+        let (monitor, their_monitor) = os::Line::new(PATIENCE)?;
         let (complaints, their_stderr) = Complaints::new()?;
         let has_new_plugins = !launch.tracer.is_empty() && self.has_new_plugins()?;
         let child = Child::start(launch.image, launch.options, self.layout, |kernel| {
             let mut command = Command::new(&self.program);
-            command.args(["-chardev", "socket,id=monitor,fd=0"]);
+            command.args(["-chardev", &format!("{},id=monitor", monitor.qemu_device())]);
             command.args(["-monitor", "chardev:monitor"]);
             command.arg("-kernel").arg(kernel);
             command.args(&self.arguments).args(launch.tracer);
@@ -203,15 +204,17 @@ impl Runner for Qemu {
             monitor,
             complaints,
             pc: self.system.pc,
+            text_mode: self.is_in_text_mode.then(TextMode::default),
         }))
     }
 }
 
 struct Running {
     child: Child,
-    monitor: os::Socket,
+    monitor: os::Line,
     complaints: Complaints,
     pc: &'static str,
+    text_mode: Option<TextMode>,
 }
 
 impl Running {
@@ -219,8 +222,9 @@ impl Running {
     fn look(&mut self, pause: Duration) -> Option<u64> {
         std::thread::sleep(pause);
         let question = b"stop\ninfo registers\ncont\n";
-        self.monitor.get_mut().write_all(question).ok()?;
-        let mut answer = (&mut self.monitor).lines().map_while(Result::ok);
+        let monitor = self.monitor.socket()?;
+        monitor.get_mut().write_all(question).ok()?;
+        let mut answer = monitor.lines().map_while(Result::ok);
         answer.find_map(|line| {
             let mut words = line.split(['=', ' ', '\r']).filter(|word| !word.is_empty());
             words.find(|word| *word == self.pc)?;
@@ -231,7 +235,10 @@ impl Running {
 
 impl Guest for Running {
     fn listen(&mut self, deadline: Instant) -> Result<Sound> {
-        self.child.listen(deadline)
+        Ok(match (self.child.listen(deadline)?, &mut self.text_mode) {
+            (Sound::Bytes(bytes), Some(mode)) => Sound::Bytes(mode.undo(&bytes)),
+            (sound, _) => sound,
+        })
     }
 
     fn locate_hang(&mut self) -> Hang<'_> {
@@ -242,7 +249,7 @@ impl Guest for Running {
 
     fn finish(mut self: Box<Self>) -> Ending {
         // Unlike a signal, this lets its plugins finish. It fails if QEMU has ended already.
-        let _ = self.monitor.get_mut().write_all(b"quit\n");
+        let _ = (self.monitor.socket()).map(|it| it.get_mut().write_all(b"quit\n"));
         let status = self.child.finish(PATIENCE);
         let mut lines = self.complaints.lines(COMPLAINT_BYTES, &HARMLESS);
         if let Some(last) = lines.iter().position(|line| line.starts_with(FATAL)) {

@@ -5,7 +5,7 @@ mod checks;
 pub(crate) use checks::{Check, Verdict};
 
 use crate::analysis::Figures;
-use crate::cargo::compile::{BuildArgs, Destination};
+use crate::cargo::{BuildArgs, Destination};
 use crate::collect::{Boot, Rig};
 use crate::events::selection::MeasureArgs;
 use crate::image::saved::SavedImage;

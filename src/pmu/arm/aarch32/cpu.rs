@@ -21,10 +21,6 @@ unsafe extern "C" fn known_loop(rounds: *mut u8, word: *mut u8) {
     naked_asm!("2:", "ldr r2, [r1]", "subs r0, r0, #1", "bne 2b", "bx lr")
 }
 
-/// The PMU has a cycle counter, so cycles are never estimated.
-#[cfg(feature = "harness")]
-pub(crate) const YARDSTICK: Option<(Entry, u32)> = None;
-
 #[inline(always)]
 pub(crate) fn fence() {
     asm::isb();
@@ -41,13 +37,4 @@ pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
     // SAFETY: these are the mode and the masks found on entry.
     unsafe { core::arch::asm!("msr cpsr_c, {}", in(reg) status, options(nostack, preserves_flags)) };
     result
-}
-
-#[cfg(feature = "harness")]
-#[inline(always)]
-pub(crate) fn stack_pointer() -> Option<usize> {
-    let pointer;
-    // SAFETY: this only copies a register.
-    unsafe { core::arch::asm!("mov {}, sp", out(reg) pointer, options(nomem, preserves_flags)) };
-    Some(pointer)
 }

@@ -157,7 +157,7 @@ fn spelling<'k>(table: &dyn TableLike, key: &'k str) -> &'k str {
 /// Writes a file so that a failure leaves the old one whole.
 pub(super) fn write(path: &Path, text: &str) -> Result<()> {
     let write = || {
-        let Ok(real) = fs::canonicalize(path) else {
+        let Ok(real) = dunce::canonicalize(path) else {
             fs::create_dir_all(path.with_file_name(""))?;
             return fs::write(path, text);
         };

@@ -4,6 +4,7 @@ mod dependencies;
 mod features;
 mod file;
 mod handlers;
+mod older_rust;
 mod probe;
 mod source;
 
@@ -74,6 +75,7 @@ pub(crate) fn set_up(project: &Project, source: &Source) -> Result<()> {
     if new_file.is_none() && library.is_none() && files.iter().all(|file| file.changes.is_empty()) {
         eprintln!("{} is set up already: nothing changed", package.name);
     }
+    older_rust::warn(package);
     let choice = match project.dir() == project.workspace_root {
         true => String::new(),
         false => format!(" -p {}", package.name),
@@ -136,7 +138,11 @@ fn add_bench(manifest: &mut File, package: &Package) -> Result<(String, Option<P
     let mut names = Vec::from_iter(project::bare_benches(package).map(|bench| bench.name.clone()));
     let mut new_file = None;
     if names.is_empty() {
-        let path = |name: &str| project::package_dir(package).join(format!("benches/{name}.rs"));
+        let path = |name: &str| {
+            project::package_dir(package)
+                .join("benches")
+                .join(format!("{name}.rs"))
+        };
         let is_free = |name: &&str| {
             !path(name).exists()
                 && !package
@@ -184,7 +190,7 @@ fn set_up_workspace(root: &mut File, project: &Project) -> Result<()> {
 /// A target that has a runner, such as probe-rs, keeps it.
 fn add_runners(project: &Project, targets: &[String]) -> Result<File> {
     // Cargo prefers the older name where both exist.
-    let older = project.workspace_root.join(".cargo/config");
+    let older = project.workspace_root.join(".cargo").join("config");
     let mut file = File::open(&if older.is_file() {
         older
     } else {

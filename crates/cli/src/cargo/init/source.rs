@@ -1,7 +1,7 @@
 //! Where a crate takes barebench from.
 
 use anyhow::{Context, Result, ensure};
-use std::path::{Path, PathBuf};
+use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use toml_edit::InlineTable;
 
 #[derive(clap::Args)]
@@ -30,13 +30,12 @@ impl Source {
                 "{} is not a checkout of barebench: it has no boards/Cargo.toml",
                 given.display()
             );
-            let real = given.join(folder).canonicalize()?;
-            let relative = pathdiff::diff_paths(&real, from.canonicalize()?);
+            let real = dunce::canonicalize(given.join(folder))?;
+            let relative = pathdiff::diff_paths(&real, dunce::canonicalize(from)?);
             let path = relative.filter(|_| given.is_relative()).unwrap_or(real);
-            source.insert(
-                "path",
-                path.to_str().context("the path is not UTF-8")?.into(),
-            );
+            let path = path.to_str().context("the path is not UTF-8")?;
+            // The manifest is read on other systems too, and all of them take this separator.
+            source.insert("path", path.replace(MAIN_SEPARATOR, "/").into());
         }
         for (key, text) in [
             ("git", &self.git),

@@ -9,10 +9,11 @@ mod simulator;
 mod sources;
 
 use super::child::Child;
-use super::{Abilities, BadAccess, Ending, Guest, Hang, Launch, PATIENCE, Runner, Sound, os};
+use super::{Abilities, BadAccess, Ending, Guest, Hang, Launch, PATIENCE, Runner, Sound};
 use crate::image::Image;
-use crate::tool;
-use anyhow::Result;
+use crate::install::Package;
+use crate::{os, tool};
+use anyhow::{Result, ensure};
 use barebench_board::{self as board, Board, Layout};
 use barebench_report::results::Setup;
 use barebench_trace::Traceable;
@@ -80,7 +81,12 @@ impl Runner for Rtl {
     }
 
     fn tool(&self) -> Result<Option<String>> {
-        let banner = tool::version("verilator", simulator::PACKAGES)?;
+        ensure!(
+            os::RUNS_RTL,
+            "a board from RTL needs Linux or macOS. {}",
+            Package::Verilator.remedy()
+        );
+        let banner = tool::version("verilator", Package::Verilator)?;
         Ok(Some(format!("Verilator {banner}")))
     }
 
@@ -106,7 +112,7 @@ impl Runner for Rtl {
         let program = simulator::program(self.core, &self.keys, &self.version()?)?;
         let system = self.system(launch.image)?;
         let load_address = launch.image.address_of("__image_start")?;
-        let (line, their_line) = os::socket(PATIENCE)?;
+        let (line, their_line) = os::Line::new(PATIENCE)?;
         let child = Child::start(launch.image, launch.options, Layout::Raw, |image| {
             let mut command = Command::new(program);
             command.args(system.split(' ')).args(launch.tracer);
@@ -123,12 +129,12 @@ impl Runner for Rtl {
 
 struct Running {
     child: Child,
-    line: os::Socket,
+    line: os::Line,
 }
 
 /// The simulator's next message: a word, and some addresses.
-fn message(line: &mut os::Socket) -> Option<(String, Vec<u64>)> {
-    let text = line.lines().next()?.ok()?;
+fn message(line: &mut os::Line) -> Option<(String, Vec<u64>)> {
+    let text = line.socket()?.lines().next()?.ok()?;
     let mut words = text.split(' ');
     let kind = words.next()?.to_owned();
     let addresses = words.map(|word| u64::from_str_radix(word, 16).ok());
@@ -142,7 +148,7 @@ impl Guest for Running {
 
     fn locate_hang(&mut self) -> Hang<'_> {
         Hang::Sampled(Box::new(std::iter::from_fn(|| {
-            self.line.get_mut().write_all(b"?").ok()?;
+            self.line.socket()?.get_mut().write_all(b"?").ok()?;
             message(&mut self.line)?.1.first().copied()
         })))
     }

@@ -2,9 +2,9 @@
 
 use super::designs::Core;
 use super::{cache, sources};
+use crate::install::Package;
 use crate::output::progress::Progress;
-use crate::runner::os;
-use crate::tool;
+use crate::{os, tool};
 use anyhow::{Context, Result, bail};
 use barebench_board::Rtl;
 use std::fs;
@@ -13,8 +13,6 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-/// What Debian calls all that a build needs.
-pub(super) const PACKAGES: &str = "verilator g++ make";
 /// What Verilator's messages call the top of the RTL.
 const CHECKOUT: &str = "checkout";
 const MOST_ERRORS: usize = 8;
@@ -39,7 +37,7 @@ pub(super) fn program(core: &Core, keys: &Rtl, version: &str) -> Result<PathBuf>
     let name = format!("{}-{:.16}", core.title, sources::digest(recipe.as_bytes()));
     cache::entry(&name.to_lowercase(), |scratch| {
         for program in ["verilator", "make", "g++"] {
-            tool::version(program, PACKAGES)?;
+            tool::version(program, Package::Verilator)?;
         }
         let rtl = (keys.folder.clone()).map_or_else(|| sources::packaged(core), Ok)?;
         // Verilator stumbles over a path with a space in it, as the cache's and the RTL's may have.

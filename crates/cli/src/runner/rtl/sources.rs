@@ -2,6 +2,7 @@
 
 use super::cache;
 use super::designs::{Core, Package};
+use crate::install::Package::Common;
 use crate::tool;
 use anyhow::{Context, Result, ensure};
 use sha2::{Digest, Sha256};
@@ -60,13 +61,13 @@ pub(super) fn packaged(core: &Core) -> Result<PathBuf> {
         let mut curl = Command::new("curl");
         curl.args(["--fail", "--silent", "--show-error", "--location"]);
         curl.args(["--retry", "3", "--speed-time", "60", "--output"]);
-        tool::installed(curl.arg(&archive).arg(url), "curl")?;
+        tool::installed(curl.arg(&archive).arg(url), Common("curl"))?;
         let found = digest(&fs::read(&archive)?);
         ensure!(found == sha256, "its SHA-256 is {found}, and not {sha256}");
         let mut tar = Command::new("tar");
         tool::installed(
             tar.current_dir(scratch).args(["-xzf", "package.tar.gz"]),
-            "tar",
+            Common("tar"),
         )?;
         Ok(scratch.join(&release).join(name).join("system_verilog"))
     });

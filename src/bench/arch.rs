@@ -1,0 +1,119 @@
+//! The little assembly that the harness needs. On any other architecture it does without.
+
+use crate::pmu::call::Entry;
+#[allow(unused_imports, reason = "some architectures have no assembly here")]
+use core::arch::asm;
+
+const ADDS: u32 = if cfg!(target_arch = "s390x") {
+    100
+} else {
+    1000
+};
+/// Elsewhere a core counts its own cycles, so they are never estimated.
+const MAY_LACK_CYCLES: bool = cfg!(any(
+    target_arch = "s390x",
+    target_arch = "x86_64",
+    all(
+        target_arch = "aarch64",
+        not(any(target_os = "none", target_os = "uefi"))
+    )
+));
+
+/// A chain of dependent one-cycle adds, in as many rounds as its first argument says, and the
+/// adds in a round.
+pub(super) const YARDSTICK: Option<(Entry, u32)> = match MAY_LACK_CYCLES {
+    true => Some((add_chain, ADDS)),
+    false => None,
+};
+
+/// The operand is a register, because recent cores fold a chain of immediate adds while renaming.
+extern "C" fn add_chain(_rounds: *mut u8, _: *mut u8) {
+    align_function();
+    #[cfg(any(target_arch = "aarch64", target_arch = "s390x", target_arch = "x86_64"))]
+    // SAFETY: only the named registers and the flags change.
+    unsafe {
+        asm!(
+            "2:", ".rept {adds}",
+            core::cfg_select! {
+                target_arch = "aarch64" => "add {sum}, {sum}, {sum}\n.endr\nsubs {left}, {left}, #1\nb.ne 2b",
+                target_arch = "s390x" => "agr {sum}, {sum}\n.endr\nbrctg {left}, 2b",
+                target_arch = "x86_64" => "add {sum}, {sum}\n.endr\ndec {left}\njnz 2b",
+            },
+            adds = const ADDS, sum = out(reg) _, left = inout(reg) _rounds.addr() => _,
+            options(nomem, nostack),
+        );
+    }
+}
+
+/// Starts the calling function on a cache line, and adds no instruction to it.
+///
+/// Stable Rust cannot align a function. But each has a section of its own, and this directive
+/// raises the section's alignment even though it may not pad.
+#[inline(always)]
+pub(super) fn align_function() {
+    #[cfg(any(
+        target_arch = "aarch64",
+        target_arch = "arm",
+        target_arch = "s390x",
+        target_arch = "x86_64"
+    ))]
+    // SAFETY: at most one byte of no-op is emitted, and only 63 bytes into a function.
+    unsafe {
+        asm!(".p2align 6,,1", options(nomem, nostack, preserves_flags));
+    }
+    // With relaxation on, the padding would be left to the linker, which ignores the limit.
+    #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
+    // SAFETY: as above.
+    unsafe {
+        asm!(
+            ".option push; .option norelax; .p2align 6,,1; .option pop",
+            options(nomem, nostack, preserves_flags),
+        );
+    }
+}
+
+core::cfg_select! {
+    any(
+        target_arch = "aarch64",
+        target_arch = "arm",
+        target_arch = "riscv32",
+        target_arch = "riscv64",
+        target_arch = "s390x",
+        target_arch = "x86_64"
+    ) => {
+        /// Keeps `value` in memory. Unlike `black_box`, this is no call even when not optimised.
+        #[inline(always)]
+        pub(super) fn expose<T>(value: *const T) {
+            // SAFETY: the assembly is only a comment.
+            unsafe { asm!("/* {} */", in(reg) value as *const u8, options(nostack, preserves_flags)) }
+        }
+
+        /// The caller's stack pointer.
+        #[inline(always)]
+        pub(super) fn stack_pointer() -> Option<usize> {
+            let pointer;
+            // SAFETY: this only copies a register.
+            unsafe {
+                asm!(
+                    core::cfg_select! {
+                        target_arch = "s390x" => "lgr {}, %r15",
+                        target_arch = "x86_64" => "mov {}, rsp",
+                        any(target_arch = "aarch64", target_arch = "arm") => "mov {}, sp",
+                        _ => "mv {}, sp",
+                    },
+                    out(reg) pointer, options(nomem, preserves_flags),
+                );
+            }
+            Some(pointer)
+        }
+    }
+    _ => {
+        pub(super) fn expose<T>(value: *const T) {
+            core::hint::black_box(value);
+        }
+
+        pub(super) fn stack_pointer() -> Option<usize> {
+            None
+        }
+    }
+}
