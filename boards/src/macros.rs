@@ -167,6 +167,9 @@ macro_rules! __image {
             static DESCRIPTION: [u8; $crate::macros::DESCRIPTION.len()] =
                 $crate::macros::DESCRIPTION;
 
+            #[cfg(not(any(target_os = "none", target_os = "linux")))]
+    $crate::__defmt_symbols!(TRACE DEBUG INFO WARN ERROR);
+
             #[defmt::global_logger]
             struct Logger;
 
@@ -188,6 +191,29 @@ macro_rules! __image {
 
             $crate::__allocator!();
         };
+    };
+}
+
+/// What defmt expects of a linker script, for macOS and Windows, which take none. Nothing decodes
+/// its frames there, but `cargo test --all-targets` must link.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __defmt_symbols {
+    ($($level:ident)*) => {
+        #[unsafe(no_mangle)]
+        fn _defmt_timestamp(_: $crate::macros::defmt::Formatter<'_>) {}
+
+        #[unsafe(no_mangle)]
+        fn _defmt_panic() -> ! {
+            ::core::panic!()
+        }
+
+        $(const _: () = {
+            #[unsafe(export_name = concat!("__DEFMT_MARKER_", stringify!($level), "_START"))]
+            static START: u8 = 0;
+            #[unsafe(export_name = concat!("__DEFMT_MARKER_", stringify!($level), "_END"))]
+            static END: u8 = 0;
+        };)*
     };
 }
 

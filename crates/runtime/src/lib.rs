@@ -16,6 +16,10 @@ extern crate std;
 pub mod arch;
 mod board;
 mod console;
+#[cfg_attr(
+    not(any(target_os = "none", target_os = "linux")),
+    allow(dead_code, reason = "no fault is caught there")
+)]
 mod failure;
 #[doc(hidden)]
 #[cfg(feature = "heap")]
