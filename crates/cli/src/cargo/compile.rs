@@ -77,7 +77,8 @@ impl BuildArgs {
         ]);
         cargo.args(["--target", &to.target, "--profile", &self.profile]);
         // Debug info gives failures their source lines, and changes no instruction.
-        let settings = ["debug=2", "strip=false", "split-debuginfo='off'"];
+        // Build scripts and macros would inherit it, and take a fifth longer to compile.
+        let settings = ["debug=2", "strip=false", "split-debuginfo='off'", "build-override.debug=false"];
         let settings = settings.map(|setting| format!("profile.{}.{setting}", self.profile));
         let is_small = (to.board.memory.flash).is_some_and(|flash| flash.size.0 < SMALL_FLASH);
         let harness = HARNESS.iter().filter(|_| is_small);
