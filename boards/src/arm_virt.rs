@@ -2,17 +2,9 @@
 
 use crate::pl011::Pl011;
 use crate::{Board, board};
-use barebench_runtime::arch::{self, hooks};
+use barebench_runtime::arch;
 use barebench_runtime::kernel::Register;
 
-const GIC: usize = 0x0800_0000;
-const GICD_CTLR: usize = 0;
-const GICD_ISENABLER: usize = 0x100;
-const GICC_CTLR: usize = 0x1_0000;
-const GICC_PMR: usize = 0x1_0004;
-const GICC_IAR: usize = 0x1_000c;
-const GICC_EOIR: usize = 0x1_0010;
-const PMU_INTERRUPT: u32 = 23;
 const SECURE_GPIO: usize = 0x090b_0000;
 const PSCI_SYSTEM_OFF: usize = 0x8400_0008;
 
@@ -24,22 +16,9 @@ struct ArmVirt;
 board!(ArmVirt);
 
 impl Board for ArmVirt {
+    #[cfg(feature = "sampling")]
     fn prepare_sampling() {
-        // SAFETY: these are the GICv2's distributor and CPU interface.
-        let at = |offset| unsafe { Register::at(GIC + offset) };
-        at(GICD_ISENABLER).write(1 << PMU_INTERRUPT);
-        at(GICD_CTLR).write(1);
-        at(GICC_PMR).write(0xff);
-        at(GICC_CTLR).write(1);
-        hooks::set_irq_handler(|pc| {
-            // SAFETY: as above, and the harness runs on this core alone.
-            unsafe {
-                let interrupt = Register::at(GIC + GICC_IAR).read();
-                barebench::pmu::arm::on_sampled_call_interrupt(pc);
-                Register::at(GIC + GICC_EOIR).write(interrupt);
-            }
-        });
-        hooks::unmask_irqs();
+        crate::gic::route_pmu();
     }
 
     fn set_up() {

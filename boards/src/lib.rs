@@ -28,6 +28,8 @@
 mod arm_virt;
 #[cfg(code = "Ccw")]
 mod ccw;
+#[cfg(all(code = "ArmVirt", feature = "sampling"))]
+mod gic;
 #[doc(hidden)]
 pub mod macros;
 #[cfg(code = "Pc")]

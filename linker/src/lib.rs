@@ -2,6 +2,14 @@
 //!
 //! `barebench-boards` writes one of them out under the name of a static library. A linker reads
 //! a library that is no archive as a script, so the script applies with no flag from the user.
+//!
+//! A build script gives a layout its numbers like this:
+//!
+//! ```
+//! let numbers = "__ram_start = 0x40000000; __ram_end = 0x48000000; __guard_bytes = 4096;";
+//! let script = format!("{numbers}\n{}", barebench_linker::KERNEL);
+//! # assert!(script.contains("SECTIONS"));
+//! ```
 #![no_std]
 
 /// The layout of an image that runs from RAM. It expects `__ram_start`, `__ram_end` and

@@ -266,7 +266,7 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
 
     /// The ticks of one call, where the lines are a timer's.
     fn time(&mut self, call: Call<'_>) -> u64 {
-        count_undisturbed(&mut self.programmed, call);
+        count_undisturbed(self.programmed, call);
         let timer = &self.lines[0];
         let reading = self.programmed.pmu.backend.read(&timer.event, timer.slot);
         reading.unwrap_or(0)
@@ -352,7 +352,7 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
     fn window(&mut self, body: &mut Body<'_>, role: Role) {
         let seed = self.source.seed(self.samples.total());
         let count = |call: Call<'_>| match self.interrupts.are_masked {
-            true => count_undisturbed(&mut self.programmed, call),
+            true => count_undisturbed(self.programmed, call),
             false => self.programmed.count(call),
         };
         if B::MAY_BE_COARSE {

@@ -2,7 +2,7 @@
 //!
 //! The build of an image and `cargo barebench` both read descriptions through this crate, so the
 //! two cannot disagree. It serves those two alone: what barebench promises is the file's keys,
-//! which the manual lists under "Adding a board", and not these types.
+//! which the manual lists under "A board's file", and not these types.
 //!
 //! ```
 //! let board = barebench_board::Description::built_in("cortex-m4")?.board;

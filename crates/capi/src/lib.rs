@@ -1,5 +1,16 @@
 //! barebench's counters for C. The headers are in `include/`, and `barebench.h` is generated from
 //! `error.rs` and `set.rs`.
+//!
+//! ```c
+//! static barebench_set set;
+//! uint64_t cycles;
+//!
+//! if (barebench_open(&set, "cycles", 0) == BAREBENCH_OK) {
+//!     barebench_measure(&set, work, &input);
+//!     barebench_read(&set, 0, &cycles);
+//!     barebench_close(&set);
+//! }
+//! ```
 #![cfg_attr(target_os = "none", no_std)]
 
 #[cfg(all(target_os = "none", target_arch = "arm", target_has_atomic = "64"))]

@@ -1,7 +1,13 @@
-//! The `cargo barebench` command. Nothing here is public API.
+//! The `cargo barebench` command, which builds benchmarks for a board, runs them and reports.
+//! Nothing here is public API.
 //!
 //! A command builds images with `cargo`, has a `runner` start them, and `collect`s their records.
 //! An `analysis` adds figures, and `output` prints, saves and gates the results.
+//!
+//! ```sh
+//! cargo barebench init --path ../barebench
+//! cargo barebench run --board cortex-m4 --clock 64MHz
+//! ```
 #![doc(hidden)]
 
 mod analysis;

@@ -6,6 +6,17 @@
 //!
 //! This crate serves `cargo barebench` alone. What barebench promises is the files and the output
 //! formats, and not these types.
+//!
+//! This prints a saved baseline as Markdown:
+//!
+//! ```
+//! use barebench_report::{Format, Limits, Report, baseline::Baseline};
+//!
+//! let saved = Baseline::load("tests/report/fixtures/format-1.json".as_ref())?;
+//! let report = Report::new(saved.boards(), None, Limits::default());
+//! report.write(Format::Markdown, &mut std::io::stdout())?;
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub mod baseline;
 mod ceiling;

@@ -6,6 +6,16 @@
 //! Nothing here knows a board. The linker script says where the memory is, and which
 //! implementation of [`Board`] has the console, so one build of this crate serves every board of a
 //! target. `system` is `kernel` on bare metal, and `host` in an ordinary process.
+//!
+//! ```
+//! struct Quiet;
+//!
+//! impl barebench_runtime::Board for Quiet {
+//!     fn write(_bytes: &[u8]) {}
+//! }
+//!
+//! barebench_runtime::board!(Quiet); // for a description with `code = "Quiet"`
+//! ```
 #![no_std]
 
 #[cfg(not(target_os = "none"))]

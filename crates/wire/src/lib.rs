@@ -2,6 +2,15 @@
 //!
 //! Users keep captured streams, so the layout is a stored format. Everything is a plain number or
 //! text, so that no change to the library's types can alter it. Add enum variants at the end only.
+//!
+//! ```
+//! use barebench_wire::Record;
+//!
+//! let mut buffer = [0; 64];
+//! let bytes = Record::Begin { index: 0, name: "crc" }.write(7, &mut buffer)?;
+//! assert_eq!(bytes[..2], [barebench_wire::FORMAT, 7]);
+//! # Ok::<(), barebench_wire::Error>(())
+//! ```
 #![no_std]
 
 mod envelope;

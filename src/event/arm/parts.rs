@@ -3,6 +3,8 @@
 //! The PMCEID registers came with PMUv3, and stop at 0x3f. The numbers here are those of Arm's
 //! tables at <https://github.com/ARM-software/data>.
 
+use bit_field::BitField;
+
 /// The first and the last of a run of event numbers.
 type Run = [u8; 2];
 
@@ -44,7 +46,7 @@ const CORTEX_A76: &[Run] = &[
 
 /// The part number, if Arm designed the core.
 pub(crate) fn number(midr: u32) -> Option<u32> {
-    (midr >> 24 == 0x41).then_some(midr >> 4 & 0xfff)
+    (midr.get_bits(24..) == 0x41).then_some(midr.get_bits(4..16))
 }
 
 /// Whether a core has an event that its PMCEID registers do not cover. None if that is not known.

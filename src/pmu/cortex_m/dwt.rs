@@ -1,6 +1,7 @@
 //! The counters of the Data Watchpoint and Trace unit. Its comparators are a debugger's.
 
 use super::registers::{CPUID, DEMCR, DWT_CTRL, DWT_LAR, DWT_LSR, Register, Registers, Switch};
+use bit_field::BitField;
 
 const TRCENA: u32 = 1 << 24;
 const CYCCNTENA: u32 = 1;
@@ -36,12 +37,12 @@ pub(super) struct Saved {
 
 /// ARMv6-M and ARMv8-M Baseline have no counters, and their DWT may be a debugger's alone.
 pub(super) fn is_baseline(core: impl Registers) -> bool {
-    core.read(CPUID) >> 16 & 15 == 0xc
+    core.read(CPUID).get_bits(16..20) == 0xc
 }
 
 /// Arm says how to work out instructions from the counters on a Cortex-M3 and M4 only.
 pub(super) fn has_formula(core: impl Registers) -> bool {
-    matches!(core.read(CPUID) >> 4 & 0xfff, 0xc23 | 0xc24)
+    matches!(core.read(CPUID).get_bits(4..16), 0xc23 | 0xc24)
 }
 
 /// Stops CYCCNT ahead of a window, and gives its value.

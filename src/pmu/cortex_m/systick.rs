@@ -3,6 +3,7 @@
 use super::registers::{CPUID, ICTR, NVIC_ICER, NVIC_ISER};
 use super::registers::{ICSR, Registers, SHPR3, SYST_CSR, SYST_CVR, SYST_RVR, Switch};
 use crate::pmu::Reason;
+use bit_field::BitField;
 
 pub(super) const ENABLE: u32 = 1;
 const TICKINT: u32 = 1 << 1;
@@ -102,7 +103,7 @@ pub(super) fn take(core: impl Registers, seen: u32) -> Result<(u64, u32), Reason
 /// BASEPRI cannot mask priority 0, which every interrupt has from reset.
 pub(super) fn without_other_interrupts(core: impl Registers, action: impl FnOnce()) {
     // The parts of ARMv6-M have 32 interrupts, and no register that says so.
-    let words = match core.read(CPUID) >> 4 & 0xfff {
+    let words = match core.read(CPUID).get_bits(4..16) {
         0xc20 | 0xc21 | 0xc60 => 1,
         _ => (core.read(ICTR) & 15) as usize + 1,
     };

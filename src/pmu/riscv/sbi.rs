@@ -13,6 +13,7 @@ use crate::pmu::native::cpu;
 use crate::pmu::{
     Backend, Call, Class, Health, IntoEvent, Label, Reason, Resolved, Sealed, health,
 };
+use bit_field::BitField;
 use core::hint::black_box;
 
 mod base {
@@ -115,7 +116,7 @@ impl<F: Firmware> SbiDriver<F> {
             *place = index;
             if PROGRAMMABLE >> counter & 1 != 0 && self.core.can_read(counter as u8) {
                 self.counters |= 1 << counter;
-                self.width = self.width.min((info >> 12 & 63) as u8 + 1);
+                self.width = self.width.min(info.get_bits(12..18) as u8 + 1);
             }
         }
         // QEMU 10 leaves its ID registers 0. No real hart counts three kinds of TLB miss and

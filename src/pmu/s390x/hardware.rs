@@ -6,6 +6,7 @@
 use super::{Block, Gate, Machine};
 use crate::pmu::Call;
 use crate::pmu::call::Entry;
+use bit_field::BitField;
 use core::arch::{asm, naked_asm};
 use core::mem::{MaybeUninit, offset_of};
 
@@ -34,7 +35,7 @@ macro_rules! condition {
     ($line:literal, $($operands:tt)*) => {{
         let mask: u32;
         asm!($line, "ipm {mask}", $($operands)*, mask = lateout(reg) mask, options(nostack));
-        (mask >> 28 & 3) as u8
+        mask.get_bits(28..30) as u8
     }};
 }
 

@@ -2,6 +2,7 @@
 
 use super::Registers;
 use crate::event::x86::{Signature, Vendor};
+use bit_field::BitField;
 
 /// CPUID, giving zeroes for the leaves that the core lacks in place of junk.
 #[derive(Clone, Copy)]
@@ -47,7 +48,7 @@ impl<R: Registers> Cpuid<R> {
     /// A number that the threads of one package have in common.
     pub(super) fn package(self) -> u32 {
         let bits = match self.leaf(0xb, 1) {
-            [_, 0, ..] => (self.leaf(1, 0)[1] >> 16 & 0xff)
+            [_, 0, ..] => (self.leaf(1, 0)[1].get_bits(16..24))
                 .next_power_of_two()
                 .ilog2(),
             [shift, ..] => shift & 31,

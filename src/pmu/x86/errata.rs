@@ -5,6 +5,7 @@ use super::layout::Global;
 use super::{RawCounters, Registers};
 use crate::event::CounterSet;
 use crate::event::x86::Vendor;
+use bit_field::BitField;
 
 /// Errata AAK100, AAP53 and BD53: a counter of Nehalem or Westmere may miscount a new event until
 /// these four events have run once. The registers are then written back.
@@ -49,7 +50,7 @@ impl<R: Registers> WeakFence<R> {
         let cpuid = Cpuid(registers);
         let weak = cpuid.vendor() == Some(Vendor::Amd)
             && matches!(cpuid.signature().family(), 0x10 | 0x12..)
-            && cpuid.leaf(0x8000_0021, 0)[0] >> 2 & 1 == 0
+            && !cpuid.leaf(0x8000_0021, 0)[0].get_bit(2)
             && !cpuid.hypervisor();
         weak.then_some(Self(registers))
     }

@@ -8,6 +8,7 @@ use crate::event::x86::{Encoding, Processor, Vendor, selector};
 use crate::event::{CounterSet, Event, Family, Levels, What};
 use crate::plan::Slot;
 use crate::pmu::Reason;
+use bit_field::BitField;
 
 const MISC_ENABLE: u32 = 0x1a0;
 const EFER: u32 = 0xc000_0080;
@@ -95,7 +96,7 @@ impl<R: Registers> RawCounters<R> {
     pub fn init_selector(&mut self, counter: u8, value: u64) -> Result<(), Reason> {
         let value = value & !(selector::ENABLE | selector::INTERRUPT);
         // USR and OS are in the order of the levels' own bits.
-        let rings = Levels::from_bits((value >> 16 & 3) as u8);
+        let rings = Levels::from_bits(value.get_bits(16..18) as u8);
         let on_core = value & !(selector::USER | selector::KERNEL);
         let (family, config, levels) = match self.processor().vendor {
             Vendor::Intel if counter >= CounterSet::UNCORE => {
@@ -274,7 +275,7 @@ impl<R: Registers> RawCounters<R> {
             value &= !selector::ENABLE;
         }
         // With SVM off everything is the host, yet the host-only bit would count nothing.
-        if value & selector::HOST_ONLY != 0 && self.registers.rdmsr(EFER) >> 12 & 1 == 0 {
+        if value & selector::HOST_ONLY != 0 && !self.registers.rdmsr(EFER).get_bit(12) {
             value &= !(selector::HOST_ONLY | selector::GUEST_ONLY);
         }
         value
@@ -291,7 +292,7 @@ impl<R: Registers> RawCounters<R> {
         let counter = CounterSet::only(slot.counter);
         let place = self.layout.place(slot.counter);
         let timing = encoding.is_load_latency();
-        if timing && self.registers.rdmsr(MISC_ENABLE) >> 12 & 1 != 0 {
+        if timing && self.registers.rdmsr(MISC_ENABLE).get_bit(12) {
             return Err(Reason::NO_PEBS);
         }
         if timing || self.timing_loads.contains(slot.counter) {

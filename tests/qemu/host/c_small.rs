@@ -4,7 +4,8 @@ use crate::arm::Console;
 use crate::c::{BAD_SPEC, BUSY, UNSUPPORTED, compile, expect};
 use crate::flash::flash;
 use crate::support::{Ran, qemu, root, target_dir, tool};
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::sync::Mutex;
 use tempfile::{NamedTempFile, TempDir};
 
 struct Core {
@@ -13,6 +14,7 @@ struct Core {
     /// Where its code and its data lie.
     addresses: [u32; 2],
     qemu: &'static str,
+    features: &'static str,
 }
 
 const CORTEX_M0: Core = Core {
@@ -20,22 +22,30 @@ const CORTEX_M0: Core = Core {
     clang: "--target=thumbv6m-none-eabi",
     addresses: [0, 0x2000_0000],
     qemu: "qemu-system-arm -M microbit -icount shift=8 -global nrf51-soc.sram-size=0x10000",
+    features: "brief-specs",
 };
 const RISCV: Core = Core {
     target: "riscv32imc-unknown-none-elf",
     clang: "--target=riscv32 -march=rv32imc -mno-relax",
     addresses: [0x8000_0000, 0x8020_0000],
     qemu: "qemu-system-riscv32 -M virt -cpu rv32,a=false -bios none -icount shift=0",
+    features: "brief-specs",
 };
 
 impl Core {
-    fn library(&self) -> PathBuf {
+    /// A copy, because builds with other features have the same name.
+    fn library(&self) -> NamedTempFile {
+        static BUILDING: Mutex<()> = Mutex::new(());
+        let _building = BUILDING.lock();
         let mut cargo = tool("cargo", root());
         cargo.args("build --quiet --package barebench-capi --profile small --target".split(' '));
-        Ran::of(cargo.args([self.target, "--features=brief-specs"])).exits(0);
-        target_dir()
+        Ran::of(cargo.args([self.target, "--features", self.features])).exits(0);
+        let built = target_dir()
             .join(self.target)
-            .join("small/libbarebench_capi.a")
+            .join("small/libbarebench_capi.a");
+        let copy = NamedTempFile::new().unwrap();
+        std::fs::copy(built, &copy).unwrap();
+        copy
     }
 
     /// A program's console and its bytes of flash. Debian has no linker for these, so Rust's serves.
@@ -56,7 +66,7 @@ impl Core {
             format!("--defsym=data={data}"),
         ]);
         link.args(["-Tsmall.ld", "-o"]).arg(kernel.path());
-        Ran::of(link.args(&objects).arg(self.library())).exits(0);
+        Ran::of(link.args(&objects).arg(self.library().path())).exits(0);
 
         let mut boot = tool("timeout", root());
         boot.args(["--signal=KILL", "60"])
@@ -111,6 +121,16 @@ fn systick_counts_under_the_dwts_name() {
         "{}",
         console.0
     );
+}
+
+#[test]
+fn with_no_feature_a_microcontroller_takes_the_whole_syntax() {
+    let whole = Core {
+        features: "",
+        ..CORTEX_M0
+    };
+    let (console, _) = whole.run("cost.c", "-DSPEC=\"{instructions,cycles}\"");
+    assert_eq!(console.number("measured"), 20);
 }
 
 #[test]

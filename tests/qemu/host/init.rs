@@ -1,6 +1,6 @@
 //! `init`, `run` and the crate's own tests, in crates outside the checkout.
 
-use crate::support::{Ran, Scratch, barebench, benchmarks, package, tool};
+use crate::support::{Ran, Scratch, barebench, benchmarks, package, root, tool};
 
 const BOARD: &str = "aarch64-virt";
 const LIBRARY: &str =
@@ -295,5 +295,64 @@ fn a_hint_fits_its_error_or_is_absent() {
             &manifest.replace(table, &format!("{table}{name}.path = '{name}'\n")),
         );
         assert!(hint().is_some_and(|hint| hint.contains(expected)), "{name}");
+    }
+}
+
+#[test]
+fn a_crate_for_an_older_rust_is_told_how_to_keep_barebench_out_of_its_tests() {
+    let manifest = |version| format!("{}rust-version = \"{version}\"\n", package());
+    let crate_for =
+        |manifest: &str| Scratch::new(&[("Cargo.toml", manifest), ("src/lib.rs", LIBRARY)]);
+    let current = crate_for(&manifest(env!("CARGO_PKG_RUST_VERSION")));
+    assert!(!current.init(&[]).exits(0).stderr.contains("rust-version"));
+
+    let manifest = manifest("1.70");
+    let said = crate_for(&manifest).init(&[]).exits(0).stderr;
+    assert!(said.contains("has rust-version 1.70"), "{said}");
+    let advised = said.lines().filter_map(|line| line.strip_prefix("    "));
+    let scratch = crate_for(&manifest);
+    scratch.write("bench/Cargo.toml", &Vec::from_iter(advised).join("\n"));
+    scratch.write("bench/src/lib.rs", "#![no_std]");
+    scratch.write("bench/Cargo.lock", &scratch.read("Cargo.lock"));
+    let bench = scratch.dir().join("bench");
+    Ran::of(barebench(&bench).args(["init", "--path"]).arg(root())).exits(0);
+    let body = "fn one(b: &mut Bencher) { b.bench(|| { nops!(7); user::one() }); }";
+    scratch.write("bench/benches/bare.rs", &benchmarks("one", body));
+    let run = ["run", "--quiet", "--format=json", "--board", BOARD];
+    let ran = Ran::of(barebench(&bench).args(run)).exits(0);
+    // The result is made and stored.
+    assert_eq!(ran.exact(BOARD, "one", "instructions"), 7 + 2);
+    assert_eq!(scratch.read("Cargo.toml"), manifest);
+    assert!(!scratch.cargo("tree").exits(0).stdout.contains("barebench"));
+}
+
+#[test]
+fn a_board_compiles_no_crate_that_serves_only_others() {
+    let scratch = Scratch::with_benchmarks(&benchmarks("", ""));
+    let drivers = [
+        "aarch32-cpu",
+        "arm-pl011-uart",
+        "cortex-a",
+        "arm-gic",
+        "font8x8",
+        "libc",
+        "rlsf",
+        "rtt-target",
+        "x86_64",
+    ];
+    for (target, needed) in [
+        ("thumbv7em-none-eabihf", &[][..]),
+        ("riscv32imc-unknown-none-elf", &[]),
+        ("s390x-unknown-none-softfloat", &[]),
+        ("armv7a-none-eabi", &drivers[..2]),
+        ("aarch64-unknown-none", &drivers[1..3]),
+        ("x86_64-unknown-none", &["font8x8", "x86_64"]),
+    ] {
+        let tree = scratch.cargo(&format!("tree --prefix none --target {target}"));
+        let tree = tree.exits(0).stdout;
+        let found = drivers
+            .into_iter()
+            .filter(|it| tree.contains(&format!("\n{it} v")));
+        assert_eq!(Vec::from_iter(found), needed, "{target}");
     }
 }

@@ -44,6 +44,7 @@ mod traced;
 mod vectors;
 mod verify;
 mod window;
+mod wine;
 mod worst;
 mod x86;
 mod x86_specs;

@@ -188,7 +188,12 @@ pub(crate) fn build_with(command: &str, target: &str, arguments: &[&str]) -> tem
             .env("RUSTC_WRAPPER", COMMAND)
             .env("BAREBENCH_WRAPS", "");
     }
-    for setting in ["debug=2", "strip=false", "split-debuginfo='off'", "build-override.debug=false"] {
+    for setting in [
+        "debug=2",
+        "strip=false",
+        "split-debuginfo='off'",
+        "build-override.debug=false",
+    ] {
         cargo.arg(format!("--config=profile.bench.{setting}"));
     }
     let rows = Ran::of(cargo.args(arguments)).exits(0).rows();

@@ -51,6 +51,9 @@ pub(crate) struct BuildArgs {
     /// The images run the loops of `verify`, and not their benchmarks.
     #[arg(skip)]
     pub(crate) verifies: bool,
+    /// They route the PMU's interrupt, for `--sample`.
+    #[arg(skip)]
+    pub(crate) can_sample: bool,
     #[arg(skip)]
     pub(crate) tweaks: Tweaks,
     #[arg(skip)]

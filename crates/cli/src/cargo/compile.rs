@@ -78,7 +78,12 @@ impl BuildArgs {
         cargo.args(["--target", &to.target, "--profile", &self.profile]);
         // Debug info gives failures their source lines, and changes no instruction.
         // Build scripts and macros would inherit it, and take a fifth longer to compile.
-        let settings = ["debug=2", "strip=false", "split-debuginfo='off'", "build-override.debug=false"];
+        let settings = [
+            "debug=2",
+            "strip=false",
+            "split-debuginfo='off'",
+            "build-override.debug=false",
+        ];
         let settings = settings.map(|setting| format!("profile.{}.{setting}", self.profile));
         let is_small = (to.board.memory.flash).is_some_and(|flash| flash.size.0 < SMALL_FLASH);
         let harness = HARNESS.iter().filter(|_| is_small);
@@ -123,7 +128,8 @@ impl BuildArgs {
             .into_iter()
             .chain(to.board.supervisor.then_some("supervisor"))
             .chain(to.board.probe.as_ref().map(|_| "probe"))
-            .chain(self.verifies.then_some("verify"));
+            .chain(self.verifies.then_some("verify"))
+            .chain(self.can_sample.then_some("sampling"));
         let board = board.map(|feature| format!("barebench-boards/{feature}"));
         let features = (defaults.into_iter().flatten().map(String::from))
             .chain(self.features.iter().cloned())

@@ -29,7 +29,8 @@ pub(crate) struct MakeImage {
 }
 
 impl MakeImage {
-    pub(crate) fn run(self) -> Result<bool> {
+    pub(crate) fn run(mut self) -> Result<bool> {
+        self.build.can_sample = self.sample.is_some();
         let destination = self.build.real_destination()?;
         let board = &destination.board;
         let boot_file = board

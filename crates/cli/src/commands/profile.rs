@@ -41,7 +41,8 @@ pub(crate) struct ProfileCommand {
 }
 
 impl ProfileCommand {
-    pub(crate) fn run(self) -> Result<bool> {
+    pub(crate) fn run(mut self) -> Result<bool> {
+        self.build.can_sample = self.sample.is_some();
         if let Some(path) = &self.capture {
             return self.run_on_capture(path);
         }

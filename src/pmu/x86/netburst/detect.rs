@@ -4,6 +4,7 @@ use crate::event::netburst::{Escr, Model};
 use crate::event::x86::Vendor;
 use crate::pmu::x86::Registers;
 use crate::pmu::x86::cpuid::Cpuid;
+use bit_field::BitField;
 
 const MISC_ENABLE: u32 = 0x1a0;
 const MONITORING_AVAILABLE: u64 = 1 << 7;
@@ -39,10 +40,10 @@ fn holds_a_selector(registers: impl Registers) -> bool {
 /// Leaf 1 counts a package's threads, so a Pentium D's two cores look like siblings there.
 fn threads_per_core(cpuid: Cpuid<impl Registers>) -> u32 {
     let [_, ebx, _, edx] = cpuid.leaf(1, 0);
-    let threads = if edx >> 28 & 1 == 0 {
+    let threads = if !edx.get_bit(28) {
         1
     } else {
-        ebx >> 16 & 0xff
+        ebx.get_bits(16..24)
     };
     threads / ((cpuid.leaf(4, 0)[0] >> 26) + 1)
 }

@@ -1,5 +1,6 @@
 //! Empties the caches by set and way.
 
+use bit_field::BitField;
 use super::cpu;
 
 /// The shape of one data cache.
@@ -13,8 +14,8 @@ impl Geometry {
     /// Decodes CCSIDR in its 32-bit layout.
     pub(super) fn from_ccsidr(ccsidr: usize) -> Self {
         Self {
-            sets: (ccsidr >> 13 & 0x7fff) + 1,
-            ways: (ccsidr >> 3 & 0x3ff) as u32 + 1,
+            sets: ccsidr.get_bits(13..28) + 1,
+            ways: ccsidr.get_bits(3..13) as u32 + 1,
             line_shift: (ccsidr & 7) + 4,
         }
     }
@@ -23,7 +24,7 @@ impl Geometry {
 pub(crate) fn evict() {
     const HOLDS_DATA: usize = 2;
     let clidr = cpu::cache_levels();
-    let coherent_from = clidr >> 24 & 7;
+    let coherent_from = clidr.get_bits(24..27);
     for level in (0..coherent_from).filter(|level| clidr >> (3 * level) & 7 >= HOLDS_DATA) {
         let cache = cpu::data_cache(level);
         // The way stands in the top bits of a 32-bit word.

@@ -1,5 +1,6 @@
 //! The level 1 caches of a Cortex-M7, M55 or M85, if the board has turned them on.
 
+use bit_field::BitField;
 use super::{barrier, register};
 use crate::kernel::Register;
 
@@ -18,7 +19,7 @@ pub(crate) fn evict() {
         CSSELR.write(0);
         barrier();
         let shape = CCSIDR.read();
-        let (last_set, last_way) = (shape >> 13 & 0x7fff, shape >> 3 & 0x3ff);
+        let (last_set, last_way) = (shape.get_bits(13..28), shape.get_bits(3..13));
         for way in 0..=last_way {
             // The way stands in the top bits, and the set above those of a 32-byte line.
             let way = way.unbounded_shl(last_way.leading_zeros());

@@ -8,6 +8,7 @@ mod mpu;
 
 pub(crate) use caches::evict as evict_caches;
 
+use bit_field::BitField;
 use crate::kernel::{self, Register};
 use core::arch::{asm, global_asm};
 
@@ -76,7 +77,7 @@ global_asm!(
 
 /// ARMv6-M and ARMv8-M Baseline have no FPU, and no register that tells faults apart.
 fn is_baseline() -> bool {
-    CPUID.read() >> 16 & 15 == 0xc
+    CPUID.read().get_bits(16..20) == 0xc
 }
 
 /// Lets a change to the core's settings take effect.

@@ -1,5 +1,6 @@
 //! Makes a null pointer and a stack overflow fault, where the core has a memory protection unit.
 
+use bit_field::BitField;
 use super::{CPUID, barrier, register};
 use crate::kernel::Register;
 use core::ops::Range;
@@ -18,13 +19,13 @@ const SMALLEST_REGION: usize = 256;
 
 /// Each range's size is a power of two, and it is aligned to that.
 pub(super) fn forbid(ranges: [Range<usize>; 2]) {
-    let regions = TYPE.read() >> 8 & 0xff;
+    let regions = TYPE.read().get_bits(8..16);
     // A board that has set the unit up keeps its own regions.
     if regions < 4 || CONTROL.read() & ON != 0 {
         return;
     }
     // The parts of ARMv8-M are numbered from 0xd20.
-    let is_v8 = CPUID.read() >> 4 & 0xfff >= 0xd20;
+    let is_v8 = CPUID.read().get_bits(4..16) >= 0xd20;
     let ranges = ranges.iter().filter(|it| it.len() >= SMALLEST_REGION);
     for (number, range) in (0..).step_by(2).zip(ranges) {
         let (start, end) = (range.start as u32, range.end as u32);

@@ -1,5 +1,6 @@
 //! The service-call logical processor's ASCII console, which passes any bytes.
 
+use bit_field::BitField;
 use super::{PSW_64_BIT, PSW_WAIT, Psw};
 use core::arch::{asm, naked_asm};
 
@@ -58,7 +59,7 @@ fn call(command: u32, parts: &[&[u8]]) {
                 command = inout(reg) command => mask, block = in(reg) block.as_mut_ptr(),
                 options(nostack),
             );
-            match mask >> 28 & 3 {
+            match mask.get_bits(28..30) {
                 0 => return await_service_signal(),
                 BUSY => {}
                 _ => return,

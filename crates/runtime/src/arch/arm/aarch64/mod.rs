@@ -1,5 +1,6 @@
 //! An AArch64 core, at whichever exception level it was entered.
 
+use bit_field::BitField;
 use super::caches::Geometry;
 use crate::failure::{self, Trap};
 use crate::kernel::paging::{Format, Level, Memory};
@@ -36,7 +37,7 @@ extern "C" fn irq() {
 extern "C" fn fault(kind: usize, link: usize) -> ! {
     let syndrome = read!(own "esr");
     let misaligned = syndrome & 0x3f == 0x21;
-    let (name, has_address) = match (kind, syndrome >> 26 & 0x3f) {
+    let (name, has_address) = match (kind, syndrome.get_bits(26..32)) {
         (2, _) => ("unexpected fast interrupt", false),
         (3, _) => ("system error", false),
         (_, 0x00) => ("undefined instruction", false),
@@ -149,13 +150,13 @@ pub(super) fn data_cache(level: usize) -> Geometry {
     unsafe { asm!("msr csselr_el1, {}", "isb", in(reg) level << 1, options(nostack)) };
     let ccsidr = read!("ccsidr_el1");
     let narrow = Geometry::from_ccsidr(ccsidr);
-    let has_ccidx = read!("id_aa64mmfr2_el1") >> 20 & 0xf != 0;
+    let has_ccidx = read!("id_aa64mmfr2_el1").get_bits(20..24) != 0;
     if !has_ccidx {
         return narrow;
     }
     Geometry {
-        sets: (ccsidr >> 32 & 0xff_ffff) + 1,
-        ways: (ccsidr >> 3 & 0x1f_ffff) as u32 + 1,
+        sets: ccsidr.get_bits(32..56) + 1,
+        ways: ccsidr.get_bits(3..24) as u32 + 1,
         ..narrow
     }
 }

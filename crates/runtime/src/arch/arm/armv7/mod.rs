@@ -1,5 +1,6 @@
 //! An ARMv7-A core in Supervisor mode, secure or not.
 
+use bit_field::BitField;
 use super::caches::Geometry;
 use crate::failure::{self, Trap};
 use crate::kernel::paging::{Format, Level, Memory};
@@ -27,7 +28,7 @@ macro_rules! read {
 /// The highest exception level that the core has.
 pub fn highest_level() -> usize {
     let id_pfr1 = read!(0, "c0, c1, 1");
-    match (id_pfr1 >> 4 & 0xf, id_pfr1 >> 12 & 0xf) {
+    match (id_pfr1.get_bits(4..8), id_pfr1.get_bits(12..16)) {
         (0, 0) => 1,
         (0, _) => 2,
         _ => 3,

@@ -1,5 +1,7 @@
 //! The manual: its tutorial works as written, and its links lead somewhere.
 
+mod code;
+
 use crate::support::{Ran, Scratch, root, tool};
 use std::fs;
 use std::path::{Path, PathBuf};
