@@ -125,9 +125,15 @@ fn with_qemu_counts_cycles_profiles_leaks_and_hangs_are_as_on_linux() {
     let run = "run sorts divides --board armv7-virt,cortex-m4 --format bencher";
     assert!(both(folder, run, 0).stdout.contains("cycles"));
     let profile = "profile sorts --board cortex-m4 --format json";
-    assert!(both(folder, profile, 0).stdout.contains("insertion_sort"));
+    assert!(both(folder, profile, 0).stdout.contains("bare::sorts"));
     let leaks = "leaks --board cortex-m4 --secrets 16";
     assert!(both(folder, leaks, 1).stdout.contains("udiv"));
+    // Two vectors, then `nop; nop; wfi`. Only the trace's time limit can notice that sleep.
+    let firmware = [0, 0x10, 0, 0x20, 9, 0, 0, 0, 0, 0xbf, 0, 0xbf, 0x30, 0xbf];
+    fs::write(folder.join("raw.bin"), firmware).unwrap();
+    let measure = "measure raw.bin --board cortex-m3 --from 0x8 --to 0xc --format bencher";
+    let measured = both(folder, measure, 0);
+    assert!(measured.stdout.contains("instructions") && !measured.stderr.contains("--timeout"));
     let hung = cargo(folder, "barebench run hangs --board cortex-m4 --timeout 3").exits(1);
     assert!(hung.stderr.contains("in bare::hangs"), "{}", hung.stderr);
 }
