@@ -64,20 +64,6 @@ macro_rules! selector_event {
                     counters: self.counters,
                 }
             }
-
-            /// The typed form of a native event of this family.
-            #[doc(hidden)]
-            pub const fn from_event(event: Event) -> Option<Self> {
-                match event.what {
-                    What::Native { family: Family::$family, config, extra } => Some(Self {
-                        config,
-                        extra,
-                        levels: event.levels,
-                        counters: event.counters,
-                    }),
-                    _ => None,
-                }
-            }
         }
 
         impl From<$name> for Event {
