@@ -13,8 +13,9 @@ from libpfm import Libpfm
 
 ROOT = Path(__file__).resolve().parents[2]
 EXCEPTIONS = ROOT / "tests/crosscheck/exceptions.txt"
-# The catalog for AMD families that have none of their own is not one of libpfm4's PMUs.
-PMUS = sorted(t.stem for t in (ROOT / "events/x86").glob("*.events") if t.stem != "amd64")
+TABLES = (ROOT / "events/x86").glob("*.events")
+# libpfm4 lacks the later cores, and has no PMU for the AMD families that have no catalog of their own.
+PMUS = sorted(t.stem for t in TABLES if "@origin Debian's libpfm4" in t.read_text() and t.stem != "amd64")
 
 # Each is tried on one event of each PMU. libpfm4 refuses those that the PMU lacks.
 MODIFIERS = "u k u:k e e:c=1 i i:c=1 c=2 c=255 u:e:i:c=3 t h g u:k:h o cmpl thr=0 thr=15 u:e:cmpl:thr=7"
