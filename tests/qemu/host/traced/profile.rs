@@ -166,7 +166,8 @@ fn the_arm_sampler_makes_a_profile() {
 #[test]
 fn so_does_a_capture_of_it() {
     let board = "aarch64-virt";
-    let image = build_kernel(board, &["--bench=traced", "--features=traced"]);
+    let features = "--features=traced,barebench-boards/sampling";
+    let image = build_kernel(board, &["--bench=traced", features]);
     let mut bytes = std::fs::read(&image).unwrap();
     let elf = object::File::parse(&*bytes).unwrap();
     let symbol = elf.symbol_by_name(OPTIONS_SYMBOL).unwrap();
