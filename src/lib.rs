@@ -35,6 +35,7 @@ mod listing;
 #[doc(hidden)]
 pub mod plan;
 pub mod pmu;
+mod span;
 
 pub use event::{Event, Generic, Levels};
 #[cfg(feature = "names")]

@@ -18,7 +18,8 @@ pub struct Secret {
 
 impl Secret {
     /// `seed` is the number of a secret, or else stands for a random one.
-    pub(super) fn new(seed: u64) -> Self {
+    #[doc(hidden)]
+    pub fn new(seed: u64) -> Self {
         Self {
             pattern: u32::try_from(seed).map_or(Pattern::Random, Pattern::of),
             key: mixed(seed),

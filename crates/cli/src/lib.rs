@@ -27,9 +27,12 @@ mod verification;
 
 pub use runner::qemu_command_line;
 
-use clap::Parser;
+use clap::{CommandFactory, FromArgMatches, Parser};
 use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
+
+const STANDALONE: &str = "barebench";
 
 /// `cargo bench` for code that runs without an operating system
 #[derive(Parser)]
@@ -46,6 +49,11 @@ struct Cli {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
+    // The archive for those who have no Rust has the same program under this name.
+    let is_standalone = arguments
+        .first()
+        .and_then(|program| Path::new(program).file_stem())
+        .is_some_and(|name| name == STANDALONE);
     // Cargo repeats the subcommand's name.
     if arguments.get(1).is_some_and(|first| first == "barebench") {
         arguments.remove(1);
@@ -55,7 +63,12 @@ pub fn main() -> ExitCode {
     } else if cargo::wrapper::is_asked_for(&arguments) {
         cargo::wrapper::compile(&arguments[1..])
     } else {
-        Cli::parse_from(arguments).command.run()
+        let mut parser = Cli::command();
+        if is_standalone {
+            parser = parser.name(STANDALONE).bin_name(STANDALONE);
+        }
+        let cli = Cli::from_arg_matches(&parser.get_matches_from(arguments));
+        cli.unwrap_or_else(|error| error.exit()).command.run()
     };
     match outcome {
         Ok(true) => ExitCode::SUCCESS,

@@ -213,6 +213,46 @@ mod unix {
         }
     }
 
+    /// A way to type on a console that QEMU writes to its stdout. Here its stdin is taken, so this is a named pipe.
+    pub(crate) struct Keyboard {
+        folder: tempfile::TempDir,
+        pipe: File,
+    }
+
+    impl Keyboard {
+        pub(crate) fn new() -> io::Result<Self> {
+            let folder = tempfile::tempdir()?;
+            let input = folder.path().join("console.in");
+            let path = std::ffi::CString::new(input.as_os_str().as_encoded_bytes())?;
+            // SAFETY: the path ends in a zero.
+            if unsafe { libc::mkfifo(path.as_ptr(), 0o600) } != 0 {
+                return Err(io::Error::last_os_error());
+            }
+            std::os::unix::fs::symlink("/dev/stdout", folder.path().join("console.out"))?;
+            Ok(Self {
+                pipe: File::options().read(true).write(true).open(input)?,
+                folder,
+            })
+        }
+
+        /// The kind of QEMU's character device that is the console.
+        pub(crate) fn qemu_device(&self) -> String {
+            format!(
+                "pipe,path={}",
+                self.folder
+                    .path()
+                    .join("console")
+                    .display()
+                    .to_string()
+                    .replace(',', ",,")
+            )
+        }
+
+        pub(crate) fn type_in(&mut self, bytes: &[u8], _qemu: &mut Child) -> io::Result<()> {
+            io::Write::write_all(&mut self.pipe, bytes)
+        }
+    }
+
     /// This command's stdin, unbuffered, and whether it is a saved file.
     pub(crate) fn stdin() -> io::Result<(File, bool)> {
         let stdin = File::from(io::stdin().as_fd().try_clone_to_owned()?);
@@ -348,6 +388,24 @@ mod windows {
                 self.socket = Some(BufReader::new(socket));
             }
             self.socket.as_mut()
+        }
+    }
+
+    /// A way to type on a console that QEMU writes to its stdout. Here that is its stdin.
+    pub(crate) struct Keyboard;
+
+    impl Keyboard {
+        pub(crate) fn new() -> io::Result<Self> {
+            Ok(Self)
+        }
+
+        /// The kind of QEMU's character device that is the console.
+        pub(crate) fn qemu_device(&self) -> String {
+            QEMU_STDOUT.to_owned()
+        }
+
+        pub(crate) fn type_in(&mut self, bytes: &[u8], qemu: &mut Child) -> io::Result<()> {
+            io::Write::write_all(qemu.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?, bytes)
         }
     }
 

@@ -6,7 +6,7 @@ use crate::fault::{Fault, Trap, Use};
 use crate::memory::{Kind, Place};
 use crate::op::{ALWAYS, Op, PC, Product, Register, SP, Three};
 use barebench_timing::EffectKind;
-use barebench_trace::tap::{Operand, Tap};
+use barebench_trace::tap::{Destination, Operand, Tap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// An interrupt waits for the end of a block, so none has more instructions.
@@ -25,6 +25,42 @@ pub(crate) struct Instruction {
     needs_care: bool,
     /// The registers that decide its time, or that a tracer wants.
     operands: Box<[Operand]>,
+    errands: Option<Box<Errands>>,
+}
+
+/// What a tracer wants done before an instruction.
+struct Errands {
+    /// The register whose value sets a call apart.
+    key: Option<Register>,
+    /// What is written into memory, the first time.
+    plants: Vec<(Destination, Vec<u8>)>,
+}
+
+impl Errands {
+    fn at(address: u32, tap: &Tap) -> Option<Box<Self>> {
+        let (key, plants) = (tap.key_at(address), tap.plants_at(address));
+        (key.is_some() || !plants.is_empty()).then(|| Self { key, plants }.into())
+    }
+
+    #[cold]
+    fn run(&self, core: &mut Core) {
+        if let Some(register) = self.key {
+            core.note(EffectKind::Register, core.registers.get(register).into());
+        }
+        if self.plants.is_empty() || std::mem::replace(&mut core.has_planted, true) {
+            return;
+        }
+        for (destination, bytes) in &self.plants {
+            let address = match *destination {
+                Destination::At(address) => address,
+                Destination::Behind(register) => core.registers.get(register),
+            };
+            if let Some(room) = core.memory.from(address).get_mut(..bytes.len()) {
+                room.copy_from_slice(bytes);
+                core.note(EffectKind::Register, address.into());
+            }
+        }
+    }
 }
 
 pub(crate) struct Block {
@@ -92,6 +128,9 @@ impl Block {
         let is_in_it_block = instruction.it_state != 0;
         if self.notes_stack_pointer {
             core.note(EffectKind::StackPointer, core.registers.get(SP).into());
+        }
+        if let Some(errands) = &instruction.errands {
+            errands.run(core);
         }
         if !core.registers.flags.meet(instruction.condition) {
             // Where a branch goes on shows that it was not taken, unless it would lead there too.
@@ -305,8 +344,12 @@ impl Blocks {
                 _ => encoding.own_condition().unwrap_or(ALWAYS),
             };
             let operands = self.operands(op, address);
-            let needs_care =
-                condition != ALWAYS || it_state != 0 || !operands.is_empty() || notes_stack_pointer;
+            let errands = self.tap.as_ref().and_then(|tap| Errands::at(address, tap));
+            let needs_care = errands.is_some()
+                || condition != ALWAYS
+                || it_state != 0
+                || !operands.is_empty()
+                || notes_stack_pointer;
             instructions.push(Instruction {
                 op,
                 address,
@@ -314,6 +357,7 @@ impl Blocks {
                 condition,
                 needs_care,
                 operands,
+                errands,
             });
             length += if second.is_some() { 4 } else { 2 };
             it_state = match op {

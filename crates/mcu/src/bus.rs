@@ -53,6 +53,8 @@ pub(crate) struct Core {
     pub(crate) needs_attention: bool,
     /// The flash has been written, so that decoded blocks may be out of date.
     pub(crate) has_changed_flash: bool,
+    /// A tracer's secret has been written into its memory.
+    pub(crate) has_planted: bool,
     /// While it is `Some`: the place and the former value of each byte that has been written.
     pub(crate) journal: Option<Vec<(usize, u8)>>,
     pages: Box<[Page; PAGES]>,
@@ -84,6 +86,7 @@ impl Core {
             may_use_devices: false,
             needs_attention: true,
             has_changed_flash: false,
+            has_planted: false,
             journal: None,
             pages: Box::new([NO_PAGE; PAGES]),
             waives_privilege: false,

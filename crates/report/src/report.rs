@@ -205,31 +205,43 @@ impl<'a> Board<'a> {
         let mut unmatched: HashMap<Key<'_>, _> =
             earlier.iter().map(|&old| (old.1.key(), old)).collect();
         let (mut unlike, mut incomparable) = (BTreeSet::new(), BTreeSet::new());
-        let line = |entry: &'a Entry| {
-            let before = unmatched.remove(&entry.key()).map(|(setup, before)| {
-                unlike.extend(setup.differences(&now.setup));
-                incomparable.extend(setup.other_machine(&now.setup));
-                let unlikeness = |new: &Figure| new.unlikeness_to(before.figure(&new.event)?);
-                let is_gated = |new: &&Figure| limits.of(entry, new).is_some();
-                unlike.extend(entry.figures.iter().filter_map(unlikeness));
-                incomparable.extend(entry.figures.iter().filter(is_gated).filter_map(unlikeness));
-                if before.is_disturbed() && !entry.is_disturbed() {
-                    unlike.insert("it was measured on a busy core".into());
+        let line =
+            |entry: &'a Entry| {
+                // An image's name may change with each version, so the latest of any other image stands in.
+                let of_other_image = || {
+                    let is_same = |(setup, old): &(&Setup, &Entry)| {
+                        old.name == entry.name && setup.is_of_image() && now.setup.is_of_image()
+                    };
+                    earlier.iter().copied().rfind(is_same)
+                };
+                let before = unmatched.remove(&entry.key()).or_else(of_other_image).map(
+                    |(setup, before)| {
+                        unlike.extend(setup.differences(&now.setup));
+                        incomparable.extend(setup.other_machine(&now.setup));
+                        let unlikeness =
+                            |new: &Figure| new.unlikeness_to(before.figure(&new.event)?);
+                        let is_gated = |new: &&Figure| limits.of(entry, new).is_some();
+                        unlike.extend(entry.figures.iter().filter_map(unlikeness));
+                        incomparable
+                            .extend(entry.figures.iter().filter(is_gated).filter_map(unlikeness));
+                        if before.is_disturbed() && !entry.is_disturbed() {
+                            unlike.insert("it was measured on a busy core".into());
+                        }
+                        before
+                    },
+                );
+                let compare = |figure: &'a Figure| {
+                    let old = before.and_then(|before| before.figure(&figure.event));
+                    let limit = limits.of(entry, figure);
+                    let change = stored.and_then(|_| Change::of(old, figure, &now.setup, limit));
+                    (figure, change)
+                };
+                Line {
+                    entry,
+                    figures: entry.figures.iter().map(compare).collect(),
+                    before,
                 }
-                before
-            });
-            let compare = |figure: &'a Figure| {
-                let old = before.and_then(|before| before.figure(&figure.event));
-                let limit = limits.of(entry, figure);
-                let change = stored.and_then(|_| Change::of(old, figure, &now.setup, limit));
-                (figure, change)
             };
-            Line {
-                entry,
-                figures: entry.figures.iter().map(compare).collect(),
-                before,
-            }
-        };
         let lines = now.benchmarks.iter().map(line).collect();
         let is_removed = |old: &&Entry| unmatched.contains_key(&old.key()) && now.covers(old);
         unlike.extend(incomparable.iter().cloned());

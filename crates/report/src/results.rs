@@ -215,6 +215,11 @@ impl Setup {
         changed.chain(state).chain(flags).collect()
     }
 
+    /// Whether it is of an image that barebench has not built, and that has no harness.
+    pub(crate) fn is_of_image(&self) -> bool {
+        self.target.is_empty() && self.compiler.is_empty() && self.emulator.is_some()
+    }
+
     /// The board's name in a report. Cold and warm runs are separate measurements.
     pub(crate) fn label(&self) -> String {
         let cold = if self.cold { " (cold)" } else { "" };

@@ -26,6 +26,8 @@ pub enum EffectKind {
     Skipped,
     /// The value is the stack pointer that it found.
     StackPointer,
+    /// The value is that of a register which sets its calls apart, or the address at which a secret was written before it.
+    Register,
     /// The value is the cycles that it took on a core's RTL.
     Took,
     /// It read a device's register whose value was guessed, to end a wait. The value is the address.

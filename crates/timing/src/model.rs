@@ -157,6 +157,7 @@ impl Model {
                 EffectKind::Operands => self.time_of(pass, effect.place, effect.value),
                 EffectKind::Skipped => 0,
                 EffectKind::StackPointer
+                | EffectKind::Register
                 | EffectKind::Took
                 | EffectKind::Guessed
                 | EffectKind::FlashSettings => continue,

@@ -36,10 +36,18 @@ pub(crate) struct Array<T> {
 }
 
 impl<T> Array<T> {
+    /// One that may only be read, and only while `items` last.
+    pub(crate) fn of(items: &[T]) -> Self {
+        Self {
+            data: items.as_ptr(),
+            length: items.len() as c_uint,
+        }
+    }
+
     pub(crate) fn items(&self) -> &[T] {
         match self.length {
             0 => &[],
-            // SAFETY: only GLib makes arrays, and it keeps `length` items at `data`.
+            // SAFETY: whoever has made the array keeps `length` items at `data`.
             length => unsafe { std::slice::from_raw_parts(self.data, length as usize) },
         }
     }
@@ -57,6 +65,8 @@ impl<T> Array<T> {
 /// The functions that every QEMU has. They are looked up by name, as a library for Windows cannot
 /// be linked against a program whose name is not known.
 pub(crate) struct Interface {
+    /// Soon drops every callback and all translated code, and then calls back.
+    pub(crate) reset: unsafe extern "C" fn(plugin: u64, OnExit, data: *const c_void),
     pub(crate) register_atexit_cb: unsafe extern "C" fn(plugin: u64, OnExit, data: *const c_void),
     /// Before [`WITHOUT_ID`] it ignores `data`.
     pub(crate) register_vcpu_tb_trans_cb:
@@ -86,6 +96,7 @@ impl Interface {
         // SAFETY: each field has the type of the function that it is named after.
         unsafe {
             Some(Self {
+                reset: function(c"qemu_plugin_reset")?,
                 register_atexit_cb: function(c"qemu_plugin_register_atexit_cb")?,
                 register_vcpu_tb_trans_cb: function(c"qemu_plugin_register_vcpu_tb_trans_cb")?,
                 tb_n_insns: function(c"qemu_plugin_tb_n_insns")?,

@@ -139,6 +139,19 @@ impl Debugger {
             unsafe { (self.peek)(*self.running, address, into.as_mut_ptr(), into.len(), false) };
         (status == 0).then_some(())
     }
+
+    pub(crate) fn store(&self, address: u64, bytes: &[u8]) {
+        // SAFETY: this is a callback of the running core, and for a write QEMU only reads the bytes.
+        unsafe {
+            (self.peek)(
+                *self.running,
+                address,
+                bytes.as_ptr().cast_mut(),
+                bytes.len(),
+                true,
+            )
+        };
+    }
 }
 
 /// The debugger's accessors for most FPUs are private, but the monitor's dump of a CPU has them.

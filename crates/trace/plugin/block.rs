@@ -33,6 +33,10 @@ pub(crate) struct Block {
     pub(crate) vector: Option<Vector>,
     pub(crate) may_change_stacks: bool,
     pub(crate) sleeps: bool,
+    /// The stack pointer is sent as it starts. A thread may leave from it, in a trace that has not seen every thread.
+    pub(crate) tells_stack_pointer: bool,
+    /// Its last instruction is a jump to itself.
+    pub(crate) halts: bool,
 }
 
 /// An instruction that needs a callback before it runs.
@@ -47,6 +51,10 @@ pub(crate) struct Watched {
     /// The register from which it sets the base of the vectors, and whether for RISC-V's supervisor.
     pub(crate) vector_base: Option<(Found, bool)>,
     pub(crate) block_move: Option<BlockMove>,
+    /// The register that sets its calls apart, and the bits of that which do.
+    pub(crate) key: Option<(Found, u64)>,
+    /// Its address, if anything is to be planted before it.
+    pub(crate) plants_at: Option<u64>,
 }
 
 /// What is wanted of an instruction's accesses, beside their addresses.
@@ -65,6 +73,18 @@ pub(crate) enum Wanted {
 pub(crate) struct Callbacks {
     pub(crate) before: Option<Watched>,
     pub(crate) on_access: Option<Wanted>,
+}
+
+impl Callbacks {
+    /// Keeps what must be known even of code that is not traced: where it has put the vectors.
+    pub(crate) fn keep_only_vectors(&mut self) {
+        let vector_base = self.before.take().and_then(|watched| watched.vector_base);
+        self.before = vector_base.map(|base| Watched {
+            vector_base: Some(base),
+            ..Watched::default()
+        });
+        self.on_access.take_if(|wanted| *wanted != Wanted::Gates);
+    }
 }
 
 impl Block {
@@ -108,6 +128,14 @@ impl Block {
                 condition: conditions
                     .as_mut()
                     .and_then(|conditions| conditions.next(bytes)),
+                key: registers
+                    .zip(settings.keys.iter().find(|key| key.address == at))
+                    .map(|(registers, key)| (registers.find(&key.register), key.mask)),
+                plants_at: settings
+                    .plants
+                    .iter()
+                    .any(|plant| plant.address == at)
+                    .then_some(at),
                 ..Watched::default()
             };
             // That it makes none tells the host that it was skipped, if nothing else can.
@@ -146,6 +174,13 @@ impl Block {
             vector: first.and_then(|(registers, &first)| vectors.at(address, first, registers)),
             may_change_stacks: opcodes.iter().any(|opcode| opcode.may_change_stacks()),
             sleeps: opcodes.last().is_some_and(|opcode| opcode.sleeps()),
+            tells_stack_pointer: !settings.starts.is_empty()
+                && opcodes
+                    .iter()
+                    .any(|opcode| opcode.may_change_stacks() || opcode.is_system_call()),
+            halts: opcodes
+                .last()
+                .is_some_and(|opcode| opcode.jumps_to_itself()),
             text: Text {
                 address,
                 is_thumb,
@@ -158,7 +193,11 @@ impl Block {
 
     /// Whether each of its runs needs more than its word sent.
     pub(crate) fn is_special(&self) -> bool {
-        self.is_in_handler || self.vector.is_some() || self.may_change_stacks || self.sleeps
+        self.is_in_handler
+            || self.vector.is_some()
+            || self.may_change_stacks
+            || self.sleeps
+            || self.tells_stack_pointer
     }
 }
 
@@ -196,5 +235,7 @@ impl Watched {
             || self.wants_stack_pointer
             || self.vector_base.is_some()
             || self.block_move.is_some()
+            || self.key.is_some()
+            || self.plants_at.is_some()
     }
 }

@@ -10,6 +10,7 @@ mod before_9;
 mod block;
 mod cores;
 mod cortex_m;
+mod faults;
 mod opcodes;
 mod os;
 mod output;
@@ -24,17 +25,19 @@ mod settings;
 mod vectors;
 
 use abi::Handle;
-use block::Block;
+use block::{Block, Callbacks};
 use progress::Progress;
 use recorder::{Recorder, Site};
 use settings::Settings;
 use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicI32, Ordering::Relaxed};
+use std::sync::atomic::{AtomicI32, AtomicU64, Ordering::Relaxed};
 
 static mut RECORDER: MaybeUninit<Recorder> = MaybeUninit::uninit();
 /// The version of the interface that this QEMU has.
 static INTERFACE: AtomicI32 = AtomicI32::new(0);
+/// The number that QEMU knows this plugin by.
+static ID: AtomicU64 = AtomicU64::new(0);
 
 /// # Safety
 /// The caller is one of the plugin's callbacks, and calls this once. Those are registered after the
@@ -75,14 +78,42 @@ unsafe extern "C" fn qemu_plugin_install(
         return 1;
     };
     INTERFACE.store(emulator.version, Relaxed);
-    // SAFETY: QEMU installs a plugin once, before any core runs, and `id` is this plugin's.
+    ID.store(id, Relaxed);
+    // SAFETY: QEMU installs a plugin once, before any core runs. It aborts on the cores' thread, and outside
+    // any callback, when a core locks up.
     unsafe {
         (&raw mut RECORDER).write(MaybeUninit::new(made));
-        let qemu = &recorder().qemu;
-        (qemu.register_vcpu_tb_trans_cb)(id, on_translate, std::ptr::null());
-        (qemu.register_atexit_cb)(id, on_exit, std::ptr::null());
+        register();
+        os::on_abort(on_abort);
     }
     0
+}
+
+/// # Safety
+/// The recorder has been made, and the caller is a callback that does not hold it.
+unsafe fn register() {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let qemu = &recorder().qemu;
+        (qemu.register_vcpu_tb_trans_cb)(ID.load(Relaxed), on_translate, std::ptr::null());
+        (qemu.register_atexit_cb)(ID.load(Relaxed), on_exit, std::ptr::null());
+    }
+}
+
+/// QEMU has dropped the code that it translated while nothing was traced.
+unsafe extern "C" fn on_wake() {
+    // SAFETY: this is a callback.
+    unsafe {
+        recorder().make_registers_current();
+        register();
+    }
+}
+
+unsafe extern "C" fn on_abort(_: c_int) {
+    // SAFETY: see `qemu_plugin_install`.
+    let recorder = unsafe { recorder() };
+    recorder.explain_lockup();
+    recorder.finish();
 }
 
 unsafe extern "C" fn on_exit() {
@@ -122,23 +153,31 @@ unsafe extern "C" fn on_translate(first: Handle, second: Handle) {
             (qemu.insn_vaddr)(first),
             handles.iter().map(bytes_of).collect(),
         );
-        let (block, callbacks) = recorder.translate(address, instructions, version);
-        let (block, qemu): (&'static Block, _) = (Box::leak(Box::new(block)), &recorder.qemu);
-
-        // Any block may follow a change of stacks. It costs little, as QEMU has just stored every register.
-        (qemu.register_vcpu_tb_exec_cb)(
-            translation,
-            match recorder.several_cores {
-                Some(_) => on_block_of_any_core,
-                None => on_block,
-            },
-            abi::READS_REGISTERS,
-            std::ptr::from_ref(block).cast(),
-        );
-        for &exit in &block.exits {
-            recorder
-                .counters
-                .count_before(handles[usize::from(exit) + 1]);
+        let (block, mut callbacks) = recorder.translate(address, instructions, version);
+        let block: &'static Block = Box::leak(Box::new(block));
+        if recorder.wakes_at(block) {
+            // The core leaves the block before its first instruction, to do this.
+            (recorder.qemu.reset)(ID.load(Relaxed), on_wake, std::ptr::null());
+        }
+        let qemu = &recorder.qemu;
+        if recorder.is_dormant {
+            callbacks.iter_mut().for_each(Callbacks::keep_only_vectors);
+        } else {
+            // Any block may follow a change of stacks. It costs little, as QEMU has just stored every register.
+            (qemu.register_vcpu_tb_exec_cb)(
+                translation,
+                match recorder.several_cores {
+                    Some(_) => on_block_of_any_core,
+                    None => on_block,
+                },
+                abi::READS_REGISTERS,
+                std::ptr::from_ref(block).cast(),
+            );
+            for &exit in &block.exits {
+                recorder
+                    .counters
+                    .count_before(handles[usize::from(exit) + 1]);
+            }
         }
         for ((place, &handle), callbacks) in (0..).zip(&handles).zip(callbacks) {
             if let Some(watched) = callbacks.before {

@@ -141,6 +141,11 @@ impl<'a> Opcode<'a> {
                     operands >> 3 & 7 == 4
                 }
                 [0x48, 0x8d, 0x25, ..] => true,
+                // The same with 32 bits: IRET, and MOV ESP from EBP, from another register or from memory.
+                [0xcf] => true,
+                [0x89, 0xec] | [0x8b, 0xe5] => false,
+                [0x89, operands] => operands & 0xc7 == 0xc4,
+                [0x8b, operands, ..] => operands >> 3 & 7 == 4,
                 _ => false,
             },
             Self::S390x(bytes) => match *bytes {
@@ -195,6 +200,45 @@ impl<'a> Opcode<'a> {
                 | Self::Riscv32(0x1050_0073)
                 | Self::X86_64([0xf4])
         )
+    }
+
+    /// Whether it calls a more privileged level.
+    pub(crate) fn is_system_call(self) -> bool {
+        match self {
+            Self::Thumb16(half) => half >> 8 == 0xdf,
+            Self::Arm(word) => word >> 24 & 0xf == 0xf,
+            Self::Aarch64(word) => word & 0xffe0_001c == 0xd400_0000,
+            _ => matches!(
+                self,
+                Self::Riscv32(0x73)
+                    | Self::X86_64([0xcd, _] | [0x0f, 0x05 | 0x34])
+                    | Self::S390x([0x0a, _])
+            ),
+        }
+    }
+
+    pub(crate) fn jumps_to_itself(self) -> bool {
+        matches!(
+            self,
+            Self::Thumb16(0xe7fe)
+                | Self::Arm(0xeaff_fffe)
+                | Self::Aarch64(0x1400_0000)
+                | Self::Riscv16(0xa001)
+                | Self::Riscv32(0x6f)
+                | Self::X86_64([0xeb, 0xfe])
+                | Self::S390x([0xa7, 0xf4, 0, 0])
+        )
+    }
+
+    /// The number of its base register, if it is a load or a store of one of Arm's larger cores.
+    pub(crate) fn base_register(self) -> Option<usize> {
+        match self {
+            Self::Aarch64(word) if word >> 25 & 0b0101 == 0b0100 && word >> 27 & 0b111 != 0b011 => {
+                Some((word >> 5 & 31) as usize)
+            }
+            Self::Arm(word) if matches!(word >> 25 & 7, 2..=4) => Some((word >> 16 & 0xf) as usize),
+            _ => None,
+        }
     }
 
     /// Whether it is one of RISC-V's plain jumps, of which a table of vectors is made.

@@ -33,6 +33,18 @@ pub(crate) use on_load;
 unsafe extern "C" {
     /// Ends the process without running its exit handlers.
     pub(crate) safe fn _exit(status: c_int) -> !;
+
+    fn signal(number: c_int, handler: unsafe extern "C" fn(c_int)) -> usize;
+}
+
+/// Has `abort` call this function before it ends the process.
+///
+/// # Safety
+/// The function is sound wherever the process calls `abort`.
+pub(crate) unsafe fn on_abort(handler: unsafe extern "C" fn(c_int)) {
+    const SIGABRT: c_int = if cfg!(windows) { 22 } else { 6 };
+    // SAFETY: the caller's promise.
+    unsafe { signal(SIGABRT, handler) };
 }
 
 #[cfg(unix)]

@@ -55,6 +55,14 @@ pub(crate) enum Record {
     Skipped { place: u16 },
     /// An instruction found the stack pointer here. It is the first of its block, or that has moved.
     StackPointer { place: u16, address: u64 },
+    /// Before an instruction, a key had this value, or a plant was written at this address.
+    Register { place: u16, value: u64 },
+    /// The exception that a core is taking has this cause, as its family numbers them.
+    Cause { code: u32 },
+    /// It is for this address.
+    BadAddress { address: u64 },
+    /// The core has slept for so many cycles, after the last block.
+    Slept { cycles: u64 },
     /// The block's only instruction took this long on a core's RTL.
     Took { cycles: u32 },
     /// An instruction has read a device's register whose value was guessed.
@@ -161,6 +169,10 @@ impl Record {
             Self::CoresAreMixed => (14, 0, 0, None),
             Self::Guessed { place, address } => (15, place, address, None),
             Self::FlashSettings { place, bits } => (16, place, bits, None),
+            Self::Register { place, value } => (17, place, 0, Some(value)),
+            Self::Cause { code } => (18, 0, code, None),
+            Self::BadAddress { address } => (19, 0, 0, Some(address)),
+            Self::Slept { cycles } => (20, 0, 0, Some(cycles)),
         };
         (
             u64::from(large) << 32 | u64::from(small) << 16 | u64::from(kind) << 8 | OTHER,
@@ -230,6 +242,13 @@ impl Record {
                 place: small,
                 bits: large,
             },
+            17 => Self::Register {
+                place: small,
+                value: second()?,
+            },
+            18 => Self::Cause { code: large },
+            19 => Self::BadAddress { address: second()? },
+            20 => Self::Slept { cycles: second()? },
             _ => return None,
         })
     }

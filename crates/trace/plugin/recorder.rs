@@ -4,12 +4,14 @@ use crate::abi::Interface;
 use crate::before_9::PAGE_BYTES;
 use crate::block::{Block, Callbacks, Text, Wanted, Watched};
 use crate::cortex_m;
+use crate::faults::Report;
+use crate::opcodes::Opcode;
 use crate::os;
 use crate::output::Output;
 use crate::progress::Progress;
-use crate::protocol::{self, FpuFrame, Record};
+use crate::protocol::{self, FpuFrame, Raised, Record};
 use crate::registers::{Found, Registers};
-use crate::settings::{Accesses, Settings};
+use crate::settings::{Accesses, Family, Settings, Target};
 use crate::vectors::{Base, Vectors};
 use std::cell::Cell;
 use std::collections::HashMap;
@@ -76,6 +78,8 @@ pub(crate) struct Recorder {
     /// `None` until a core runs, and for good if QEMU shows no registers.
     usual: Option<Usual>,
     has_started: bool,
+    /// No core has come to any of the settings' starts, so the host hears only what is translated.
+    pub(crate) is_dormant: bool,
     vectors: Vectors,
     numbers: HashMap<Text, u32>,
     running: u32,
@@ -114,6 +118,7 @@ impl Recorder {
             qemu,
             counters,
             vectors: Vectors::new(settings.family),
+            is_dormant: !settings.starts.is_empty(),
             settings,
             usual: None,
             has_started: false,
@@ -160,23 +165,60 @@ impl Recorder {
         let Some(registers) = Registers::new(self.settings.family) else {
             return;
         };
-        if let Some(debugger) = registers.only_debugger() {
-            let mut probed: Vec<_> = self
-                .settings
-                .probes
-                .iter()
-                .map(|probe| probe.address)
-                .collect();
-            probed.dedup_by_key(|address| *address / PAGE_BYTES);
-            probed
-                .into_iter()
-                .for_each(|address| debugger.stop_at(address));
-        }
         self.usual = Some(Usual {
             status: registers.status(),
             stack_pointer: registers.stack_pointer(),
             registers,
         });
+        if !self.is_dormant {
+            self.make_registers_current();
+        }
+    }
+
+    /// Has a QEMU before 9.0 store its registers wherever they are read.
+    pub(crate) fn make_registers_current(&self) {
+        let Settings {
+            probes,
+            keys,
+            plants,
+            ..
+        } = &self.settings;
+        let (of_keys, of_plants) = (
+            keys.iter().map(|key| key.address),
+            plants.iter().map(|plant| plant.address),
+        );
+        let mut addresses: Vec<_> = probes
+            .iter()
+            .map(|probe| probe.address)
+            .chain(of_keys)
+            .chain(of_plants)
+            .collect();
+        addresses.dedup_by_key(|address| *address / PAGE_BYTES);
+        if let Some(debugger) = self
+            .usual
+            .as_ref()
+            .and_then(|usual| usual.registers.only_debugger())
+        {
+            addresses
+                .into_iter()
+                .for_each(|address| debugger.stop_at(address));
+        }
+    }
+
+    /// Whether the trace starts with a block that has just been translated. If it is yet to start, the host is told
+    /// of the block all the same, so that it can find code that has moved.
+    pub(crate) fn wakes_at(&mut self, block: &Block) -> bool {
+        if !self.is_dormant {
+            return false;
+        }
+        let length: usize = block.text.instructions.iter().map(Vec::len).sum();
+        let is_inside = |start: &u64| start.wrapping_sub(block.text.address) < length as u64;
+        // A lone core that has come to rest has ended its boot, and may never go on.
+        let rests = self.core_count == 1 && (block.sleeps || block.halts);
+        self.is_dormant = !rests && !self.settings.starts.iter().any(is_inside);
+        self.number_of(&block.text);
+        self.output.flush();
+        !self.is_dormant
     }
 
     /// A block starts.
@@ -214,6 +256,7 @@ impl Recorder {
     #[inline(never)]
     fn run_with_care(&mut self, core: u32, block: &'static Block) {
         self.end_block();
+        let left_at = self.place_reached();
         if std::mem::replace(&mut self.running, core) != core {
             self.progress = self.counters.of(core);
             self.cores
@@ -227,14 +270,22 @@ impl Recorder {
             block.run.set(protocol::run(self.number_of(&block.text)));
             block.is_plain.set(!block.is_special());
         }
-        self.tell_how_it_was_reached(block);
+        self.tell_how_it_was_reached(block, left_at);
         self.begin(block);
         let is_quiet = !block.is_in_handler && !block.may_change_stacks;
         self.quiet_core = if is_quiet { core } else { NO_CORE };
+        if block.tells_stack_pointer
+            && let Some(address) = self
+                .usual
+                .as_ref()
+                .and_then(|usual| usual.registers.word(&usual.stack_pointer))
+        {
+            self.output.send(Record::StackPointer { place: 0, address });
+        }
         if block.sleeps {
             self.output.send(Record::Idle);
         }
-        // QEMU aborts without a word to a plugin when a core locks up, most likely in new code.
+        // A core that faults for ever, with no code at its vector, most likely begins to in new code.
         if block.sleeps || is_new {
             self.output.flush();
         }
@@ -248,7 +299,9 @@ impl Recorder {
         }
     }
 
-    fn tell_how_it_was_reached(&mut self, block: &Block) {
+    /// `left_at` is the place of the last instruction of the block before it.
+    fn tell_how_it_was_reached(&mut self, block: &Block, left_at: u16) {
+        const FAULTS: std::ops::RangeInclusive<u16> = 3..=7;
         let Some(Usual {
             registers,
             status,
@@ -270,12 +323,24 @@ impl Recorder {
                 cortex_m::fpu_frame(registers)
             };
             self.output.send(Record::Handler { number, fpu });
+            if FAULTS.contains(&number) {
+                Report::of_cortex_m(registers)
+                    .records()
+                    .for_each(|record| self.output.send(record));
+            }
             core.keeps_stack &= number != 0;
         }
         if let Some(vector) = &block.vector {
-            self.output.send(Record::Vector {
-                raised: vector.raised(registers),
-            });
+            let (raised, mut report) = vector.raised(registers);
+            let (family, text) = (self.settings.family, &self.last.text);
+            if let Some(bytes) = text.instructions.get(usize::from(left_at))
+                && raised == Raised::ByCode
+                && matches!(family, Family::Armv7 | Family::Aarch64)
+            {
+                report = Report::of_arm(Opcode::new(family, text.is_thumb, bytes), registers);
+            }
+            report.records().for_each(|record| self.output.send(record));
+            self.output.send(Record::Vector { raised });
         }
         if !std::mem::replace(&mut core.keeps_stack, !block.may_change_stacks)
             && let Some(address) = registers.word(stack_pointer)
@@ -360,6 +425,7 @@ impl Recorder {
             (Wanted::Gates, Some(Usual { registers, .. })) if size == 2 => {
                 self.vectors.load_gates(address, registers)
             }
+            (Wanted::Gates, _) if size == 4 => self.vectors.narrow_gates(),
             (Wanted::Gates, _) => {}
             _ => site.last.set(
                 protocol::near_access_head(site.place, size, is_store)
@@ -380,6 +446,29 @@ impl Recorder {
             && (self.stack_pointer.replace(address) != Some(address) || place == 0)
         {
             output.send(Record::StackPointer { place, address });
+        }
+        if let Some((register, mask)) = &watched.key
+            && let Some(value) = registers.word(register)
+        {
+            output.send(Record::Register {
+                place,
+                value: value & mask,
+            });
+        }
+        if let Some(address) = watched.plants_at {
+            for plant in std::mem::take(&mut self.settings.plants)
+                .into_iter()
+                .filter(|plant| plant.address == address)
+            {
+                let target = match &plant.target {
+                    Target::At(address) => Some(*address),
+                    Target::Behind(register) => registers.word(&registers.find(register)),
+                };
+                if let Some(value) = target.filter(|&target| registers.store(target, &plant.bytes))
+                {
+                    output.send(Record::Register { place, value });
+                }
+            }
         }
         if let Some(condition) = watched.condition
             && let Some(xpsr) = registers.word(&usual.status)
@@ -405,6 +494,19 @@ impl Recorder {
                 .into_iter()
                 .flatten()
                 .for_each(|access| output.send(access));
+        }
+    }
+
+    /// Call it as QEMU aborts, which it does when a Cortex-M locks up.
+    pub(crate) fn explain_lockup(&mut self) {
+        if let Some(usual) = self
+            .usual
+            .as_ref()
+            .filter(|_| self.settings.family == Family::CortexM)
+        {
+            Report::of_cortex_m(&usual.registers)
+                .records()
+                .for_each(|record| self.output.send(record));
         }
     }
 

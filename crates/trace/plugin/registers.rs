@@ -17,6 +17,7 @@ type List = unsafe extern "C" fn() -> *mut Array<Descriptor>;
 type ItemSize = unsafe extern "C" fn(*mut Array<Descriptor>) -> c_uint;
 type Read = unsafe extern "C" fn(register: Handle, to: *mut Array<u8>) -> c_int;
 type Load = unsafe extern "C" fn(at: u64, to: *mut Array<u8>, length: usize) -> bool;
+type Store = unsafe extern "C" fn(at: u64, from: *const Array<u8>) -> bool;
 
 /// A register that has been looked up.
 pub(crate) enum Found {
@@ -146,6 +147,22 @@ impl Registers {
             into.copy_from_slice((*self.bytes).items().get(..into.len())?);
         }
         Some(())
+    }
+
+    /// Writes to the guest's memory, and says whether the bytes are there.
+    pub(crate) fn store(&self, address: u64, bytes: &[u8]) -> bool {
+        // SAFETY: the function has this type wherever it exists, and only reads the array. A core is running.
+        unsafe {
+            match abi::function::<Store>(c"qemu_plugin_write_memory_vaddr") {
+                Some(store) => _ = store(address, &Array::of(bytes)),
+                None => self
+                    .debugger
+                    .iter()
+                    .for_each(|debugger| debugger.store(address, bytes)),
+            }
+        }
+        let mut found = vec![0; bytes.len()];
+        self.load(address, &mut found).is_some() && found == bytes
     }
 }
 

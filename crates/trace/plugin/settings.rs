@@ -67,6 +67,38 @@ pub(crate) struct Settings {
     /// Send each new value of the stack pointer.
     pub(crate) stack_pointer: bool,
     pub(crate) probes: Vec<Probe>,
+    pub(crate) keys: Vec<Key>,
+    pub(crate) plants: Vec<Plant>,
+    /// If there are any, nothing is traced until the code at one of these addresses is about to run.
+    pub(crate) starts: Vec<u64>,
+}
+
+/// A register whose value is wanted before the instruction at an address.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Key {
+    pub(crate) address: u64,
+    pub(crate) register: Register,
+    pub(crate) mask: u64,
+}
+
+/// Bytes that are written to memory before the instruction at an address first runs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Plant {
+    /// That of the instruction.
+    pub address: u64,
+    /// Where they go.
+    pub target: Target,
+    /// There is at least one.
+    pub bytes: Vec<u8>,
+}
+
+/// A place in memory.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Target {
+    /// This address.
+    At(u64),
+    /// The address that this register holds.
+    Behind(Register),
 }
 
 impl Settings {
@@ -75,7 +107,7 @@ impl Settings {
         self.ram.contains(&address) && !self.devices.contains(&address)
     }
 
-    /// A line of numbers, then a line for each probe.
+    /// A line of numbers, then a line for each probe, key, plant and start, with that word first.
     pub(crate) fn encode(&self) -> String {
         let flags = [self.is_thumb, self.conditions, self.stack_pointer];
         let [is_thumb, conditions, stack_pointer] = flags.map(u8::from);
@@ -89,14 +121,32 @@ impl Settings {
             self.devices.end
         );
         for probe in &self.probes {
-            text += &(probe.encode() + "\n");
+            text += &format!("probe {}\n", probe.encode());
+        }
+        for Key {
+            address,
+            register,
+            mask,
+        } in &self.keys
+        {
+            text += &format!(
+                "key {address} {} {} {mask}\n",
+                register.name, register.legacy
+            );
+        }
+        for plant in &self.plants {
+            text += &format!("plant {}\n", plant.encode());
+        }
+        for address in &self.starts {
+            text += &format!("start {address}\n");
         }
         text
     }
 
     pub(crate) fn decode(text: &str) -> Option<Self> {
-        let mut lines = text.lines();
-        let mut numbers = lines
+        let lines = |kind| text.lines().filter_map(move |line| line.strip_prefix(kind));
+        let mut numbers = text
+            .lines()
             .next()?
             .split(' ')
             .map_while(|word| word.parse::<u64>().ok());
@@ -108,7 +158,12 @@ impl Settings {
             devices: numbers.next()?..numbers.next()?,
             conditions: numbers.next()? != 0,
             stack_pointer: numbers.next()? != 0,
-            probes: lines.map(Probe::decode).collect::<Option<_>>()?,
+            probes: lines("probe ").map(Probe::decode).collect::<Option<_>>()?,
+            keys: lines("key ").map(Key::decode).collect::<Option<_>>()?,
+            plants: lines("plant ").map(Plant::decode).collect::<Option<_>>()?,
+            starts: lines("start ")
+                .map(|address| address.parse().ok())
+                .collect::<Option<_>>()?,
         })
     }
 }
@@ -129,8 +184,9 @@ pub(crate) struct Field {
     pub(crate) bytes: std::ops::Range<usize>,
 }
 
+/// A register, as each version of QEMU knows it.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) struct Register {
+pub struct Register {
     /// Its name in the plugin interface.
     pub(crate) name: String,
     /// For a QEMU before 9.0: its number for the debugger, or else its label in a dump of the CPU.
@@ -143,6 +199,42 @@ impl Register {
             name: name.to_string(),
             legacy: legacy.to_string(),
         }
+    }
+}
+
+impl Key {
+    fn decode(line: &str) -> Option<Self> {
+        let mut words = line.split(' ');
+        Some(Self {
+            address: words.next()?.parse().ok()?,
+            register: Register::new(words.next()?, words.next()?),
+            mask: words.next()?.parse().ok()?,
+        })
+    }
+}
+
+impl Plant {
+    fn encode(&self) -> String {
+        let target = match &self.target {
+            Target::At(address) => address.to_string(),
+            Target::Behind(Register { name, legacy }) => format!("{name},{legacy}"),
+        };
+        let bytes: Vec<_> = self.bytes.iter().map(u8::to_string).collect();
+        format!("{} {target} {}", self.address, bytes.join(" "))
+    }
+
+    fn decode(line: &str) -> Option<Self> {
+        let mut words = line.split(' ');
+        let (address, target) = (words.next()?.parse().ok()?, words.next()?);
+        let target = match target.split_once(',') {
+            Some((name, legacy)) => Target::Behind(Register::new(name, legacy)),
+            None => Target::At(target.parse().ok()?),
+        };
+        Some(Self {
+            address,
+            target,
+            bytes: words.map(|byte| byte.parse().ok()).collect::<Option<_>>()?,
+        })
     }
 }
 

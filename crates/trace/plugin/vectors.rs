@@ -3,6 +3,7 @@
 //! Nearly every exception shows in a trace as a jump that no instruction made. One that comes just
 //! after a return or an indirect branch does not, so the host is told which blocks are vectors.
 
+use crate::faults::Report;
 use crate::opcodes::Opcode;
 use crate::protocol::Raised;
 use crate::registers::{Found, Registers};
@@ -14,21 +15,25 @@ const MOST_BASES: usize = 64;
 /// What tells why a vector was entered.
 pub(crate) enum Vector {
     Always(Raised),
-    /// RISC-V's register for the cause, in which this bit stands for an interrupt.
-    ByCause(Found, u32),
+    /// It is that of one fault of x86 alone, which has this number.
+    OfFault(u8),
+    /// RISC-V's register for the cause, the bit of that which stands for an interrupt, and the name of the
+    /// register for a fault's address.
+    ByCause(Found, u32, &'static str),
 }
 
 impl Vector {
-    pub(crate) fn raised(&self, registers: &Registers) -> Raised {
+    pub(crate) fn raised(&self, registers: &Registers) -> (Raised, Report) {
         match self {
-            Self::Always(raised) => *raised,
-            Self::ByCause(cause, bit) => {
-                match registers.word(cause).map(|cause| cause >> bit & 1) {
-                    Some(0) => Raised::ByCode,
-                    Some(_) => Raised::ByInterrupt,
-                    None => Raised::Either,
+            Self::Always(raised) => (*raised, Report::default()),
+            Self::OfFault(number) => (Raised::ByCode, Report::of_x86(*number, registers)),
+            Self::ByCause(cause, bit, value) => match registers.word(cause) {
+                Some(cause) if cause >> bit & 1 == 0 => {
+                    (Raised::ByCode, Report::of_riscv(cause, value, registers))
                 }
-            }
+                Some(_) => (Raised::ByInterrupt, Report::default()),
+                None => (Raised::Either, Report::default()),
+            },
         }
     }
 }
@@ -45,6 +50,8 @@ pub(crate) struct Vectors {
     bases: Vec<Base>,
     /// The address of x86's table of gates, and its length.
     gates: Option<(u64, usize)>,
+    /// Each gate has 8 bytes, as outside long mode, and not 16.
+    has_narrow_gates: bool,
 }
 
 impl Vectors {
@@ -64,6 +71,7 @@ impl Vectors {
                 })
                 .collect(),
             gates: None,
+            has_narrow_gates: false,
         }
     }
 
@@ -77,6 +85,7 @@ impl Vectors {
     /// LIDT has read its operand from this address.
     pub(crate) fn load_gates(&mut self, operand: u64, registers: &Registers) {
         let mut bytes = [0; 10];
+        self.has_narrow_gates = false;
         self.gates = registers.load(operand, &mut bytes).map(|()| {
             let [low, high, address @ ..] = bytes;
             (
@@ -84,6 +93,14 @@ impl Vectors {
                 4096.min(usize::from(u16::from_le_bytes([low, high])) + 1),
             )
         });
+    }
+
+    /// The last LIDT has read an address of only 32 bits.
+    pub(crate) fn narrow_gates(&mut self) {
+        self.gates = self
+            .gates
+            .map(|(start, length)| (start & u64::from(u32::MAX), length));
+        self.has_narrow_gates = true;
     }
 
     /// `Some` if the block at `address`, which starts with `first`, is a vector.
@@ -95,7 +112,7 @@ impl Vectors {
     ) -> Option<Vector> {
         match self.family {
             Family::CortexM => None,
-            Family::X86_64 => self.in_gates(address, registers).map(Vector::Always),
+            Family::X86_64 => self.in_gates(address, registers),
             Family::S390x => in_low_core(address, registers).map(Vector::Always),
             _ => self
                 .bases
@@ -118,10 +135,10 @@ impl Vectors {
                 !offset.is_multiple_of(0x200)
             }
             (Family::Riscv32 | Family::Riscv64, 0) => {
-                let name = if base.is_supervisors {
-                    "scause"
+                let (name, value) = if base.is_supervisors {
+                    ("scause", "stval")
                 } else {
-                    "mcause"
+                    ("mcause", "mtval")
                 };
                 let bit = if self.family == Family::Riscv32 {
                     31
@@ -131,6 +148,7 @@ impl Vectors {
                 return Some(Vector::ByCause(
                     registers.find(&Register::new(name, name)),
                     bit,
+                    value,
                 ));
             }
             (Family::Riscv32 | Family::Riscv64, ..0x100) => {
@@ -143,20 +161,36 @@ impl Vectors {
         Some(Vector::Always(raised_by(is_interrupt)))
     }
 
-    fn in_gates(&self, address: u64, registers: &Registers) -> Option<Raised> {
+    fn in_gates(&self, address: u64, registers: &Registers) -> Option<Vector> {
         const NON_MASKABLE: usize = 2;
         const FIRST_INTERRUPT: usize = 32;
         let (start, length) = self.gates?;
         let mut table = vec![0; length];
         registers.load(start, &mut table)?;
-        let leads_here = |&&[a, b, _, _, _, flags, c, d, e, f, g, h, ..]: &&[u8; 16]| {
-            flags & 0x80 != 0 && u64::from_le_bytes([a, b, c, d, e, f, g, h]) == address
+        let leads_here = |gate: &[u8]| {
+            let high = gate
+                .get(8..)
+                .and_then(<[u8]>::first_chunk)
+                .map_or(0, |high| u32::from_le_bytes(*high));
+            let low = u32::from_le_bytes([gate[0], gate[1], gate[6], gate[7]]);
+            gate[5] & 0x80 != 0 && (u64::from(high) << 32 | u64::from(low)) == address
         };
-        let gates = table.as_chunks().0.iter().enumerate();
-        let numbers = gates
+        let gates = table
+            .chunks_exact(if self.has_narrow_gates { 8 } else { 16 })
+            .enumerate();
+        let numbers: Vec<_> = gates
             .filter(|(_, gate)| leads_here(gate))
-            .map(|(number, _)| number);
-        agreed(numbers.map(|number| number == NON_MASKABLE || number >= FIRST_INTERRUPT))
+            .map(|(number, _)| number)
+            .collect();
+        let raised = agreed(
+            numbers
+                .iter()
+                .map(|&number| number == NON_MASKABLE || number >= FIRST_INTERRUPT),
+        )?;
+        Some(match numbers[..] {
+            [only] if raised == Raised::ByCode => Vector::OfFault(only as u8),
+            _ => Vector::Always(raised),
+        })
     }
 }
 

@@ -1,7 +1,7 @@
 //! The blocks that a trace has defined, each decoded only once something asks about it.
 
 use crate::isa::{Decoded, Isa, Kind, cortex_a_ops, thumb_op, writes_riscv_counter};
-use crate::program::Functions;
+use crate::program::{Functions, Locator, Moved, Origin};
 use crate::protocol::LONGEST_INSTRUCTION;
 use barebench_timing::{Op, cortex_a};
 use rustc_hash::FxHashMap;
@@ -50,6 +50,7 @@ pub struct Block {
     pub(crate) first_function: u64,
     /// Where the function starts that holds its last instruction; 0 for none.
     pub(crate) last_function: u64,
+    origin: Origin,
     pub(crate) instructions: Box<[Instruction]>,
     /// If a cut lies inside it: the blocks into which it falls.
     pub(crate) pieces: Box<[BlockId]>,
@@ -64,6 +65,38 @@ pub struct Block {
 }
 
 impl Block {
+    /// One of its addresses, as the [`Program`](crate::Program) knows that.
+    #[inline(always)]
+    pub(crate) fn linked(&self, address: u64) -> u64 {
+        address.wrapping_add(self.origin.bias)
+    }
+
+    /// The same for its start.
+    #[inline(always)]
+    pub(crate) fn linked_start(&self) -> u64 {
+        self.linked(self.start)
+    }
+
+    /// The same for its last instruction.
+    #[inline(always)]
+    pub(crate) fn linked_last(&self) -> u64 {
+        self.linked(self.last)
+    }
+
+    /// Whether it is code of the program, and not of a boot ROM or of another program.
+    pub(crate) fn is_of_the_program(&self) -> bool {
+        self.origin.is_known
+    }
+
+    /// Whether Thumb's IT is among its instructions.
+    pub(crate) fn has_if_then(&self) -> bool {
+        self.isa == Isa::Thumb
+            && self
+                .instructions
+                .iter()
+                .any(|one| matches!(*one.bytes(), [mask, 0xbf] if mask & 0xf != 0))
+    }
+
     /// Its instructions, as the timing model of a Cortex-M takes them.
     #[inline]
     pub fn ops(&self) -> &[Op] {
@@ -126,13 +159,19 @@ impl Block {
         self.isa.decode(instruction.bytes(), instruction.address)
     }
 
+    pub(crate) fn disassemble(&self, place: usize) -> String {
+        let instruction = &self.instructions[place];
+        self.isa
+            .disassemble(instruction.bytes(), instruction.address)
+    }
+
     /// The disassembly of one of its instructions, with the address.
     pub(crate) fn describe(&self, place: usize) -> String {
-        let instruction = &self.instructions[place];
-        let text = self
-            .isa
-            .disassemble(instruction.bytes(), instruction.address);
-        format!("`{text}` at {:#x}", instruction.address)
+        format!(
+            "`{}` at {:#x}",
+            self.disassemble(place),
+            self.instructions[place].address
+        )
     }
 
     /// Whether any of its instructions [uses the machine](Decoded::uses_the_machine).
@@ -171,7 +210,7 @@ impl Block {
             .bytes()
             .iter()
             .take_while(is_prefix);
-        self.isa == Isa::X86_64 && prefixes.any(|&byte| byte >= 0xf2)
+        self.isa.is_x86() && prefixes.any(|&byte| byte >= 0xf2)
     }
 
     /// The places of the instructions that move a block of memory.
@@ -197,6 +236,9 @@ pub struct Code {
     cuts: Vec<u64>,
     /// The blocks that are the first so many instructions of another.
     beginnings: FxHashMap<(BlockId, usize), BlockId>,
+    locator: Locator,
+    /// The code at a cut has run at a place that was not known when the trace started.
+    pub(crate) moved_cut: Option<Moved>,
 }
 
 impl Code {
@@ -207,6 +249,8 @@ impl Code {
             functions,
             cuts,
             beginnings: FxHashMap::default(),
+            locator: Locator::default(),
+            moved_cut: None,
         }
     }
 
@@ -215,12 +259,73 @@ impl Code {
         let isa = match self.functions.isa {
             Isa::Arm | Isa::Thumb if is_thumb => Isa::Thumb,
             Isa::Arm | Isa::Thumb => Isa::Arm,
+            Isa::X86_32 if !fits(Isa::X86_32, instructions) => Isa::X86_64,
+            Isa::X86_64 if !fits(Isa::X86_64, instructions) && fits(Isa::X86_32, instructions) => {
+                Isa::X86_32
+            }
             other => other,
         };
+        let origin = if self.functions.may_move {
+            self.locate(instructions)
+        } else {
+            Origin {
+                is_known: true,
+                ..Origin::default()
+            }
+        };
+        self.add(instructions, isa, origin)
+    }
+
+    fn locate(&mut self, instructions: &[Instruction]) -> Origin {
+        let (modules, places_before) = (&self.functions.modules, self.locator.found.len());
+        let origin = self
+            .locator
+            .locate(modules, instructions[0].address, &bytes_of(instructions));
+        let with_cut = |instructions: &[Instruction], origin: Origin| {
+            let is_cut = |one: &Instruction| {
+                self.cuts
+                    .binary_search(&one.address.wrapping_add(origin.bias))
+                    .is_ok()
+            };
+            origin.found.filter(|_| instructions.iter().any(is_cut))
+        };
+        let mut moved_cut = with_cut(instructions, origin);
+        if self.locator.found.len() > places_before {
+            // The first blocks at a new place ran before there was evidence enough.
+            for block in &mut self.blocks {
+                let anew =
+                    self.locator
+                        .recognise(modules, block.start, &bytes_of(&block.instructions));
+                if let Some(origin) = anew.filter(|origin| origin.found.is_some()) {
+                    block.origin = origin;
+                    moved_cut = moved_cut.or(with_cut(&block.instructions, origin));
+                }
+            }
+        }
+        self.moved_cut = self.moved_cut.or(moved_cut);
+        origin
+    }
+
+    /// Whether any block so far is code of the program.
+    pub(crate) fn has_any_of_the_program(&self) -> bool {
+        self.blocks.iter().any(Block::is_of_the_program)
+    }
+
+    /// The block that was defined last.
+    pub(crate) fn latest(&self) -> Option<&Block> {
+        self.blocks.last()
+    }
+
+    fn add(&mut self, instructions: &[Instruction], isa: Isa, origin: Origin) -> BlockId {
         let mut pieces: Vec<Range<usize>> = Vec::new();
         for (place, instruction) in instructions.iter().enumerate() {
             match pieces.last_mut() {
-                Some(piece) if self.cuts.binary_search(&instruction.address).is_err() => {
+                Some(piece)
+                    if self
+                        .cuts
+                        .binary_search(&instruction.address.wrapping_add(origin.bias))
+                        .is_err() =>
+                {
                     piece.end += 1
                 }
                 _ => pieces.push(place..place + 1),
@@ -231,14 +336,16 @@ impl Code {
         }
         let pieces = pieces
             .into_iter()
-            .map(|piece| self.define(&instructions[piece], is_thumb))
+            .map(|piece| self.add(&instructions[piece], isa, origin))
             .collect();
 
         let (first, last) = (instructions[0], instructions[instructions.len() - 1]);
         let function_of = |one: Instruction| {
             self.functions
-                .containing(one.address)
-                .map_or(0, |function| function.addresses.start)
+                .containing(one.address.wrapping_add(origin.bias))
+                .map_or(0, |function| {
+                    function.addresses.start.wrapping_sub(origin.bias)
+                })
         };
         let id = self.blocks.len() as BlockId;
         self.blocks.push(Block {
@@ -248,6 +355,7 @@ impl Code {
             last: last.address,
             first_function: function_of(first),
             last_function: function_of(last),
+            origin,
             instructions: instructions.into(),
             pieces,
             is_for_cortex_m: self.functions.is_for_cortex_m,
@@ -272,10 +380,25 @@ impl Code {
             .get(..count)
             .filter(|_| count > 0)?
             .to_vec();
-        let id = self.define(&instructions, self[whole].isa == Isa::Thumb);
+        let id = self.add(&instructions, self[whole].isa, self[whole].origin);
         self.beginnings.insert((whole, count), id);
         Some(id)
     }
+}
+
+fn bytes_of(instructions: &[Instruction]) -> Vec<u8> {
+    instructions
+        .iter()
+        .flat_map(Instruction::bytes)
+        .copied()
+        .collect()
+}
+
+/// Whether a block's last instruction has its length in this mode of x86. A trace does not tell the mode.
+fn fits(isa: Isa, instructions: &[Instruction]) -> bool {
+    let last = instructions[instructions.len() - 1];
+    isa.decode(last.bytes(), last.address)
+        .is_some_and(|decoded| decoded.size == last.size)
 }
 
 impl Index<BlockId> for Code {

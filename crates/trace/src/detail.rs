@@ -1,9 +1,9 @@
 //! What the plugin must send beside the blocks that ran.
 
 use crate::cortex_m_map::{PERIPHERALS, SYSTEM_BUS};
-use crate::isa::{Decoded, Isa, Source};
+use crate::isa::{Decoded, Isa, NamedRegister, Source};
 use crate::program::Program;
-use crate::settings::{Accesses, Probe, Settings};
+use crate::settings::{Accesses, Key, Plant, Probe, Settings};
 use barebench_board::Core;
 use rustc_hash::FxHashMap;
 use std::ops::Range;
@@ -26,6 +26,12 @@ pub struct Detail {
     pub stack_pointer: bool,
     /// The operands of these instructions, and for a Cortex-M which instructions were skipped.
     pub probes: Probes,
+    /// The value of a register before the instruction at an address.
+    pub keys: Vec<(u64, NamedRegister)>,
+    /// What the machine is to write into its memory.
+    pub plants: Vec<Plant>,
+    /// If there are any, QEMU runs at its own speed until it comes to one of these addresses.
+    pub starts: Vec<u64>,
 }
 
 impl Detail {
@@ -66,8 +72,8 @@ impl Detail {
             } else {
                 0..u64::MAX
             },
-            stack_pointer: false,
             probes: probes.unwrap_or_default(),
+            ..Self::default()
         }
     }
 
@@ -84,7 +90,23 @@ impl Detail {
             },
             conditions: self.probes.core.is_some_and(Core::is_cortex_m),
             stack_pointer: self.stack_pointer,
-            probes: self.probes.readable(),
+            probes: self.probes.readable(program),
+            keys: (self.keys.iter())
+                .flat_map(|(linked, named)| {
+                    let key = |address| Key {
+                        address,
+                        register: named.register.clone(),
+                        mask: named.mask,
+                    };
+                    program.places_of(*linked).into_iter().map(key)
+                })
+                .collect(),
+            plants: self.plants.clone(),
+            starts: self
+                .starts
+                .iter()
+                .flat_map(|&linked| program.places_of(linked))
+                .collect(),
         }
     }
 }
@@ -128,7 +150,7 @@ impl Probes {
     }
 
     /// By address. An instruction with a hidden operand is left out, and so reads as unseen.
-    fn readable(&self) -> Vec<Probe> {
+    fn readable(&self, program: &Program) -> Vec<Probe> {
         let readable = (self.sources.iter()).filter(|it| !it.1.contains(&Source::Hidden));
         let probe = |(&address, sources): (&u64, &Vec<Source>)| {
             let registers = sources.iter().filter_map(|source| match source {
@@ -141,7 +163,16 @@ impl Probes {
                 registers: registers.collect(),
             }
         };
-        let mut probes: Vec<_> = readable.map(probe).collect();
+        let at_each_place = |probe: Probe| {
+            program
+                .places_of(probe.address)
+                .into_iter()
+                .map(move |address| Probe {
+                    address,
+                    ..probe.clone()
+                })
+        };
+        let mut probes: Vec<_> = readable.map(probe).flat_map(at_each_place).collect();
         probes.sort_by_key(|probe| probe.address);
         probes
     }

@@ -9,13 +9,14 @@
 //! This crate serves `cargo barebench` alone, and may change in any release.
 //!
 //! ```no_run
-//! use barebench_trace::windows::{Calls, Stretch};
+//! use barebench_trace::windows::{Calls, Choices, Stretch};
 //! use barebench_trace::{Costs, Detail, Program, Traceable, Tracer};
 //! use std::process::Command;
 //!
 //! # fn count(stretch: Stretch) -> Result<(), Box<dyn std::error::Error>> {
 //! let program = Program::load("firmware.elf".as_ref())?.on_cortex_m();
-//! let windows = move || Calls::new(vec![stretch], 100, Costs::new(None, false));
+//! let choices = Choices { stretches: vec![stretch], most_calls: 100, ..Choices::default() };
+//! let windows = move || Calls::new(choices, Costs::new(None, false));
 //! let tracer = Tracer::new(Traceable::Qemu, &program, &Detail::default(), windows)?;
 //! Command::new("qemu-system-arm")
 //!     .args(["-M", "mps2-an386", "-icount", "0", "-semihosting", "-kernel", "firmware.elf"])
@@ -30,8 +31,8 @@ mod code;
 mod cortex_m_map;
 mod detail;
 mod error;
+mod fault;
 mod flow;
-mod inlining;
 mod isa;
 #[allow(dead_code, reason = "the host asks only what may change stacks")]
 #[path = "../plugin/opcodes.rs"]
@@ -56,19 +57,22 @@ pub use analysis::caches::Counts;
 pub use analysis::costs::{Costs, Priced, Spent};
 pub use analysis::footprint::Footprint;
 pub use analysis::gaps::Gaps;
+pub use analysis::inspection::{Inquiry, Inspected, Inspection, Profiled};
 pub use analysis::layout::{Layout, Section};
-pub use analysis::leaks::{Budget, Leak, LeakCheck, LeakKind, Stack, Verdict};
+pub use analysis::leaks::{Budget, Leak, LeakCheck, LeakKind, Stack, Trial, Tried, Verdict};
 pub use analysis::profile::{
-    Caller, Causes, Cost, CycleSource, Cycles, Executed, Profile, Profiler, Tally,
+    Caller, Causes, Cost, CycleSource, Cycles, Executed, Profile, Profiler, Sum, Tally,
 };
+pub use analysis::room::Room;
 pub use analysis::survey::{Questions, Survey, Surveyed};
+pub use analysis::timeline::{MOST_SLICES, Slice, Timeline};
 pub use analysis::{Analysis, ByCall, Role, Window};
 pub use code::Block;
 pub use detail::{Detail, Probes};
 pub use error::Error;
-pub use flow::{Contexts, Step};
-pub use inlining::InlinedCopy;
-pub use isa::{Decoded, Isa, References};
-pub use program::{Frame, Program};
-pub use settings::{Accesses, NEW_INTERFACE_VARIABLE};
+pub use fault::Fault;
+pub use flow::{Contexts, Owner, Step};
+pub use isa::{Decoded, Isa, NamedRegister, References};
+pub use program::{Frame, InlinedCopy, Mark, Moved, Program, Symbol, untagged};
+pub use settings::{Accesses, NEW_INTERFACE_VARIABLE, Plant, Register, Target};
 pub use tracer::{Traceable, Tracer};

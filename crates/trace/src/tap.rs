@@ -4,7 +4,7 @@
 use crate::isa::thumb_op;
 use crate::opcodes::Opcode;
 use crate::protocol::{self, Record};
-use crate::settings::{Accesses, Family, Field, Settings};
+use crate::settings::{Accesses, Family, Field, Register, Settings, Target};
 use barebench_timing::{Effect, EffectKind, Op};
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, SyncSender};
@@ -32,6 +32,15 @@ pub enum Operand {
     General(u8),
     /// The register of single precision with this number.
     FloatWord(u8),
+}
+
+/// A place in a microcontroller's memory.
+#[derive(Clone, Copy, Debug)]
+pub enum Destination {
+    /// This address.
+    At(u32),
+    /// The address in the general register with this number.
+    Behind(u8),
 }
 
 /// The way to one tracer, and what that wants to know.
@@ -76,6 +85,33 @@ impl Tap {
             .collect()
     }
 
+    /// The number of the general register whose value is wanted before the instruction at an address.
+    pub fn key_at(&self, address: u32) -> Option<u8> {
+        let key = self
+            .settings
+            .keys
+            .iter()
+            .find(|key| key.address == u64::from(address))?;
+        number_of(&key.register)
+    }
+
+    /// What is to be written before the instruction at an address first runs, and where.
+    pub fn plants_at(&self, address: u32) -> Vec<(Destination, Vec<u8>)> {
+        let own = self
+            .settings
+            .plants
+            .iter()
+            .filter(|plant| plant.address == u64::from(address));
+        own.filter_map(|plant| {
+            let destination = match &plant.target {
+                Target::At(address) => Destination::At(u32::try_from(*address).ok()?),
+                Target::Behind(register) => Destination::Behind(number_of(register)?),
+            };
+            Some((destination, plant.bytes.clone()))
+        })
+        .collect()
+    }
+
     /// What sends the records.
     pub fn recorder(self) -> Recorder {
         Recorder {
@@ -87,6 +123,11 @@ impl Tap {
             stack_pointer: None,
         }
     }
+}
+
+/// A debugger numbers Arm's general registers as instructions do.
+fn number_of(register: &Register) -> Option<u8> {
+    register.legacy.parse().ok()
 }
 
 fn words_of(Field { register, bytes }: &Field) -> Vec<Operand> {
@@ -199,6 +240,7 @@ impl Recorder {
                     place,
                     bytes: value,
                 }),
+                EffectKind::Register => self.send(Record::Register { place, value }),
                 EffectKind::Skipped => self.send(Record::Skipped { place }),
                 EffectKind::StackPointer
                     if self.stack_pointer.replace(value) != Some(value) || place == 0 =>
@@ -220,6 +262,11 @@ impl Recorder {
             }
         }
         self.words.len() < BATCH_WORDS || self.flush()
+    }
+
+    /// Tells that the core has slept after the last block.
+    pub fn sleep(&mut self, cycles: u64) {
+        self.send(Record::Slept { cycles });
     }
 
     /// Sends all that has been told. False if the tracer wants no more.

@@ -8,6 +8,8 @@ use crate::windows::Windows;
 use crate::{Detail, Error, Program};
 use std::env::consts::DLL_EXTENSION;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 use tempfile::TempDir;
@@ -33,6 +35,7 @@ pub struct Tracer<T> {
     arguments: Vec<String>,
     listener: JoinHandle<Result<T, Error>>,
     line: Line,
+    silence: Arc<AtomicBool>,
 }
 
 /// How the records come. Dropping it ends a listener that nothing has come to.
@@ -72,6 +75,7 @@ impl<T: Send + 'static> Tracer<T> {
                 arguments: Vec::new(),
                 listener,
                 line: Line::Channel(tap),
+                silence: Arc::default(),
             });
         }
         let folder = tempfile::Builder::new().prefix("barebench").tempdir()?;
@@ -87,7 +91,8 @@ impl<T: Send + 'static> Tracer<T> {
             _ => vec!["--trace".to_owned(), socket.display().to_string()],
         };
 
-        let lent = folder.path().to_owned();
+        let (lent, silence) = (folder.path().to_owned(), Arc::<AtomicBool>::default());
+        let their_silence = silence.clone();
         let listener = thread::spawn(move || {
             let windows = start();
             let stream = listener.accept(W::ENDS_IN_SLEEP.then_some(LONGEST_SLEEP))?;
@@ -95,6 +100,7 @@ impl<T: Send + 'static> Tracer<T> {
             // Windows keeps a library that is in use, so there it goes with the tracer.
             let _ = std::fs::remove_dir_all(lent);
             let mut feed = Feed::new(Code::new(functions, windows.cuts()), windows);
+            feed.silence = their_silence;
             let has_heard = match source {
                 Traceable::Qemu => stream::read_words(stream, &mut feed)?,
                 _ => stream::read_retired(stream, &mut feed)?,
@@ -111,6 +117,7 @@ impl<T: Send + 'static> Tracer<T> {
                 _stop: Stop(socket),
                 _folder: folder,
             },
+            silence,
         })
     }
 
@@ -130,6 +137,12 @@ impl<T: Send + 'static> Tracer<T> {
     /// Whether the analysis has ended, so that the machine can be stopped.
     pub fn is_finished(&self) -> bool {
         self.listener.is_finished()
+    }
+
+    /// Whether the machine has told of no instruction for some seconds, since this was last asked. Its core may
+    /// be taking one exception after another, at a vector that has no code.
+    pub fn has_fallen_silent(&self) -> bool {
+        self.silence.swap(false, Relaxed)
     }
 
     /// What was found, once the machine has ended.

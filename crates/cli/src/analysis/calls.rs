@@ -1,249 +1,215 @@
-//! `measure`: each call of some functions, in firmware that knows nothing of barebench.
+//! The figures of firmware that knows nothing of barebench, from what a trace has found of its calls.
 
+use super::findings::Finding;
 use super::pmu_model::Modelled;
-use super::{audit, blank, doubtful, filled, lower_bound, timing};
-use crate::collect::{Heard, Rig};
-use crate::image::Image;
-use crate::request::subjects::Subject;
-use crate::request::{CYCLES, INSTRUCTIONS, Wanted};
-use crate::runner::Interventions;
-use anyhow::{Context, Result};
+use super::sizes::Foreign;
+use super::{audit, blank, doubtful, filled, lower_bound, remarked, simulate, timing, unsupported};
+use crate::request::{CYCLES, INSTRUCTIONS, Size, TIME, Wanted};
+use anyhow::{Result, bail};
+use barebench::Generic;
 use barebench_board::{Board, Chip};
-use barebench_mcu::Guess;
 use barebench_report::results::Series;
-use barebench_report::{printable, some_of};
-use barebench_trace::windows::{Calls, Stop, Stretch};
-use barebench_trace::{Costs, Detail, Priced};
-
-/// Without `--calls`, this keeps the readings of firmware that never ends within some megabytes.
-const MOST_CALLS: usize = 1_000_000;
+use barebench_report::some_of;
+use barebench_timing::Shapes;
+use barebench_trace::{Inquiry, Inspected, Program};
 
 const INLINED: &str = "the compiler has inlined some of its calls, and may have moved their instructions among \
     the caller's. For the whole figure mark it `__attribute__((noipa))` or `#[inline(never)]`";
+pub(crate) const CROSSES: &str = "it ends in another thread or handler than it begins in, so it has all that its core ran meanwhile";
+pub(crate) const STARTS_COLD: &str = "the boot was long and was not traced, so the caches were empty at the first call that was measured";
 
-/// What one run of the firmware showed.
-pub(crate) struct Measured {
-    /// By the subject.
-    priced: Vec<Priced>,
-    is_partial: Vec<bool>,
-    chip: Option<Chip>,
-    /// How the run ended, as the start of a sentence.
-    ending: String,
-    /// The firmware was stopped from outside, in the middle of its work.
-    was_interrupted: bool,
-    /// It ended in a fault, with an error status or by a signal.
-    has_failed: bool,
-    timed_out: bool,
-    /// A line for each value that a device's register was given.
-    pub(crate) guesses: String,
-    /// What `--calls` asked for.
-    wanted: Option<usize>,
+/// An event, by where its figure comes from.
+#[derive(Clone, Copy)]
+enum Event {
+    Instructions,
+    Cycles,
+    Time,
+    /// From the model of a Cortex-A, under this name.
+    Modelled(&'static Modelled, &'static str),
+    Simulated(Generic, Shapes),
+    Size(Size),
 }
 
-/// Runs the firmware until it ends, or each subject has had `wanted` calls, or the time is over.
-pub(crate) fn measure(
-    rig: &Rig,
-    image: &Image,
-    subjects: &[Subject],
-    events: &[Wanted],
-    interventions: &Interventions,
-    wanted: Option<usize>,
-) -> Result<Measured> {
-    let (program, chip) = (image.program()?, timing::chip(&image.board)?);
-    let detail = Detail::for_model(program, chip.as_ref().map(|chip| chip.core));
-    let stretches: Vec<_> = subjects
-        .iter()
-        .map(|subject| subject.stretch.clone())
-        .collect();
-    let (own_chip, most) = (chip.clone(), wanted.unwrap_or(MOST_CALLS));
-    let keeps_events = events
-        .iter()
-        .any(|event| Modelled::named(event.name()).is_some());
-    let flash = image
-        .board
-        .mcu
-        .as_ref()
-        .map(|_| image.board.flash_settings_at_reset());
-    let skipped = interventions
-        .skipped
-        .iter()
-        .map(|&entry| entry.into())
-        .collect();
-    let windows = move || {
-        Calls::new(
-            stretches,
-            most,
-            Costs::new(own_chip, false)
-                .keeping_events(keeps_events)
-                .starting_with(flash)
-                .leaving_out(skipped),
-        )
-    };
-    let (mut followed, heard, ended) =
-        rig.trace_firmware(image, &detail, interventions, windows)?;
-
-    let last = followed.last.with_context(|| {
-        format!(
-            "{} ran no instruction of the image: check that it is linked for that board's memory. {}",
-            image.board.name, ended.complaints
-        )
-    })?;
-    let place_of = |address| match program.frames(address).pop() {
-        Some(frame) => format!("at {address:#x} in {}", frame.function),
-        None => format!("at {address:#x}"),
-    };
-    let place = place_of(last);
-    let guess_line = |&Guess {
-                          register,
-                          former,
-                          value,
-                          instruction,
-                      }: &Guess| {
-        let place = place_of(instruction.into());
-        format!(
-            "guess: the register at {register:#x} went from {former:#x} to {value:#x}, for a wait {}\n",
-            printable(&place)
-        )
-    };
-    if ended.is_stuck && followed.stop == Stop::Running {
-        followed.stop = Stop::Stuck;
-    }
-    let timed_out = heard == Heard::TimedOut && followed.stop != Stop::Enough;
-    // Where the tracer has ended the run, the status says nothing of the firmware.
-    let has_crashed = ended.has_failed && followed.stop == Stop::Running && !timed_out;
-    let has_failed = has_crashed || followed.has_faulted;
-    let ending = match (followed.stop, ended.complaints.lines().next()) {
-        (_, Some(cause)) if followed.has_faulted && image.board.mcu.is_some() => {
-            format!("the firmware took a fault ({cause}), and stood {place}")
+impl Event {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Instructions => INSTRUCTIONS,
+            Self::Cycles => CYCLES,
+            Self::Time => TIME,
+            Self::Modelled(_, name) => name,
+            Self::Simulated(generic, _) => generic.name(),
+            Self::Size(size) => size.name(),
         }
-        _ if followed.has_faulted => format!("the firmware took a fault, and stood {place}"),
-        _ if timed_out => format!("--timeout was over with the firmware {place}"),
-        (Stop::Stuck, _) => format!("the firmware came to an endless loop {place}"),
-        (Stop::Asleep, _) => format!("the firmware went to sleep for good {place}"),
-        (_, Some(complaint)) => format!("the firmware ended {place} ({complaint})"),
-        (_, None) if has_crashed => format!("the firmware ended {place} ({})", ended.status),
-        (_, None) => format!("the firmware ended {place}"),
-    };
-    followed.outcome.resize(subjects.len(), Priced::default());
-    let was_interrupted = timed_out || followed.stop == Stop::Enough;
-    Ok(Measured {
-        priced: followed.outcome,
-        is_partial: followed.is_partial,
-        chip,
-        ending,
-        was_interrupted,
-        has_failed,
-        timed_out,
-        guesses: ended.guesses.iter().map(guess_line).collect(),
-        wanted,
-    })
-}
-
-/// No trace tells whether an image has turned the caches of a Cortex-A on.
-fn assuming_caches(mut series: Series, chip: &Chip) -> Series {
-    if let Some(reason) = series
-        .reason
-        .as_mut()
-        .filter(|_| chip.cached_memory.is_some())
-    {
-        *reason += ". The image is timed as if its MMU and its caches were on";
     }
-    series
+
+    fn of(wanted: &Wanted, chip: Option<&Chip>, caches: Option<Shapes>) -> Result<Self> {
+        let name = wanted.name();
+        let modelled =
+            Modelled::named(name).filter(|_| chip.is_some_and(|chip| !chip.core.is_cortex_m()));
+        Ok(match (wanted, modelled, simulate::named(name), caches) {
+            (Wanted::Time, ..) => Self::Time,
+            (Wanted::Size(size), ..) => Self::Size(*size),
+            _ if wanted.is(INSTRUCTIONS) => Self::Instructions,
+            _ if wanted.is(CYCLES) => Self::Cycles,
+            (_, Some((modelled, name)), ..) => Self::Modelled(modelled, name),
+            (_, _, Some(generic), Some(shapes)) => Self::Simulated(generic, shapes),
+            (_, _, Some(_), None) => {
+                bail!("an image has no event {name:?} without --simulate: add that")
+            }
+            _ => bail!(
+                "an image has no event {name:?}. It has instructions, cycles, time, stack-depth, code-bytes, rodata-bytes and \
+                 static-bytes; with --simulate, loads, stores, branches and misses such as L1-dcache-load-misses; and on a \
+                 Cortex-A with a timing model, events such as L1D_CACHE_REFILL and branch-misses"
+            ),
+        })
+    }
 }
 
-impl Measured {
-    /// The series of each of `events` for subject number `index`, or why there are none.
+/// The events that are wanted of an image.
+pub(crate) struct Events {
+    all: Vec<Event>,
+    board: Board,
+    chip: Option<Chip>,
+}
+
+impl Events {
+    /// Those that were `asked` for, or else those that the board gives, and those that are `limited`.
+    pub(crate) fn new(
+        asked: &[Wanted],
+        limited: &[Wanted],
+        caches: Option<Shapes>,
+        board: &Board,
+    ) -> Result<Self> {
+        let chip = timing::chip(board)?;
+        let read = |events: &[Wanted]| {
+            let named = events.iter().filter(|event| !event.is_blank());
+            named
+                .map(|event| Event::of(event, chip.as_ref(), caches))
+                .collect::<Result<Vec<_>>>()
+        };
+        let mut wanted = read(asked)?;
+        if wanted.is_empty() {
+            wanted.push(Event::Instructions);
+            wanted.extend(chip.as_ref().map(|_| Event::Cycles));
+            wanted.extend(chip.as_ref().and(board.clock).map(|_| Event::Time));
+        }
+        if let Some(shapes) = caches.filter(|_| {
+            !wanted
+                .iter()
+                .any(|event| matches!(event, Event::Simulated(..)))
+        }) {
+            wanted.extend(simulate::DEFAULTS.map(|generic| Event::Simulated(generic, shapes)));
+        }
+        let mut all = Vec::<Event>::new();
+        for event in wanted.into_iter().chain(read(limited)?) {
+            if all.iter().all(|earlier| earlier.name() != event.name()) {
+                all.push(event);
+            }
+        }
+        Ok(Self {
+            all,
+            board: board.clone(),
+            chip,
+        })
+    }
+
+    /// What a trace must find, beside the cycles.
+    pub(crate) fn inquiry(&self, program: &Program) -> Inquiry {
+        let mut inquiry = Inquiry::default();
+        for event in &self.all {
+            match *event {
+                Event::Instructions | Event::Cycles | Event::Time => {}
+                Event::Modelled(..) => inquiry.events = true,
+                Event::Simulated(_, shapes) => inquiry.caches = Some(shapes),
+                Event::Size(Size::Code) => inquiry.code = true,
+                Event::Size(Size::StackDepth) => inquiry.stack = true,
+                Event::Size(Size::Constants | Size::Statics) => {
+                    inquiry.data = Foreign::new(program).data()
+                }
+            }
+        }
+        inquiry
+    }
+
+    /// The series of each event, or why there are none.
     pub(crate) fn series(
         &self,
-        index: usize,
-        subject: &Subject,
-        events: &[Wanted],
-        board: &Board,
+        finding: &Finding<'_>,
+        sizes: &Foreign<'_>,
     ) -> Result<Vec<Series>, String> {
-        let priced = &self.priced[index];
-        self.check(priced, subject)?;
-        let cycles = self.chip.as_ref().map_or_else(
-            || timing::unmodelled(board),
-            |chip| assuming_caches(timing::modelled(chip, priced), chip),
-        );
-        let series = |event: &Wanted| {
-            let mut series = match (event, Modelled::named(event.name()).zip(self.chip.as_ref())) {
-                (_, Some(((modelled, name), chip))) => {
-                    assuming_caches(modelled.series(name, chip, priced), chip)
-                }
-                (Wanted::Time, _) => timing::time(&cycles, board),
-                _ if event.is(CYCLES) => cycles.clone(),
-                _ => filled(
-                    audit::qualified(blank(INSTRUCTIONS.to_owned(), None), priced),
-                    priced.spent.map(|spent| spent.instructions),
-                ),
-            };
-            if self.is_partial[index] {
+        let inspected = finding.outcome.as_ref().map_err(String::clone)?;
+        let series = |&event: &Event| {
+            let mut series = self.plain(event, inspected, finding, sizes);
+            if finding.is_partial {
                 series = lower_bound(series, INLINED);
             }
-            if priced.has_left_out {
+            if inspected.costs.has_left_out {
                 series = lower_bound(series, "it leaves out a function that --skip names");
             }
-            if !subject.twins.is_empty() {
-                let twins = some_of(&subject.twins);
+            if !finding.subject.twins.is_empty() {
+                let twins = some_of(&finding.subject.twins);
                 series = doubtful(
                     series,
                     &format!("it has the same address as {twins}, whose calls are among these"),
                 );
             }
+            if finding.crosses() {
+                series = remarked(series, CROSSES);
+            }
+            if finding.is_late && !matches!(event, Event::Instructions | Event::Size(_)) {
+                series = remarked(series, STARTS_COLD);
+            }
             Series {
-                cut_short: self.cut_short(priced.spent.calls.len()),
+                cut_short: finding.cut_short.clone(),
                 ..series
             }
         };
-        Ok(events.iter().map(series).collect())
+        Ok(self.all.iter().map(series).collect())
     }
 
-    /// Fails a subject whose figures would mislead.
-    fn check(&self, priced: &Priced, subject: &Subject) -> Result<(), String> {
-        let (ending, calls) = (&self.ending, &priced.spent.calls);
-        let (never_began, never_ended) = match subject.stretch {
-            Stretch::Function(_) => ("it was never called", "never returned"),
-            Stretch::Between { .. } => ("--from was never reached", "never reached --to"),
+    fn plain(
+        &self,
+        event: Event,
+        inspected: &Inspected,
+        finding: &Finding<'_>,
+        sizes: &Foreign<'_>,
+    ) -> Series {
+        let priced = &inspected.costs;
+        let cycles = || {
+            self.chip.as_ref().map_or_else(
+                || timing::unmodelled(&self.board),
+                |chip| assuming_caches(timing::modelled(chip, priced), chip),
+            )
         };
-        if Some(calls.len()) == self.wanted && !self.has_failed {
-            return Ok(());
-        }
-        // A call that is under way when the run is stopped, or whose thread waits, may be like the others.
-        let longest = calls.iter().map(|call| call.instructions).max();
-        let is_longest = |instructions: &u64| Some(*instructions) > longest;
-        let running = priced
-            .unended
-            .filter(|instructions| !self.was_interrupted || is_longest(instructions));
-        if let Some(instructions) = running.or(priced.waiting.filter(is_longest)) {
-            let number = calls.len() + 1;
-            return Err(format!(
-                "call {number} {never_ended}: {ending}, at instruction {instructions} of that call"
-            ));
-        }
-        if calls.is_empty() {
-            return Err(format!("{never_began}: {ending}"));
-        }
-        if self.has_failed {
-            return Err(format!("after {} of its calls, {ending}", calls.len()));
-        }
-        Ok(())
-    }
-
-    /// Why a subject with so many calls has not had all that it should.
-    fn cut_short(&self, count: usize) -> Option<String> {
-        let ending = &self.ending;
-        match self.wanted {
-            Some(wanted) if count < wanted => {
-                Some(format!("only {count} of {wanted} calls, as {ending}"))
+        match (event, &self.chip) {
+            (Event::Instructions, _) => filled(
+                audit::qualified(blank(INSTRUCTIONS.to_owned(), None), priced),
+                priced.spent.map(|spent| spent.instructions),
+            ),
+            (Event::Modelled(modelled, name), Some(chip)) => {
+                assuming_caches(modelled.series(name, chip, priced), chip)
             }
-            None if count == MOST_CALLS => Some(format!(
-                "only the first {count} calls. --calls sets another number"
-            )),
-            None if self.timed_out => Some(format!(
-                "only {count} calls, as {ending}. --calls sets a number that repeats"
-            )),
-            _ => None,
+            (Event::Cycles | Event::Modelled(..), _) => cycles(),
+            (Event::Time, _) => timing::time(&cycles(), &self.board),
+            (Event::Simulated(generic, shapes), _) => {
+                simulate::series(generic, &inspected.caches, shapes)
+            }
+            (Event::Size(size @ Size::StackDepth), _) if finding.is_by_core => unsupported(
+                size.name(),
+                "it has more than one stack: measure a function, or a span within one thread",
+            ),
+            (Event::Size(size), _) => sizes.series(size, &inspected.room),
         }
     }
+}
+
+/// No trace tells whether an image has turned the caches of a Cortex-A on.
+fn assuming_caches(series: Series, chip: &Chip) -> Series {
+    if chip.cached_memory.is_none() {
+        return series;
+    }
+    remarked(
+        series,
+        "the image is timed as if its MMU and its caches were on",
+    )
 }

@@ -4,6 +4,8 @@
 
 pub(crate) mod audit;
 pub(crate) mod calls;
+pub(crate) mod ending;
+pub(crate) mod findings;
 pub(crate) mod layout;
 pub(crate) mod leaks;
 pub(crate) mod pmu_model;
@@ -84,6 +86,14 @@ pub(crate) fn lower_bound(series: Series, remark: &str) -> Series {
 
 /// A series that is not plainly measured, with a sentence more that says why.
 pub(crate) fn doubtful(series: Series, remark: &str) -> Series {
+    Series {
+        status: series.status.max(Status::Approximate),
+        ..remarked(series, remark)
+    }
+}
+
+/// A series with a sentence more in its note, if it has a value.
+pub(crate) fn remarked(series: Series, remark: &str) -> Series {
     if !series.status.has_value() {
         return series;
     }
@@ -92,7 +102,6 @@ pub(crate) fn doubtful(series: Series, remark: &str) -> Series {
         None => remark.to_owned(),
     };
     Series {
-        status: series.status.max(Status::Approximate),
         reason: Some(reason),
         ..series
     }

@@ -1,5 +1,7 @@
 //! Where a profile comes from.
 
+use super::calls::{CROSSES, STARTS_COLD};
+use super::findings::Finding;
 use super::tracing::Traced;
 use super::{layout, timing};
 use crate::collect::{Boot, Observed, Rig};
@@ -7,7 +9,9 @@ use crate::image::Image;
 use crate::request::Filters;
 use anyhow::{Result, bail};
 use barebench::pmu::Reason;
+use barebench_board::Chip;
 use barebench_report::results::Setup;
+use barebench_trace::windows::Stretch;
 use barebench_trace::{CycleSource, Detail, Profiler, Tally};
 use barebench_wire::{Action, EarlyStop, Options};
 
@@ -16,6 +20,8 @@ use barebench_wire::{Action, EarlyStop, Options};
 pub(crate) enum Unit {
     /// All of one call, of which `overhead` are also in the call of an empty body.
     Instructions { overhead: u64 },
+    /// All of so many calls, in an image with no harness. A whole run has `None`.
+    Calls { calls: Option<u64> },
     /// What a sampler kept; it could not keep `lost` more.
     Samples { lost: u64 },
 }
@@ -23,7 +29,7 @@ pub(crate) enum Unit {
 impl Unit {
     pub(crate) fn name(self) -> &'static str {
         match self {
-            Self::Instructions { .. } => "instructions",
+            Self::Instructions { .. } | Self::Calls { .. } => "instructions",
             Self::Samples { .. } => "samples",
         }
     }
@@ -92,6 +98,49 @@ pub(crate) fn trace(
         all.extend(Traced::trouble(image, boot));
     }
     Ok(all)
+}
+
+/// The profile of an image with no harness, and what a reader must know of it beside its cycles' source.
+pub(crate) fn of_finding(
+    finding: Finding<'_>,
+    chip: Option<&Chip>,
+) -> (Traced<Found>, Vec<String>) {
+    let mut remarks = Vec::new();
+    remarks.extend(finding.crosses().then(|| CROSSES.to_owned()));
+    remarks.extend((finding.is_late && chip.is_some()).then(|| STARTS_COLD.to_owned()));
+    remarks.extend(finding.is_partial.then(|| {
+        "some of its calls were inlined, and may have more instructions among the caller's"
+            .to_owned()
+    }));
+    remarks.extend(
+        finding
+            .cut_short
+            .map(|why| format!("it is cut short: {why}")),
+    );
+    let is_whole = matches!(finding.subject.stretch, Stretch::Whole { .. });
+    let outcome = finding.outcome.map(|inspected| {
+        let costs = &inspected.costs;
+        remarks.extend(costs.wait.as_deref().map(timing::waiting));
+        remarks.extend(
+            costs
+                .has_left_out
+                .then(|| "it leaves out a function that --skip names".to_owned()),
+        );
+        Some(Found {
+            unit: Unit::Calls {
+                calls: (!is_whole).then_some(inspected.profile.calls),
+            },
+            note: chip.map(|chip| timing::note(&timing::as_set_up(chip, costs), &costs.gaps)),
+            tally: inspected.profile.tally,
+        })
+    });
+    (
+        Traced {
+            name: finding.name,
+            outcome,
+        },
+        remarks,
+    )
 }
 
 pub(crate) fn sample(

@@ -8,7 +8,7 @@ use barebench_timing::Shapes;
 use barebench_trace::{ByCall, Counts};
 
 /// What is added when `--events` names nothing that the model gives.
-const DEFAULTS: [Generic; 8] = [
+pub(super) const DEFAULTS: [Generic; 8] = [
     Generic::Branches,
     Generic::L1DcacheLoads,
     Generic::L1DcacheLoadMisses,
@@ -52,6 +52,14 @@ pub(crate) fn figures(shapes: Shapes, asked: &NamedEvents, sight: &Sight) -> Vec
     events.map(figure).collect()
 }
 
+/// The event with this name, if the model gives it.
+pub(super) fn named(name: &str) -> Option<Generic> {
+    let is_it = |event: &Generic| {
+        event.name().eq_ignore_ascii_case(name) && count(*event, &Counts::default()).is_some()
+    };
+    Generic::ALL.iter().copied().find(is_it)
+}
+
 /// `None` for an event that the model does not give.
 fn count(event: Generic, counts: &Counts) -> Option<u64> {
     Some(match event {
@@ -73,7 +81,11 @@ fn count(event: Generic, counts: &Counts) -> Option<u64> {
     })
 }
 
-fn series(event: Generic, counts: &ByCall<Counts>, Shapes { l1i, l1d, ll }: Shapes) -> Series {
+pub(super) fn series(
+    event: Generic,
+    counts: &ByCall<Counts>,
+    Shapes { l1i, l1d, ll }: Shapes,
+) -> Series {
     let mut reason = format!("from a trace, and LRU caches of --l1i {l1i} --l1d {l1d} --ll {ll}");
     let unseen = counts
         .calls

@@ -106,12 +106,17 @@ fn wants_cycles(benchmark: &Collected) -> bool {
     series().all(is(Generic::Instructions)) || series().any(is(Generic::Cycles))
 }
 
-/// The cycles that a model gave some calls.
-pub(crate) fn modelled(chip: &Chip, priced: &Priced) -> Series {
-    let chip = &priced
+/// A chip with its flash as the firmware had it for the last of some calls.
+pub(super) fn as_set_up(chip: &Chip, priced: &Priced) -> Chip {
+    priced
         .flash
         .last()
-        .map_or_else(|| chip.clone(), |&settings| chip.with(settings));
+        .map_or_else(|| chip.clone(), |&settings| chip.with(settings))
+}
+
+/// The cycles that a model gave some calls.
+pub(crate) fn modelled(chip: &Chip, priced: &Priced) -> Series {
+    let chip = &as_set_up(chip, priced);
     let series = Series {
         status: Status::Simulated,
         reason: Some(note(chip, &priced.gaps)),

@@ -69,6 +69,27 @@ pub(crate) struct Tweaks {
 }
 
 impl BuildArgs {
+    /// The board of an image that is built already. Refuses the options that would build one.
+    pub(crate) fn board_of_image(&self) -> anyhow::Result<&str> {
+        let is_building = self.chip.is_some()
+            || self.kvm
+            || self.target.is_some()
+            || self.all_features
+            || self.no_default_features
+            || self.profile != "bench"
+            || [&self.bench, &self.features, &self.config]
+                .iter()
+                .any(|list| !list.is_empty());
+        anyhow::ensure!(
+            !is_building,
+            "--elf takes an image as it is, on an emulated board: leave out --chip, --kvm and the options for cargo"
+        );
+        match &self.board[..] {
+            [only] => Ok(only),
+            _ => anyhow::bail!("an image is for one board: name it with --board"),
+        }
+    }
+
     pub(crate) fn at_opt_level(&self, level: char) -> Self {
         let quote = if level.is_ascii_digit() { "" } else { "'" };
         let mut build = self.clone();

@@ -111,8 +111,20 @@ impl PackageArgs {
         only(projects.collect())
     }
 
-    /// The folders of the chosen packages, then that of their workspace.
+    /// Whether cargo would find a `Cargo.toml`.
+    pub(crate) fn has_manifest(&self) -> bool {
+        let here = std::env::current_dir().unwrap_or_default();
+        self.manifest_path.is_some()
+            || here
+                .ancestors()
+                .any(|folder| folder.join("Cargo.toml").exists())
+    }
+
+    /// The folders of the chosen packages, then that of their workspace. With no package, the current one.
     pub(crate) fn folders(&self) -> Result<Vec<PathBuf>> {
+        if !self.has_manifest() {
+            return Ok(vec![PathBuf::from(".")]);
+        }
         let metadata = self.metadata()?;
         let mut folders = Vec::from_iter(self.chosen(metadata)?.into_iter().map(package_dir));
         if !folders.contains(&metadata.workspace_root.as_std_path()) {

@@ -5,12 +5,13 @@ mod audience;
 mod boot;
 mod captured;
 mod decode;
+mod firmware;
 mod listener;
 mod rig;
 mod traced;
 
-pub(crate) use audience::Heard;
 pub(crate) use boot::{Boot, Collected, Counted, End, MOST_SAMPLES};
 pub(crate) use captured::captured;
+pub(crate) use firmware::{Firmware, Witnessed};
 pub(crate) use rig::Rig;
 pub(crate) use traced::{CANNOT_TRACE, Observed};

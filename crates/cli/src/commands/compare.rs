@@ -1,5 +1,7 @@
 //! `compare`: builds that differ, side by side.
 
+use super::firmware::{FirmwareArgs, Machine};
+use super::measure::Order;
 use super::measuring::Measurement;
 use crate::cargo::BuildArgs;
 use crate::cargo::revision::Checkout;
@@ -7,6 +9,7 @@ use crate::cargo::variants::VariantArgs;
 use crate::output::ReportArgs;
 use crate::output::compared::{Build, Comparison};
 use anyhow::{Context, Result, ensure};
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
 #[command(
@@ -22,11 +25,21 @@ pub(crate) struct Compare {
     variants: VariantArgs,
     #[command(flatten)]
     build: BuildArgs,
+    /// An image that knows nothing of barebench, in place of a build. Give it once for each
+    #[arg(long, value_name = "IMAGE", conflicts_with_all = [
+        "filters", "samples", "placements", "pmu", "rev", "opt_level", "feature_set", "target_feature", "rustflags", "toolchain",
+    ])]
+    elf: Vec<PathBuf>,
+    #[command(flatten)]
+    firmware: FirmwareArgs,
 }
 
 impl Compare {
     pub(crate) fn run(self) -> Result<bool> {
         let comparison = Comparison::new(&self.report)?;
+        if !self.elf.is_empty() {
+            return self.run_on_images(&comparison);
+        }
         let project = self.build.packages.only_with_benchmarks()?;
         let variants = self.variants.of(&self.build, project.dir())?;
         let destinations = self.measurement.able(self.build.destinations()?)?;
@@ -69,6 +82,43 @@ impl Compare {
             runs.any(|run| !run.benchmarks.is_empty()),
             "no benchmark matches {filters:?}"
         );
-        comparison.finish(&project.package.name, builds)
+        comparison.finish(Some(&project.package.name), builds)
+    }
+
+    fn run_on_images(&self, comparison: &Comparison<'_>) -> Result<bool> {
+        ensure!(
+            self.elf.len() > 1,
+            "give --elf once for each image, and at least twice"
+        );
+        let Measurement {
+            measure,
+            caches,
+            chip,
+            machine,
+            ..
+        } = &self.measurement;
+        let order = Order {
+            firmware: &self.firmware,
+            machine: Machine {
+                board: self.build.board_of_image()?,
+                chip,
+                runner: machine,
+            },
+            events: &measure.events,
+            is_cold: measure.cold,
+            caches,
+        };
+        let build = |image: &PathBuf| {
+            let name = image.display().to_string();
+            let run = order
+                .take(image, comparison.stakes().ceilings)
+                .with_context(|| format!("cannot measure {name}"))?;
+            Ok(Build {
+                name,
+                runs: vec![run],
+                is_history: false,
+            })
+        };
+        comparison.finish(None, self.elf.iter().map(build).collect::<Result<_>>()?)
     }
 }

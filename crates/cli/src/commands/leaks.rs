@@ -1,15 +1,19 @@
 //! `leaks`: whether a secret steers a branch, an address or the time of an instruction.
 
+use super::firmware::{self, Fallback, FirmwareArgs, Machine};
+use super::measuring::ChipArgs;
 use crate::analysis::leaks::{self, Search};
 use crate::analysis::tracing;
 use crate::cargo::BuildArgs;
 use crate::cargo::variants::OptLevels;
 use crate::collect::Rig;
 use crate::output::leaks::{Format, Row};
-use crate::request::Filters;
+use crate::plan::trials;
+use crate::request::{Filters, secrets};
 use crate::runner::RunnerArgs;
 use anyhow::{Result, bail, ensure};
 use barebench_trace::Budget;
+use std::path::{Path, PathBuf};
 
 /// With no `--secrets`: every form of secret several times, and then what fits.
 const DEFAULT_BUDGET: Budget = Budget {
@@ -17,12 +21,16 @@ const DEFAULT_BUDGET: Budget = Budget {
     most: 4096,
     instructions: 50_000_000,
 };
+/// The most for an image, in which each secret takes a boot.
+const MOST_BOOTS: u32 = 64;
 
 #[derive(clap::Args)]
+#[command(mut_arg("clock", |arg| arg.requires("elf").help("With --elf: the core's clock, such as 64MHz")))]
+#[command(mut_arg("wait_states", |arg| arg.hide(true).requires("elf")))]
 pub(crate) struct Leaks {
     #[command(flatten)]
     filters: Filters,
-    /// How many secrets to try [default: as many as fit in 50 million instructions, from 32 to 4096]
+    /// How many secrets to try [default: as many as fit in 50 million instructions, from 32 to 4096, or to 64 with --elf]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=100_000_000))]
     secrets: Option<u32>,
     /// Pass over leaks inside functions whose names contain this. May be repeated
@@ -37,6 +45,16 @@ pub(crate) struct Leaks {
     machine: RunnerArgs,
     #[command(flatten)]
     build: BuildArgs,
+    /// An image that knows nothing of barebench, in place of the benchmarks
+    #[arg(long, value_name = "IMAGE", requires = "secret", conflicts_with_all = ["filters", "opt_level"])]
+    elf: Option<PathBuf>,
+    /// A buffer of that image that holds the secret: a variable, or PLACE:BYTES such as arg0:32. May be repeated
+    #[arg(long, value_name = "BUFFER", requires = "elf")]
+    secret: Vec<String>,
+    #[command(flatten)]
+    timing: ChipArgs,
+    #[command(flatten)]
+    firmware: FirmwareArgs,
 }
 
 impl Leaks {
@@ -51,6 +69,45 @@ impl Leaks {
             budget: self.budget(),
             allowances: &allowances,
         };
+        let rows = match &self.elf {
+            Some(image) => self.check_image(image, &search)?,
+            None => self.check_benchmarks(&search)?,
+        };
+        self.format.finish(&rows)?;
+        refuse_idle_allowances(&allowances, &rows)?;
+        Ok(rows.iter().all(|row| row.checked.passed()))
+    }
+
+    fn check_image(&self, image: &Path, search: &Search<'_>) -> Result<Vec<Row>> {
+        self.firmware.check_for_leaks()?;
+        let machine = Machine {
+            board: self.build.board_of_image()?,
+            chip: &self.timing,
+            runner: &self.machine,
+        };
+        let (mut session, subjects) = self.firmware.open(image, machine, Fallback::Marks)?;
+        let buffers = self
+            .secret
+            .iter()
+            .map(|text| secrets::buffer(text, &session.firmware.program))
+            .collect::<Result<Vec<_>>>()?;
+        let mut rows = Vec::new();
+        for subject in &subjects {
+            let row = Row {
+                checked: trials::check(&mut session, subject, &buffers, search)?,
+                board: session.firmware.image.board.name.clone(),
+                file: session.firmware.image.file(),
+                opt_level: String::new(),
+                names_level: false,
+                package_dir: firmware::folders(image)?.0,
+            };
+            self.format.print(&row)?;
+            rows.push(row);
+        }
+        Ok(rows)
+    }
+
+    fn check_benchmarks(&self, search: &Search<'_>) -> Result<Vec<Row>> {
         let projects = self.build.packages.with_benchmarks()?;
         let destinations = tracing::traceable(self.build.destinations()?)?;
         let builds = self.levels.builds(&self.build);
@@ -83,15 +140,17 @@ impl Leaks {
             !rows.is_empty(),
             "no benchmark{among} has a secret: declare one with `b.with_secret_bytes(...)` or `b.with_secrets(...)`"
         );
-        self.format.finish(&rows)?;
-        refuse_idle_allowances(&allowances, &rows)?;
-        Ok(rows.iter().all(|row| row.checked.passed()))
+        Ok(rows)
     }
 
     fn budget(&self) -> Budget {
         Budget {
             least: self.secrets.unwrap_or(DEFAULT_BUDGET.least),
-            most: self.secrets.unwrap_or(DEFAULT_BUDGET.most),
+            most: self.secrets.unwrap_or(if self.elf.is_some() {
+                MOST_BOOTS
+            } else {
+                DEFAULT_BUDGET.most
+            }),
             ..DEFAULT_BUDGET
         }
     }

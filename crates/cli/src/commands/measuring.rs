@@ -25,12 +25,12 @@ pub(crate) struct MeasureArgs {
     pub(crate) filters: Filters,
     /// What to count, such as instructions,branch-misses,stack-bytes. May be repeated
     #[arg(short, long, value_name = "SPEC")]
-    events: Vec<String>,
+    pub(super) events: Vec<String>,
     #[command(flatten)]
     pmu: PmuArgs,
     /// Empty the caches before each sample
     #[arg(long)]
-    cold: bool,
+    pub(super) cold: bool,
     /// Take this many samples
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=MOST_SAMPLES as i64))]
     samples: Option<u32>,
@@ -49,14 +49,12 @@ impl MeasureArgs {
     }
 }
 
+/// `--simulate`, and the caches that it models.
 #[derive(Clone, Debug, Default, clap::Args)]
-struct SimulateArgs {
+pub(crate) struct CacheArgs {
     /// Add loads, stores, branches and cache misses, from a trace and a model of the caches
     #[arg(long)]
     simulate: bool,
-    /// Also model the cycles for this many layouts of the code, and show their range
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=MOST_PLACEMENTS))]
-    placements: Option<u32>,
     /// The simulated L1 instruction cache, such as 32K,8,64 [default: the board's]
     #[arg(long, value_name = "SIZE,WAYS,LINE", requires = "simulate")]
     l1i: Option<Cache>,
@@ -66,6 +64,19 @@ struct SimulateArgs {
     /// The simulated last-level cache [default: the board's]
     #[arg(long, value_name = "SIZE,WAYS,LINE", requires = "simulate")]
     ll: Option<Cache>,
+}
+
+impl CacheArgs {
+    /// With `--simulate`, the caches that take the place of the board's.
+    pub(super) fn asked(&self) -> Option<Caches> {
+        let Self {
+            simulate,
+            l1i,
+            l1d,
+            ll,
+        } = *self;
+        simulate.then_some(Caches { l1i, l1d, ll })
+    }
 }
 
 /// The board's keys that have a flag.
@@ -112,7 +123,10 @@ pub(crate) struct Measurement {
     #[command(flatten)]
     pub(crate) measure: MeasureArgs,
     #[command(flatten)]
-    simulation: SimulateArgs,
+    pub(super) caches: CacheArgs,
+    /// Also model the cycles for this many layouts of the code, and show their range
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=MOST_PLACEMENTS))]
+    placements: Option<u32>,
     #[command(flatten)]
     pub(crate) chip: ChipArgs,
     #[command(flatten)]
@@ -122,11 +136,11 @@ pub(crate) struct Measurement {
 impl Measurement {
     /// Those of these boards on which it can be taken.
     pub(crate) fn able(&self, mut destinations: Vec<Destination>) -> Result<Vec<Destination>> {
-        if self.simulation.simulate {
+        if self.caches.simulate {
             destinations = tracing::traceable(destinations)?;
         }
         ensure!(
-            self.simulation.placements.is_none()
+            self.placements.is_none()
                 || destinations
                     .iter()
                     .any(|destination| timing::has_model(&destination.board)),
@@ -192,21 +206,14 @@ impl Measurement {
     }
 
     fn request(&self, stakes: Stakes<'_>) -> Result<Request> {
-        let SimulateArgs {
-            simulate,
-            placements,
-            l1i,
-            l1d,
-            ll,
-        } = self.simulation;
         Ok(Request {
             limited: stakes
                 .ceilings
                 .iter()
                 .map(|ceiling| Wanted::parse(&ceiling.event))
                 .collect(),
-            simulated: simulate.then_some(Caches { l1i, l1d, ll }),
-            placements: placements.unwrap_or(0),
+            simulated: self.caches.asked(),
+            placements: self.placements.unwrap_or(0),
             is_patient: stakes.has_baseline && self.machine.timeout >= LEAST_TIME_FOR_PATIENCE,
             ..self.measure.request()?
         })

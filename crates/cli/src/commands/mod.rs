@@ -5,6 +5,7 @@ mod compare;
 mod doctor;
 mod encode;
 mod events;
+mod firmware;
 mod image;
 mod init;
 mod leaks;
@@ -21,9 +22,9 @@ pub(crate) enum Command {
     Init(init::Init),
     /// Build the benchmarks, boot them and report
     Run(run::Run),
-    /// Put opt-levels, features, flags, toolchains or git revisions side by side
+    /// Put opt-levels, features, flags, toolchains, git revisions or images side by side
     Compare(compare::Compare),
-    /// Measure functions of firmware that knows nothing of barebench
+    /// Measure functions and spans of firmware that knows nothing of barebench
     Measure(measure::Measure),
     /// List what a PMU or a board can count
     Events(events::Events),

@@ -1,25 +1,28 @@
 //! `profile`: where the instructions went, from a trace or from a sampler.
 
+use super::firmware::{self, Fallback, FirmwareArgs, Machine};
 use super::measuring::ChipArgs;
-use crate::analysis::{profile, tracing};
+use crate::analysis::{profile, timing, tracing};
 use crate::cargo::BuildArgs;
 use crate::collect::{self, Rig};
 use crate::image::saved::Origin;
-use crate::output::profile::View;
+use crate::output::profile::{View, timeline};
 use crate::request::Filters;
 use crate::runner::{self, RunnerArgs};
 use anyhow::{Result, ensure};
+use barebench_report::printable;
+use barebench_trace::{Inquiry, Profiled};
 use barebench_wire::Action;
 use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
-#[command(mut_arg("clock", |it| it.hide(true)))]
+#[command(mut_arg("clock", |arg| arg.help("The core's clock, such as 64MHz [default: the board's]")))]
 pub(crate) struct ProfileCommand {
     #[command(flatten)]
     filters: Filters,
     #[command(flatten)]
     view: View,
-    /// Show the call that runs the most instructions, in place of the first that is measured
+    /// Show the call that runs the most instructions, in place of a benchmark's first or of all in an image
     #[arg(long, conflicts_with_all = ["sample", "capture"])]
     worst: bool,
     /// Use the board's sampler, about every PERIOD cycles, in place of a trace
@@ -28,15 +31,25 @@ pub(crate) struct ProfileCommand {
     /// Read the samples of a real board, from a file of `capture --save` or - for stdin
     #[arg(long, value_name = "PATH", conflicts_with = "sample")]
     capture: Option<PathBuf>,
-    /// The firmware of your own that sent the capture [default: the latest `image`]
-    #[arg(long, value_name = "PATH", requires = "capture")]
+    /// An image that knows nothing of barebench, in place of the benchmarks. With --capture, the firmware that sent it
+    #[arg(long, value_name = "IMAGE", conflicts_with = "sample")]
     elf: Option<PathBuf>,
+    /// With --elf: also write when each thread, handler and call ran, as a file that Perfetto opens
+    #[arg(
+        long,
+        value_name = "PATH",
+        requires = "elf",
+        conflicts_with = "capture"
+    )]
+    timeline: Option<PathBuf>,
     #[command(flatten)]
     chip: ChipArgs,
     #[command(flatten)]
     machine: RunnerArgs,
     #[command(flatten)]
     build: BuildArgs,
+    #[command(flatten)]
+    firmware: FirmwareArgs,
 }
 
 impl ProfileCommand {
@@ -44,6 +57,9 @@ impl ProfileCommand {
         self.build.can_sample = self.sample.is_some();
         if let Some(path) = &self.capture {
             return self.run_on_capture(path);
+        }
+        if let Some(image) = &self.elf {
+            return self.run_on_image(image);
         }
         let projects = self.build.packages.with_benchmarks()?;
         let mut sessions = Vec::new();
@@ -73,6 +89,63 @@ impl ProfileCommand {
             }
         }
         View::finish(sessions, &self.filters.filters)
+    }
+
+    fn run_on_image(&self, image: &Path) -> Result<bool> {
+        ensure!(
+            self.filters.filters.is_empty(),
+            "an image has no benchmarks to filter: name its code with --function"
+        );
+        let (home, beside) = firmware::folders(image)?;
+        let mut files = self.view.session(&home, &beside)?;
+        let machine = Machine {
+            board: self.build.board_of_image()?,
+            chip: &self.chip,
+            runner: &self.machine,
+        };
+        let (mut session, subjects) =
+            self.firmware
+                .open_following_moves(image, machine, Fallback::WholeRun)?;
+        let chip = timing::chip(&session.firmware.image.board)?;
+        let inquiry = Inquiry {
+            profile: Some(if self.worst {
+                Profiled::Worst
+            } else {
+                Profiled::All
+            }),
+            ..Inquiry::default()
+        };
+        let mut found = Vec::new();
+        for mut finding in session.inspect(&subjects, &inquiry)? {
+            if let Some(why) = finding.cut_short.as_ref().filter(|_| self.view.saves()) {
+                finding.outcome = Err(format!("it is cut short, and cannot be saved: {why}"));
+            }
+            let (traced, remarks) = profile::of_finding(finding, chip.as_ref());
+            for remark in remarks.iter().filter(|_| traced.outcome.is_ok()) {
+                eprintln!(
+                    "warning: {}",
+                    printable(&format!("{}: {remark}", traced.name))
+                );
+            }
+            found.push(traced);
+        }
+        self.view.report(
+            &mut files,
+            &session.firmware.image,
+            &session.firmware.program,
+            found,
+        )?;
+        if let Some(path) = &self.timeline {
+            let slices = session.timeline(&subjects)?;
+            timeline::write(
+                &slices,
+                &session.firmware.program,
+                &session.firmware.image.board,
+                chip.is_some(),
+                path,
+            )?;
+        }
+        View::finish(vec![files], &[])
     }
 
     fn run_on_capture(&self, path: &Path) -> Result<bool> {

@@ -1,6 +1,6 @@
 //! `report`: results that were measured earlier, as one HTML page.
 
-use crate::cargo::project::PackageArgs;
+use crate::cargo::project::{PackageArgs, latest_path};
 use crate::output;
 use anyhow::{Context, Result, bail};
 use barebench_report::baseline::{self, Baseline, Name};
@@ -15,23 +15,35 @@ pub(crate) struct Report {
     /// Show the change against a saved baseline
     #[arg(long, value_name = "NAME")]
     baseline: Option<Name>,
-    /// Where to write the page [default: target/barebench/report.html]
+    /// Where to write the page [default: barebench/report.html, under target or beside the image]
     #[arg(short, long, value_name = "PATH")]
     output: Option<PathBuf>,
+    /// Show the results that `measure` gave for this image, in place of a package's
+    #[arg(long, value_name = "IMAGE")]
+    elf: Option<PathBuf>,
     #[command(flatten)]
     packages: PackageArgs,
 }
 
 impl Report {
     pub(crate) fn run(self) -> Result<bool> {
-        let project = &self.packages.only_with_benchmarks()?;
-        let load = |name| output::load(name, project.dir());
+        let (home, target_dir) = match &self.elf {
+            Some(image) => (PathBuf::from("."), image.with_file_name("")),
+            None if !self.packages.has_manifest() => (PathBuf::from("."), PathBuf::new()),
+            None => {
+                let project = self.packages.only_with_benchmarks()?;
+                (project.dir().to_owned(), project.target_dir)
+            }
+        };
+        let load = |name| output::load(name, &home);
         let earlier = self.baseline.as_ref().map(load).transpose()?;
         let results = match &self.from {
             Some(name) => load(name)?,
-            None => match Baseline::load(&project.latest_results()) {
+            None => match Baseline::load(&latest_path(&home, &target_dir)) {
                 Err(baseline::Error::Missing(_)) => {
-                    bail!("there are no results yet: measure some with `cargo barebench run`")
+                    bail!(
+                        "there are no results yet: make some with `run`, or with `measure` and then name the image with --elf"
+                    )
                 }
                 loaded => loaded?,
             },
@@ -44,7 +56,7 @@ impl Report {
 
         let mut page = Vec::new();
         report.write(Format::Html, &mut page)?;
-        let default = || project.target_dir.join("barebench").join("report.html");
+        let default = || target_dir.join("barebench").join("report.html");
         let path = self.output.unwrap_or_else(default);
         let write = || {
             path.parent().map_or(Ok(()), std::fs::create_dir_all)?;

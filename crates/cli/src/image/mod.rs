@@ -1,6 +1,7 @@
 //! A built benchmark file: what it says of itself, and copies of it with options filled in.
 
 pub(crate) mod boot_file;
+mod foreign;
 mod futures;
 pub(crate) mod parts;
 mod program;
@@ -11,7 +12,7 @@ pub(crate) mod saved;
 pub(crate) use raw::flatten;
 
 use crate::cargo::flags::Flags;
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use barebench_board::{Board, Bytes, Layout};
 use barebench_trace::{Frame, Isa, Program};
 use barebench_wire::{OPTIONS_BYTES, OPTIONS_SYMBOL, Options};
@@ -92,36 +93,6 @@ impl Image {
                 build,
                 ..Board::default()
             },
-            bytes,
-            flags: None,
-            options_address: 0,
-            options_offset: None,
-            program: OnceLock::new(),
-        })
-    }
-
-    /// Firmware that knows nothing of barebench, as an ELF file or a raw image.
-    pub(crate) fn foreign(path: &Path, board: Board) -> Result<Self> {
-        let bytes = std::fs::read(path);
-        let bytes = bytes.with_context(|| format!("cannot read {}", path.display()))?;
-        ensure!(!bytes.is_empty(), "{} is empty", path.display());
-        if let (Some(_), Some(flash), Some(ram)) =
-            (&board.mcu, board.memory.flash, board.memory.ram)
-        {
-            let [flash, ram] =
-                [flash, ram].map(|it| format!("from {:#x} to {:#x}", it.start.0, it.end()));
-            let onto = || {
-                format!(
-                    "cannot load {} onto {} (flash {flash}, RAM {ram})",
-                    path.display(),
-                    board.name
-                )
-            };
-            parts::of(&bytes).with_context(onto)?;
-        }
-        Ok(Self {
-            path: path.to_owned(),
-            board,
             bytes,
             flags: None,
             options_address: 0,

@@ -5,6 +5,7 @@ use anyhow::{Result, ensure};
 use barebench_board::Architecture;
 use barebench_trace::{Isa, Program};
 use barebench_wire::Options;
+use std::path::Path;
 
 impl Image {
     /// Reads its code, and checks that its board can run that.
@@ -17,22 +18,35 @@ impl Image {
     }
 
     fn read_program(&self) -> Result<Program> {
+        match self.board.architecture().filter(|_| !self.is_elf()) {
+            Some(architecture) => {
+                let raw = Program::raw(
+                    self.parts(&Options::default())?,
+                    instruction_sets(architecture)[0],
+                );
+                self.fitted(raw, &self.path)
+            }
+            None => self.program_in(&self.path),
+        }
+    }
+
+    /// Reads an ELF file that has code for the same board.
+    pub(crate) fn program_in(&self, path: &Path) -> Result<Program> {
+        self.fitted(Program::load(path)?, path)
+    }
+
+    fn fitted(&self, mut program: Program, path: &Path) -> Result<Program> {
         let Some(architecture) = self.board.architecture() else {
-            return Ok(Program::load(&self.path)?);
+            return Ok(program);
         };
         let isas = instruction_sets(architecture);
-        let mut program = if self.is_elf() {
-            Program::load(&self.path)?
-        } else {
-            Program::raw(self.parts(&Options::default())?, isas[0])
-        };
         if architecture == Architecture::CortexM {
             program = program.on_cortex_m();
         }
         ensure!(
             isas.contains(&program.isa()),
             "{} is {:?} code, which {} does not run: choose another --board{}",
-            self.path.display(),
+            path.display(),
             program.isa(),
             self.board.name,
             match (architecture, program.isa()) {
@@ -54,6 +68,6 @@ fn instruction_sets(architecture: Architecture) -> &'static [Isa] {
         Architecture::Riscv32 => &[Isa::Riscv32],
         Architecture::Riscv64 => &[Isa::Riscv64],
         Architecture::S390x => &[Isa::S390x],
-        Architecture::X86_64 => &[Isa::X86_64],
+        Architecture::X86_64 => &[Isa::X86_64, Isa::X86_32],
     }
 }

@@ -8,7 +8,11 @@ const LARGEST_RAW_IMAGE: u64 = 1 << 30;
 
 /// The bytes that an ELF file loads, from its lowest address on.
 pub(crate) fn flatten(elf: &[u8]) -> Result<Vec<u8>> {
-    let parts = parts::of_elf(elf)?;
+    joined(parts::of_elf(elf)?)
+}
+
+/// The same for any parts.
+pub(super) fn joined(parts: parts::Parts) -> Result<Vec<u8>> {
     let lowest = parts.iter().map(|(address, _)| *address).min();
     let lowest = lowest.context("the image loads nothing")?;
     let mut raw = Vec::new();

@@ -40,7 +40,7 @@ impl<'a> Comparison<'a> {
     }
 
     /// False if a benchmark failed or regressed.
-    pub(crate) fn finish(&self, package: &str, builds: Vec<Build>) -> Result<bool> {
+    pub(crate) fn finish(&self, package: Option<&str>, builds: Vec<Build>) -> Result<bool> {
         let mut runs = builds.iter().flat_map(|build| &build.runs);
         if !self.limits.is_empty() && runs.any(|run| flags::has_several_units(&run.setup)) {
             say(format_args!("warning: {}", flags::SEVERAL_UNITS));
@@ -67,8 +67,9 @@ impl<'a> Comparison<'a> {
             };
             let report = Report::of_variant(name, boards, first, limits);
             reports.push(
-                report
-                    .of_package(package)
+                package
+                    .into_iter()
+                    .fold(report, Report::of_package)
                     .relative_to(&self.args.relative_to),
             );
         }

@@ -4,9 +4,11 @@
 //! beside the first, as a painted call cannot also be counted. Both make the same calls.
 
 mod errand;
+pub(crate) mod firmware;
 mod inputs;
 mod reruns;
 mod side_by_side;
+pub(crate) mod trials;
 
 pub(crate) use reruns::{Reruns, rerun_in_turn};
 

@@ -1,46 +1,70 @@
-//! `measure --skip` and `--interrupt`.
+//! `--skip`, `--interrupt` and `--input`.
 
 use super::subjects;
-use crate::image::Image;
 use crate::runner::Interventions;
 use anyhow::{Context, Result, bail, ensure};
 use barebench_board::{Board, Mcu, nearest};
 use barebench_mcu::Periodic;
 use barebench_report::printable;
+use barebench_trace::Program;
 use std::num::NonZeroU64;
 
 /// The most that a Cortex-M's vector table has room for here.
 const INTERRUPTS: u16 = 240;
 
-/// What helps firmware on to its work, on a chip's board.
+/// What helps firmware on to its work.
 #[derive(clap::Args)]
 pub(crate) struct InterventionArgs {
     /// On a chip: have this function return at once, with 0. May be repeated
-    #[arg(long, value_name = "FUNCTION")]
+    #[arg(long, value_name = "FUNCTION", requires = "elf")]
     skip: Vec<String>,
     /// On a chip: raise an interrupt, by its number or its name, at a period such as 50us. May be repeated
-    #[arg(long, value_name = "INTERRUPT=PERIOD")]
+    #[arg(long, value_name = "INTERRUPT=PERIOD", requires = "elf")]
     interrupt: Vec<String>,
     /// On a chip: list each value that a device's register was given, to end a wait
-    #[arg(long)]
+    #[arg(long, requires = "elf")]
     pub(crate) guesses: bool,
+    /// Under QEMU: type this line on the machine's UART. May be repeated
+    #[arg(
+        long,
+        value_name = "LINE",
+        requires = "elf",
+        allow_hyphen_values = true
+    )]
+    input: Vec<String>,
+    /// Type each line once the machine has printed this [default: all lines, once it has printed anything]
+    #[arg(
+        long,
+        value_name = "TEXT",
+        requires = "input",
+        allow_hyphen_values = true
+    )]
+    prompt: Option<String>,
 }
 
 impl InterventionArgs {
-    pub(crate) fn resolve(&self, image: &Image) -> Result<Interventions> {
-        let board = &image.board;
+    pub(crate) fn resolve(&self, board: &Board, program: &Program) -> Result<Interventions> {
         let Some(keys) = &board.mcu else {
             ensure!(
                 self.skip.is_empty() && self.interrupt.is_empty() && !self.guesses,
                 "--skip, --interrupt and --guesses need a chip's board, such as stm32f411, and {} is none",
                 board.name
             );
-            return Ok(Interventions::default());
+            return Ok(Interventions {
+                lines: self.input.clone(),
+                prompt: self.prompt.clone().unwrap_or_default(),
+                ..Interventions::default()
+            });
         };
+        ensure!(
+            self.input.is_empty(),
+            "--input needs a board that QEMU emulates: the UART of {} receives nothing",
+            board.name
+        );
         let mut skipped = Vec::new();
         for name in &self.skip {
             skipped.extend(
-                subjects::entries(image.program()?, name)
+                subjects::entries(program, name)
                     .context("cannot do as --skip says")?
                     .into_iter()
                     .map(|entry| entry as u32),
@@ -53,6 +77,7 @@ impl InterventionArgs {
         Ok(Interventions {
             skipped,
             interrupts: self.interrupt.iter().map(periodic).collect::<Result<_>>()?,
+            ..Interventions::default()
         })
     }
 }

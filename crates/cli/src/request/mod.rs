@@ -1,9 +1,12 @@
 //! What a command is asked to measure, parsed once into types.
 
 pub(crate) mod caches;
+pub(crate) mod cases;
 mod filters;
 pub(crate) mod interventions;
 mod named;
+pub(crate) mod secrets;
+pub(crate) mod spans;
 pub(crate) mod subjects;
 mod wanted;
 

@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail, ensure};
 use barebench_board::nearest;
 use barebench_report::printable;
 use barebench_trace::windows::{Pieces, Stretch};
-use barebench_trace::{InlinedCopy, Isa, Program};
+use barebench_trace::{InlinedCopy, Isa, NamedRegister, Program, untagged};
 use std::ops::Range;
 
 /// A function's name without mangling, and its addresses.
@@ -16,6 +16,23 @@ pub(crate) struct Subject {
     pub(crate) stretch: Stretch,
     /// The other functions that have the very same code, as a linker can arrange.
     pub(crate) twins: Vec<String>,
+    /// The starts at which the registers hold what the source says. A clone may take other arguments.
+    pub(crate) true_starts: Vec<u64>,
+    /// The register whose value at such a start sets its calls apart.
+    pub(crate) key: Option<NamedRegister>,
+}
+
+impl Subject {
+    /// One that the compiler has not spread about.
+    pub(crate) fn plain(name: String, stretch: Stretch) -> Self {
+        Self {
+            name,
+            true_starts: stretch.starts(),
+            stretch,
+            twins: Vec::new(),
+            key: None,
+        }
+    }
 }
 
 /// A symbol without what a compiler adds to a clone's, as in `work.constprop.0` or `f(int) [clone .part.0]`.
@@ -37,14 +54,49 @@ fn is_marked(symbol: &str, mark: &str) -> bool {
         .any(|word| word == mark)
 }
 
-/// Whether a function has this path, or one that ends so.
+/// A function's name without the types that it was made for: `Ring::push` for `<Ring<u8>>::push::<4>`.
+fn generic_name(function: &str) -> String {
+    let is_qualified = function.starts_with('<');
+    let (mut name, mut depth, mut previous) = (String::new(), 0_usize, ' ');
+    // The depth at which a name is the function's own.
+    let mut own_depth = usize::from(is_qualified);
+    for letter in function.chars() {
+        match letter {
+            '<' if !name.ends_with("operator") => depth += 1,
+            '>' if previous != '-' && depth > 0 => {
+                depth -= 1;
+                if depth < own_depth {
+                    name.truncate(name.find(" as ").unwrap_or(name.len()));
+                    own_depth = 0;
+                }
+            }
+            _ if depth == own_depth => name.push(letter),
+            _ => {}
+        }
+        previous = letter;
+    }
+    name.replace("::::", "::").trim_end_matches("::").to_owned()
+}
+
+/// Whether a function has this path, or one that ends so, with or without its types.
 fn answers_to(function: &str, name: &str) -> bool {
-    let path = function.split('(').next().unwrap_or_default();
-    function == name
-        || path == name
-        || path
-            .strip_suffix(name)
-            .is_some_and(|start| start.ends_with("::"))
+    let has_it = |function: &str| {
+        let path = function.split('(').next().unwrap_or_default();
+        // The name of a template of C++ has its result's type before it.
+        let is_end = |start: &str| {
+            start.is_empty() || start.ends_with("::") || (start.ends_with(' ') && path != function)
+        };
+        function == name || path.strip_suffix(name).is_some_and(is_end)
+    };
+    has_it(function) || (function.contains('<') && has_it(&generic_name(function)))
+}
+
+/// For a name such as `kernel.elf:exit`: that file's part of the program, and the rest of the name.
+pub(super) fn in_one_file<'a>(program: &Program, name: &'a str) -> Option<(Program, &'a str)> {
+    let (file, rest) = name
+        .split_once(':')
+        .filter(|(_, rest)| !rest.starts_with(':'))?;
+    Some((program.within(file.trim())?, rest))
 }
 
 /// Where each function with this name starts, with its clones, or else the address that the name is.
@@ -71,14 +123,15 @@ pub(crate) fn entries(program: &Program, name: &str) -> Result<Vec<u64>> {
 }
 
 /// The function with this symbol or this path, or whose path ends so, with its clones and its inlined copies.
-pub(crate) fn function(program: &Program, image: &[u8], name: &str) -> Result<Subject> {
+pub(crate) fn function(program: &Program, name: &str) -> Result<Subject> {
     let name = name.trim();
+    if let Some((part, rest)) = in_one_file(program, name) {
+        return Ok(Subject {
+            name: name.to_owned(),
+            ..function(&part, rest)?
+        });
+    }
     let all: Vec<Symbol> = program.functions().collect();
-    ensure!(
-        !all.is_empty(),
-        "the image has no symbols, so {name:?} cannot be found: give an ELF file that is not \
-         stripped, or addresses with --from and --to"
-    );
     // An address, a mangled name and the name of a clone each mean one symbol alone.
     let by_address = address(name).ok().filter(|_| name.starts_with("0x"));
     let by_symbol = program
@@ -88,15 +141,15 @@ pub(crate) fn function(program: &Program, image: &[u8], name: &str) -> Result<Su
         .map(|start| code_address(program, start))
         .or(by_symbol.map(|found| found.start))
     {
-        return Ok(Subject {
-            name: name.to_owned(),
-            stretch: Stretch::at(start),
-            twins: Vec::new(),
-        });
+        return Ok(Subject::plain(name.to_owned(), Stretch::at(start)));
     }
+    ensure!(
+        !all.is_empty(),
+        "the image has no symbols, so {name:?} cannot be found: give its address, as in --function 0x8000120, or a file \
+         that has them with --symbols"
+    );
 
-    let mut copies =
-        InlinedCopy::find(image, |function| answers_to(function, name)).unwrap_or_default();
+    let mut copies = program.inlined_copies(|function| answers_to(function, name));
     // The linker leaves the entries of a function that it has dropped.
     copies.retain(|copy| {
         all.iter()
@@ -125,18 +178,18 @@ pub(crate) fn function(program: &Program, image: &[u8], name: &str) -> Result<Su
             ))
         )
     };
-    let path = path.to_owned();
+    let path = generic_name(path);
     refuse_several(name, &path, &own, &copies)?;
     // A copy inside the function itself is a part of the same call.
     copies.retain(|copy| {
-        copy.name == path
+        generic_name(&copy.name) == path
             && own
                 .iter()
                 .all(|(_, addresses)| addresses.start != copy.host)
     });
 
     let is_twin = |(symbol, addresses): &&Symbol| {
-        stem(symbol) != path && own.iter().any(|(_, own)| own == addresses)
+        generic_name(stem(symbol)) != path && own.iter().any(|(_, own)| own == addresses)
     };
     let twins = all
         .iter()
@@ -159,6 +212,12 @@ pub(crate) fn function(program: &Program, image: &[u8], name: &str) -> Result<Su
             inlined: copies,
         }),
         twins,
+        true_starts: own
+            .iter()
+            .filter(|(symbol, _)| stem(symbol) == symbol || symbol.contains(".llvm."))
+            .map(|(_, addresses)| addresses.start)
+            .collect(),
+        key: None,
     })
 }
 
@@ -170,18 +229,23 @@ fn refuse_several(name: &str, path: &str, own: &[&Symbol], copies: &[InlinedCopy
         .count();
     let mut places: Vec<_> = own
         .iter()
-        .map(|(symbol, addresses)| format!("{symbol} at {:#x}", addresses.start))
+        .map(|(symbol, addresses)| format!("{symbol} at {:#x}", untagged(addresses.start)))
         .collect();
-    let mut is_one = originals <= 1 && own.iter().all(|(symbol, _)| stem(symbol) == path);
+    // Only C has static functions that share a name. With a path they are one function, made for several types.
+    let is_generic = path.contains("::") || own.iter().all(|(symbol, _)| symbol.contains('<'));
+    let mut is_one = (originals <= 1 || is_generic)
+        && own
+            .iter()
+            .all(|(symbol, _)| generic_name(stem(symbol)) == path);
     if own.is_empty() {
-        is_one = copies.iter().all(|copy| copy.name == path);
+        is_one = copies.iter().all(|copy| generic_name(&copy.name) == path);
         places = copies.iter().map(|copy| copy.name.clone()).collect();
         places.sort_unstable();
         places.dedup();
     }
     ensure!(
         is_one,
-        "{name:?} could be {}: give --function the whole name, or the address",
+        "{name:?} could be {}: give --function the whole name, or FILE:NAME, or the address",
         printable(&places.join(", or "))
     );
     Ok(())
@@ -197,7 +261,22 @@ pub(crate) fn address(text: &str) -> Result<u64> {
     number.ok().context("write an address such as 0x8000120")
 }
 
-/// On Arm the lowest bit only marks Thumb code.
+/// An address that a user gave, as the program has it. On Arm the lowest bit only marks Thumb code.
 pub(crate) fn code_address(program: &Program, address: u64) -> u64 {
-    address & !u64::from(matches!(program.isa(), Isa::Thumb | Isa::Arm))
+    let address = address & !u64::from(matches!(program.isa(), Isa::Thumb | Isa::Arm));
+    program.linked(address).unwrap_or(address)
+}
+
+#[test]
+fn a_generic_function_answers_to_its_name_alone() {
+    for (function, name) in [
+        ("dsp::fir::<16>", "fir"),
+        ("<dsp::Ring<u8>>::push::<fn() -> u8>", "Ring::push"),
+        ("<dsp::Ring<T> as core::ops::Drop>::drop", "Ring::drop"),
+        ("dsp::Ring<T>::push", "dsp::Ring::push"),
+        ("int sum<int>(int const*)", "sum"),
+    ] {
+        assert!(answers_to(function, name), "{function}");
+    }
+    assert!(!answers_to("dsp::apply::<dsp::fir>", "fir"));
 }

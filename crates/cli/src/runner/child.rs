@@ -70,6 +70,7 @@ impl Child {
             self.wait(PATIENCE)
         });
         Ending {
+            code: status.and_then(|status| status.code()),
             has_failed: status.is_none_or(|status| !status.success()),
             ..Ending::with(status.map_or("no exit status".to_owned(), |status| status.to_string()))
         }

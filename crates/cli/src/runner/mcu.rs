@@ -170,7 +170,7 @@ struct Running {
 
 impl Running {
     /// Stops the machine if it still runs, and says how it has ended.
-    fn stop(&mut self) -> Option<&Ended> {
+    fn join(&mut self) -> Option<&Ended> {
         if let Some(thread) = self.thread.take() {
             self.shared.is_stopped.store(true, Relaxed);
             // It may be waiting to be heard.
@@ -199,7 +199,7 @@ impl Guest for Running {
             }) {
                 Ok(bytes) => Sound::Bytes(bytes),
                 Err(RecvTimeoutError::Timeout) => Sound::Silence,
-                Err(RecvTimeoutError::Disconnected) => match self.stop().map(|ended| ended.end) {
+                Err(RecvTimeoutError::Disconnected) => match self.join().map(|ended| ended.end) {
                     // A benchmark that can never go on has hung, and there is no need to wait for that.
                     Some(End::Stuck | End::Asleep) if has_harness => Sound::Silence,
                     _ => Sound::End,
@@ -215,26 +215,32 @@ impl Guest for Running {
         })))
     }
 
+    fn stop(&mut self) {
+        self.shared.is_stopped.store(true, Relaxed);
+    }
+
     fn finish(mut self: Box<Self>) -> Ending {
         let Some(Ended {
             end,
             fault,
             guesses,
             ..
-        }) = self.stop().cloned()
+        }) = self.join().cloned()
         else {
             return Ending::with("no exit status".to_owned());
         };
-        let fault = fault.map(|(cause, address)| format!("{cause}, at {address:#x}"));
+        let described = fault
+            .as_ref()
+            .map(|(cause, address)| format!("{cause}, at {address:#x}"));
         let complaints = match end {
             End::LockedUp => format!(
                 "the core locked up: {}",
-                fault.unwrap_or("it has no vector for an exception".to_owned())
+                described.unwrap_or("it has no vector for an exception".to_owned())
             ),
             End::LacksRom(address) => format!(
                 "it uses {address:#x} in the chip's boot ROM, which barebench does not have: name a copy as `mcu.rom-file` in a board's file, or --skip the function"
             ),
-            _ => fault.unwrap_or_default(),
+            _ => described.unwrap_or_default(),
         };
         let status = match end {
             End::Exited(status) => format!("exit status: {status}"),
@@ -246,6 +252,8 @@ impl Guest for Running {
         Ending {
             has_failed: matches!(end, End::Exited(1..) | End::LockedUp | End::LacksRom(_)),
             is_stuck: end == End::Stuck,
+            has_locked_up: end == End::LockedUp,
+            fault,
             complaints,
             guesses,
             ..Ending::with(status)

@@ -116,12 +116,15 @@ pub(crate) struct Launch<'a> {
     pub(crate) interventions: &'a Interventions,
 }
 
-/// What barebench's own microcontroller does for firmware that would not get to its work by itself.
+/// What is done for firmware that would not get to its work by itself.
 #[derive(Default)]
 pub(crate) struct Interventions {
     /// The addresses of the functions that return at once.
     pub(crate) skipped: Vec<u32>,
     pub(crate) interrupts: Vec<Periodic>,
+    /// What is typed on its UART, each line once it has printed `prompt`.
+    pub(crate) lines: Vec<String>,
+    pub(crate) prompt: String,
 }
 
 /// What a tracer needs of the runner's program.
@@ -171,10 +174,18 @@ pub(crate) trait Guest {
         Hang::Sampled(Box::new(std::iter::empty()))
     }
 
+    /// Sends bytes to its UART, if it was started with [`Interventions::lines`].
+    fn type_in(&mut self, _bytes: &[u8]) -> Result<()> {
+        Ok(())
+    }
+
     /// Resets the machine, if its runner [`resets`](Abilities::resets). False if that failed.
     fn reset(&mut self) -> bool {
         false
     }
+
+    /// Asks the machine to end. What it has printed can still be heard.
+    fn stop(&mut self) {}
 
     /// Stops the machine in good order.
     fn finish(self: Box<Self>) -> Ending;
@@ -201,10 +212,16 @@ pub(crate) struct Ending {
     pub(crate) status: String,
     /// The runner's program ended with an error status, or by a signal.
     pub(crate) has_failed: bool,
+    /// Its exit status, if it has one.
+    code: Option<i32>,
     /// What the runner's program complained of, unless that has been shown.
     pub(crate) complaints: String,
     /// It came to a loop that nothing could end.
     pub(crate) is_stuck: bool,
+    /// Its core has faulted where no handler could take that.
+    pub(crate) has_locked_up: bool,
+    /// The cause of the fault that it was handling and the address of the instruction, if the runner knows them.
+    pub(crate) fault: Option<(String, u32)>,
     /// The values that were given to devices' registers, to end waits.
     pub(crate) guesses: Vec<Guess>,
     /// What stopped the machine, where its core cannot be told.
@@ -216,8 +233,11 @@ impl Ending {
         Self {
             status,
             has_failed: false,
+            code: None,
             complaints: String::new(),
             is_stuck: false,
+            has_locked_up: false,
+            fault: None,
             guesses: Vec::new(),
             bad_access: None,
         }

@@ -35,6 +35,8 @@ const READS_REGISTERS: [u32; 3] = [9, 0, 0];
 const RUNS_S390X: [u32; 3] = [7, 1, 0];
 /// The instructions that even a busy machine emulates and models in a second.
 const TRACED_PACE: u64 = 25_000_000;
+/// A kernel that writes N to the port for exits gets the status 2N + 1. Kernels write 0 or 0x10 for success.
+const GOOD_EXITS_OF_X86: [i32; 2] = [1, 33];
 /// A dump of every register follows this.
 const FATAL: &str = "qemu: fatal:";
 
@@ -76,8 +78,12 @@ impl System {
 pub(super) struct Qemu {
     system: System,
     program: String,
-    /// The arguments of every boot, but for the kernel and the monitor.
+    /// The arguments of every boot, but for the kernel, the monitor and the console.
     arguments: Vec<String>,
+    architecture: Architecture,
+    uses_semihosting: bool,
+    /// The board's or the user's arguments say what the UART is attached to.
+    attaches_uart: bool,
     layout: Layout,
     /// The CPU model and the user's further arguments, as a baseline records them.
     cpu: String,
@@ -98,19 +104,8 @@ impl Qemu {
 
         let mut arguments = Vec::new();
         let mut add = |words: &[&str]| arguments.extend(words.iter().map(|&it| it.to_owned()));
-        add(&["-chardev", &format!("{},id=console", os::QEMU_STDOUT)]);
         keys.machine.iter().for_each(|name| add(&["-M", name]));
         cpu.iter().for_each(|model| add(&["-cpu", model]));
-        let attaches_console =
-            |word: &String| word.contains("chardev:console") || word.contains("chardev=console");
-        if board.uses_semihosting() {
-            add(&[
-                "-semihosting-config",
-                "enable=on,target=native,chardev=console",
-            ]);
-        } else if !keys.args.0.iter().any(attaches_console) {
-            add(&["-serial", "chardev:console"]);
-        }
         // With `sleep=off` virtual time never follows the host's, so every boot counts alike.
         let shift = keys.icount_shift.unwrap_or(default_shift(architecture));
         match keys.kvm {
@@ -123,6 +118,13 @@ impl Qemu {
         Ok(Self {
             program: (keys.program.clone()).unwrap_or_else(|| system.program.to_owned()),
             system,
+            architecture,
+            uses_semihosting: board.uses_semihosting(),
+            attaches_uart: arguments.iter().any(|word| {
+                word.contains("chardev:console")
+                    || word.contains("chardev=console")
+                    || word == "-serial"
+            }),
             arguments,
             layout: keys.image,
             cpu: label.join(" "),
@@ -130,6 +132,28 @@ impl Qemu {
             version: OnceLock::new(),
             is_in_text_mode: os::SEMIHOSTING_ADDS_CR && board.uses_semihosting(),
         })
+    }
+
+    /// The arguments that attach the console to a character device of this kind. Firmware of the user's own may
+    /// print through semihosting, or on the UART, or both.
+    fn console(&self, device: &str, is_foreign: bool) -> Vec<String> {
+        let attaches_uart = !self.attaches_uart && (is_foreign || !self.uses_semihosting);
+        let is_shared = is_foreign && self.uses_semihosting;
+        let device = format!(
+            "{device},id=console{}",
+            if is_shared { ",mux=on" } else { "" }
+        );
+        let mut words = vec!["-chardev", &device];
+        if self.uses_semihosting {
+            words.extend([
+                "-semihosting-config",
+                "enable=on,target=native,chardev=console",
+            ]);
+        }
+        if attaches_uart {
+            words.extend(["-serial", "chardev:console"]);
+        }
+        words.into_iter().map(str::to_owned).collect()
     }
 
     fn version(&self) -> Result<String> {
@@ -165,7 +189,12 @@ pub fn qemu_command_line(board: &Board, cpu: Option<&str>) -> Result<Vec<String>
         ..RunnerArgs::default()
     };
     let qemu = Qemu::new(board, keys, &machine)?;
-    Ok([vec![qemu.program], qemu.arguments].concat())
+    Ok([
+        vec![qemu.program.clone()],
+        qemu.console(os::QEMU_STDOUT, false),
+        qemu.arguments,
+    ]
+    .concat())
 }
 
 impl Runner for Qemu {
@@ -228,6 +257,17 @@ impl Runner for Qemu {
             .tracer
             .is_some_and(|tracer| tracer.reads_stack_pointer)
             && !self.is_at_least(READS_REGISTERS)?;
+        let is_foreign = !launch.image.has_harness();
+        let keyboard = (!launch.interventions.lines.is_empty())
+            .then(os::Keyboard::new)
+            .transpose()?;
+        let device = keyboard
+            .as_ref()
+            .map_or(os::QEMU_STDOUT.to_owned(), os::Keyboard::qemu_device);
+        // After a triple fault QEMU ends as if all were well, and only its log tells.
+        let log = (is_foreign && self.architecture == Architecture::X86_64)
+            .then(tempfile::NamedTempFile::new)
+            .transpose()?;
         let child = Child::start(launch.image, launch.options, self.layout, |kernel| {
             let mut command = Command::new(&self.program);
             if self.is_kvm {
@@ -235,7 +275,15 @@ impl Runner for Qemu {
                 os::confine(&mut command, Cores::OneOfTheFastest);
             }
             command.args(monitor.arguments());
-            command.arg("-kernel").arg(kernel);
+            command
+                .arg("-kernel")
+                .arg(kernel)
+                .args(self.console(&device, is_foreign));
+            // Each boot must find a kernel's disks as the user left them.
+            command.args(is_foreign.then_some("-snapshot"));
+            if let Some(log) = &log {
+                command.args(["-d", "cpu_reset", "-D"]).arg(log.path());
+            }
             command
                 .args(&self.arguments)
                 .args(launch.tracer.iter().flat_map(|tracer| tracer.arguments));
@@ -249,6 +297,8 @@ impl Runner for Qemu {
             monitor,
             complaints,
             pc: self.system.pc,
+            keyboard,
+            log,
             text_mode: self.is_in_text_mode.then(TextMode::default),
         }))
     }
@@ -260,6 +310,9 @@ struct Running {
     complaints: Complaints,
     pc: &'static str,
     text_mode: Option<TextMode>,
+    keyboard: Option<os::Keyboard>,
+    /// QEMU's log of resets, for an x86 kernel of the user's own.
+    log: Option<tempfile::NamedTempFile>,
 }
 
 impl Running {
@@ -284,8 +337,22 @@ impl Guest for Running {
         Hang::Sampled(Box::new(pauses.map_while(|pause| self.look(pause))))
     }
 
+    fn type_in(&mut self, bytes: &[u8]) -> Result<()> {
+        let keyboard = self
+            .keyboard
+            .as_mut()
+            .context("the machine has no keyboard")?;
+        keyboard
+            .type_in(bytes, &mut self.child.process)
+            .context("cannot type on the machine's UART")
+    }
+
     fn reset(&mut self) -> bool {
         self.monitor.reset().is_some()
+    }
+
+    fn stop(&mut self) {
+        self.monitor.quit();
     }
 
     fn finish(mut self: Box<Self>) -> Ending {
@@ -297,7 +364,19 @@ impl Guest for Running {
         }
         let remedy = lines.iter().find_map(|line| kvm::remedy(line));
         lines.extend(remedy.map(|remedy| format!("hint: {remedy}")));
+        let log = self.log.and_then(|log| std::fs::read(log).ok());
+        let has_locked_up = lines.iter().any(|line| line.contains("Lockup"))
+            || log
+                .as_ref()
+                .is_some_and(|log| memchr::memmem::find(log, b"Triple fault").is_some());
+        let is_good_exit = log.is_some()
+            && lines.is_empty()
+            && ending
+                .code
+                .is_some_and(|code| GOOD_EXITS_OF_X86.contains(&code));
         Ending {
+            has_locked_up,
+            has_failed: has_locked_up || (ending.has_failed && !is_good_exit),
             complaints: lines.join("\n"),
             ..ending
         }

@@ -266,7 +266,8 @@ impl Machine {
             let waking = timers
                 .into_iter()
                 .filter(|&(exception, _)| wakes(exception) || is_any_enough);
-            core.now = waking.map(|(_, cycle)| cycle).min().ok_or(End::Asleep)?;
+            let woken = waking.map(|(_, cycle)| cycle).min().ok_or(End::Asleep)?;
+            self.timekeeper.sleep_until(woken, core);
         }
         core.needs_attention = true;
         if self.do_chores(host) {

@@ -118,6 +118,13 @@ impl Timekeeper {
         if is_heard { Ok(()) } else { Err(End::Stopped) }
     }
 
+    pub(super) fn sleep_until(&mut self, cycle: u64, core: &mut Core) {
+        let slept = cycle.saturating_sub(std::mem::replace(&mut core.now, cycle));
+        self.recorder
+            .iter_mut()
+            .for_each(|recorder| recorder.sleep(slept));
+    }
+
     /// The core has just come to a handler.
     pub(super) fn enter_handler(&mut self, core: &mut Core, is_lazy: bool) {
         self.exception = core.registers.exception;

@@ -5,7 +5,7 @@ mod recording;
 
 use anyhow::{Context, Result, ensure};
 use barebench_board::{Bytes, Cache, Chip, Core, Timing};
-use barebench_trace::windows::{Calls, Stretch};
+use barebench_trace::windows::{Calls, Choices, Stretch};
 use barebench_trace::{Detail, Isa, Program, Traceable, Tracer};
 use counter::CounterReads;
 use recording::{Recording, Setup};
@@ -139,8 +139,14 @@ fn model(device: &Device, chip: Chip, recording: &Recording) -> Result<u64> {
     let most_cycles = 3 * recording.cycles + 10_000_000;
     let start = move || {
         Calls::new(
-            vec![Stretch::Between { from, to }],
-            1,
+            Choices {
+                stretches: vec![Stretch::Between {
+                    from: vec![from],
+                    to: vec![to],
+                }],
+                most_calls: 1,
+                ..Choices::default()
+            },
             CounterReads::new(chip, most_cycles),
         )
     };
@@ -162,7 +168,7 @@ fn model(device: &Device, chip: Chip, recording: &Recording) -> Result<u64> {
     qemu.wait()?;
 
     let followed = tracer.finish()?;
-    let last = followed.last.unwrap_or(0);
+    let last = followed.last.map_or(0, |last| last.address);
     let (reads, gaps) = followed
         .outcome
         .with_context(|| format!("it did not reach its end, and stood at {last:#x}"))?;

@@ -78,11 +78,11 @@ impl AnyModel {
         step: &Step<'_>,
         mover: &mut Option<Mover>,
         ledger: &mut impl Ledger,
-    ) {
+    ) -> u64 {
         match self {
             Self::CortexM(model) => model.explain(&cortex_m_pass(step, mover), ledger),
             Self::CortexA(model) => model.explain(&cortex_a_pass(step, mover), ledger),
-        };
+        }
     }
 
     /// Enters or leaves a handler, and gives the cycles that this takes.

@@ -33,12 +33,30 @@ pub struct Counts {
     pub unseen: u64,
 }
 
+impl Counts {
+    /// Joins each count with the same of `other`.
+    pub(super) fn with(self, other: Self, join: fn(u64, u64) -> u64) -> Self {
+        Self {
+            branches: join(self.branches, other.branches),
+            loads: join(self.loads, other.loads),
+            stores: join(self.stores, other.stores),
+            l1_fetch_misses: join(self.l1_fetch_misses, other.l1_fetch_misses),
+            l1_load_misses: join(self.l1_load_misses, other.l1_load_misses),
+            l1_store_misses: join(self.l1_store_misses, other.l1_store_misses),
+            ll_fetch_misses: join(self.ll_fetch_misses, other.ll_fetch_misses),
+            ll_load_misses: join(self.ll_load_misses, other.ll_load_misses),
+            ll_store_misses: join(self.ll_store_misses, other.ll_store_misses),
+            unseen: join(self.unseen, other.unseen),
+        }
+    }
+}
+
 /// Runs windows that do not overlap through a model of the caches.
 pub(crate) struct Simulator {
     pub(super) caches: Hierarchy,
     /// Each window starts with empty caches. If not, only the first call does.
     is_cold: bool,
-    counts: Counts,
+    pub(super) counts: Counts,
     found: ByCall<Counts>,
 }
 

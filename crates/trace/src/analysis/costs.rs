@@ -4,11 +4,11 @@ use super::any_model::{AnyModel, Suspended};
 use super::gaps::{GapFinder, Gaps};
 use super::layout::{Layout, Mover};
 use super::waits::Looks;
-use super::{Analysis, ByCall, Role, Window};
+use super::{Analysis, ByCall, Role, Window, slot};
 use crate::{Contexts, Error, Step};
 use barebench_board::{Chip, FlashSettings};
 use barebench_timing::cortex_a::Events;
-use barebench_timing::{EffectKind, Passage};
+use barebench_timing::{EffectKind, Ledger, Passage};
 use std::collections::BTreeMap;
 use std::hash::Hasher;
 use std::ops::{Range, Sub};
@@ -193,6 +193,77 @@ impl Costs {
         (strand.spent - spent, strand.events - events)
     }
 
+    /// The same as [`step`](Analysis::step), and tells `ledger` what each cycle went on.
+    pub(super) fn explain(&mut self, step: &Step<'_>, ledger: &mut impl Ledger) {
+        self.take(step, |model, mover| model.explain(step, mover, ledger));
+    }
+
+    /// The totals of a strand.
+    pub(super) fn spent_by(&self, strand: u32) -> Spent {
+        self.strands
+            .get(strand as usize)
+            .map_or_else(Spent::default, |strand| strand.spent)
+    }
+
+    /// Empties the chip's caches and predictors.
+    pub(super) fn chill(&mut self) {
+        if let Some((model, _)) = &mut self.model {
+            model.chill();
+        }
+        self.other_models.values_mut().for_each(AnyModel::chill);
+    }
+
+    /// Adds a step to its strand's totals. `run` gives its cycles.
+    #[inline(always)]
+    fn take(
+        &mut self,
+        step: &Step<'_>,
+        run: impl FnOnce(&mut AnyModel, &mut Option<Mover>) -> u64,
+    ) {
+        if (step.core, step.strand) != self.running {
+            self.switch_to(step.core, step.strand);
+        }
+        let strand = &mut self.strands[step.strand as usize];
+        strand.spent.instructions +=
+            step.block.instructions.len() as u64 - u64::from(step.is_retry);
+        let keeps_time = self.keeps_time;
+        let last_effect = |kind| {
+            step.effects
+                .last()
+                .filter(|effect| keeps_time && effect.kind == kind)
+        };
+        let waiting = if keeps_time {
+            if self.left_out.contains(&step.block.start) {
+                running(&mut self.subjects, strand).for_each(|subject| subject.has_left_out = true);
+            }
+            last_effect(EffectKind::Guessed).map(|effect| effect.place)
+        } else {
+            strand
+                .looks
+                .waiting(step, &self.devices, strand.spent.instructions)
+        };
+        if let Some(place) = waiting {
+            for subject in running(&mut self.subjects, strand) {
+                subject
+                    .wait
+                    .get_or_insert_with(|| step.block.describe(place.into()));
+            }
+        }
+        let Some((model, gaps)) = &mut self.model else {
+            strand.spent.rounds +=
+                u64::from(step.next == Some(step.block.last) && step.block.ends_in_rep());
+            return;
+        };
+        strand.spent.cycles += run(model, &mut self.mover);
+        if let Some(suspects) = gaps.suspects(step) {
+            running(&mut self.subjects, strand)
+                .for_each(|subject| subject.gaps.note(step, suspects));
+        }
+        if let Some(effect) = last_effect(EffectKind::FlashSettings) {
+            self.set_flash(FlashSettings::of_bits(effect.value));
+        }
+    }
+
     /// Sets the running strand's pipeline aside, and takes up another's.
     #[cold]
     fn switch_to(&mut self, core: u32, strand: u32) {
@@ -230,14 +301,6 @@ fn running<'a>(
     all.filter_map(|(subject, &open)| (open > 0).then_some(subject))
 }
 
-/// An item of a list, which grows to have it.
-fn slot<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
-    if list.len() <= index {
-        list.resize_with(index + 1, T::default);
-    }
-    &mut list[index]
-}
-
 impl Analysis for Costs {
     /// By the subject. Those after the last that had a window are left out.
     type Outcome = Vec<Priced>;
@@ -268,48 +331,7 @@ impl Analysis for Costs {
 
     #[inline(always)]
     fn step(&mut self, step: &Step<'_>) {
-        if (step.core, step.strand) != self.running {
-            self.switch_to(step.core, step.strand);
-        }
-        let strand = &mut self.strands[step.strand as usize];
-        strand.spent.instructions +=
-            step.block.instructions.len() as u64 - u64::from(step.is_retry);
-        let keeps_time = self.keeps_time;
-        let last_effect = |kind| {
-            step.effects
-                .last()
-                .filter(|effect| keeps_time && effect.kind == kind)
-        };
-        let waiting = if keeps_time {
-            if self.left_out.contains(&step.block.start) {
-                running(&mut self.subjects, strand).for_each(|subject| subject.has_left_out = true);
-            }
-            last_effect(EffectKind::Guessed).map(|effect| effect.place)
-        } else {
-            strand
-                .looks
-                .waiting(step, &self.devices, strand.spent.instructions)
-        };
-        if let Some(place) = waiting {
-            for subject in running(&mut self.subjects, strand) {
-                subject
-                    .wait
-                    .get_or_insert_with(|| step.block.describe(place.into()));
-            }
-        }
-        let Some((model, gaps)) = &mut self.model else {
-            strand.spent.rounds +=
-                u64::from(step.next == Some(step.block.last) && step.block.ends_in_rep());
-            return;
-        };
-        strand.spent.cycles += model.run(step, &mut self.mover);
-        if let Some(suspects) = gaps.suspects(step) {
-            running(&mut self.subjects, strand)
-                .for_each(|subject| subject.gaps.note(step, suspects));
-        }
-        if let Some(effect) = last_effect(EffectKind::FlashSettings) {
-            self.set_flash(FlashSettings::of_bits(effect.value));
-        }
+        self.take(step, |model, mover| model.run(step, mover));
     }
 
     fn pass(&mut self, passage: Passage) {

@@ -5,10 +5,14 @@ pub(crate) mod caches;
 pub(crate) mod costs;
 pub(crate) mod footprint;
 pub(crate) mod gaps;
+pub(crate) mod inspection;
 pub(crate) mod layout;
 pub(crate) mod leaks;
+mod misses;
 pub(crate) mod profile;
+pub(crate) mod room;
 pub(crate) mod survey;
+pub(crate) mod timeline;
 mod waits;
 
 use crate::{Contexts, Error, Step};
@@ -66,8 +70,10 @@ pub trait Analysis {
     /// What it finds.
     type Outcome;
 
-    /// Whether it needs the chain of calls that led to each step.
-    const WANTS_CONTEXTS: bool = false;
+    /// The chains of calls to start from. By default none are kept.
+    fn contexts(&self) -> Contexts {
+        Contexts::new(false)
+    }
 
     /// Code has run that the analysis is not shown.
     fn skip(&mut self) {}
@@ -80,6 +86,12 @@ pub trait Analysis {
 
     /// The strand of the last step enters or leaves a handler.
     fn pass(&mut self, _passage: Passage) {}
+
+    /// The core sleeps for so many cycles, after the next step.
+    fn sleep(&mut self, _cycles: u64) {}
+
+    /// The stack that the function of the last step has gone over to is another thread's.
+    fn switch_stacks(&mut self) {}
 
     /// No step of this strand will come, until its number is used for another.
     fn forget(&mut self, _strand: u32) {}
@@ -129,4 +141,12 @@ impl<T> ByCall<T> {
             calls: self.calls.iter().map(&part).collect(),
         }
     }
+}
+
+/// An item of a list, which grows to have it.
+fn slot<T: Default>(list: &mut Vec<T>, index: usize) -> &mut T {
+    if list.len() <= index {
+        list.resize_with(index + 1, T::default);
+    }
+    &mut list[index]
 }

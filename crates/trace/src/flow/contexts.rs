@@ -35,6 +35,7 @@ impl Context {
 }
 
 /// Every chain of calls so far. Number 0 is the empty one.
+#[derive(Clone)]
 pub struct Contexts {
     pub(crate) all: Vec<Arc<Context>>,
     /// Some calls were left out.
@@ -46,7 +47,7 @@ pub struct Contexts {
 }
 
 impl Contexts {
-    pub(super) fn new(are_kept: bool) -> Self {
+    pub(crate) fn new(are_kept: bool) -> Self {
         Self {
             all: vec![Arc::default()],
             truncated: false,

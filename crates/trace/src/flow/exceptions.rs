@@ -30,6 +30,8 @@ pub(super) enum Event {
     TailChain(Origin),
     /// This many handlers have ended.
     Return(usize),
+    /// A handler has ended that began before the trace did.
+    ReturnFromUnseen,
 }
 
 /// `from` is the last block of the thread's top level.
@@ -39,13 +41,30 @@ pub(super) fn between(
     from: &Block,
     to: &Block,
     signs: &Signs,
+    is_late: bool,
 ) -> Event {
     match code.functions.family() {
         Family::CortexM if signs.handler != 0 || thread.top.exception != 0 => {
             by_number(thread, from, to, signs.handler)
         }
+        _ if is_late
+            && thread.below.is_empty()
+            && signs.vector.is_none()
+            && leaves_a_handler(from, to) =>
+        {
+            Event::ReturnFromUnseen
+        }
         family => by_address(code, family, thread, from, to, signs.vector),
     }
+}
+
+/// s390x and x86 also use the instructions that end a handler to jump within a function, and Arm's have conditions.
+fn stays(from: &Block, to: &Block) -> bool {
+    from.shares_function_with(to) && (to.first_function != 0 || to.start == from.end)
+}
+
+fn leaves_a_handler(from: &Block, to: &Block) -> bool {
+    from.exit().kind == Kind::ExceptionReturn && !stays(from, to)
 }
 
 /// A Cortex-M tells which exception it is handling.
@@ -110,13 +129,10 @@ fn by_address(
         _ => kind == Kind::ExceptionReturn,
     };
     if let Some(below) = thread.below.last().filter(|_| returns) {
-        // s390x and x86 also use these instructions to jump within a function, and Arm's have conditions.
-        let stays =
-            from.shares_function_with(to) && (to.first_function != 0 || to.start == from.end);
         return match vector {
             _ if below.expects(code, to.start) => Event::Return(1),
             Some(_) => Event::TailChain(origin),
-            None if stays => Event::None,
+            None if stays(from, to) => Event::None,
             None => Event::Return(1),
         };
     }

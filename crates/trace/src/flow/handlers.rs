@@ -1,13 +1,14 @@
 //! Starts and ends the levels of handlers.
 
 use super::level::{Level, Origin};
-use super::{End, Flow, Follower, Others};
+use super::{End, Flow, Follower, Others, Owner};
 use crate::code::{Block, Code};
+use crate::fault::Raise;
 use crate::protocol::FpuFrame;
 use barebench_timing::Passage;
 
-/// Past this many handlers inside each other, the outermost is taken never to return.
-const MOST_LEVELS: usize = 256;
+/// Past this many handlers inside each other, the second is taken never to return. The first may have a fault to explain.
+pub(super) const MOST_LEVELS: usize = 256;
 
 impl Flow {
     /// Whether a level of this origin is a strand of its own.
@@ -29,11 +30,24 @@ impl Flow {
         }
         let (id, is_apart) = (self.new_id(), self.leaves_out(origin));
         let below = &self.running.top;
-        let site = below.last.filter(|_| !is_apart).map(|last| code[last].last);
+        let is_interrupt = origin == Origin::Interrupt;
+        let is_nested = !is_interrupt || self.others == Others::Counted;
+        let site = below
+            .last
+            .filter(|_| is_nested)
+            .map(|last| code[last].linked_last());
+        let report = std::mem::take(&mut self.report);
+        self.interrupts += u64::from(is_interrupt);
         let handler = Level {
             id,
             strand: if is_apart { id } else { below.strand },
             origin,
+            owner: if is_interrupt {
+                Owner::Handler(first.linked_start())
+            } else {
+                below.owner
+            },
+            raise: below.last.map(|block| Raise { block, report }),
             exception,
             entry: first.start,
             depth_below: below.depth_below + below.frames.len() as u32 + 1,
@@ -44,7 +58,7 @@ impl Flow {
         let below = std::mem::replace(&mut self.running.top, handler);
         self.running.below.push(below);
         if self.running.below.len() > MOST_LEVELS {
-            let given_up = self.running.below.remove(1);
+            let given_up = self.running.below.remove(2);
             self.end_level(given_up.id, End::Waiting, follower);
         }
     }

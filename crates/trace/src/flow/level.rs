@@ -1,7 +1,9 @@
 //! One level of a thread: its own code, or one run of a handler. Each level has a call stack.
 
+use super::Owner;
 use super::contexts::Contexts;
 use crate::code::{Block, BlockId, Code};
+use crate::fault::Raise;
 use crate::isa::Kind;
 use crate::protocol::FpuFrame;
 use barebench_timing::{Effect, EffectKind};
@@ -47,6 +49,9 @@ pub(super) struct Level {
     /// The level to whose cost its instructions count.
     pub(super) strand: u32,
     pub(super) origin: Origin,
+    pub(super) owner: Owner,
+    /// Where the level below stood as it began.
+    pub(super) raise: Option<Raise>,
     /// The exception of a Cortex-M that it handles, or 0.
     pub(super) exception: u16,
     /// What its exception has done with the FPU's registers.
@@ -118,6 +123,15 @@ impl Level {
                 })
     }
 
+    /// The stack pointer as the last block started, if the trace has it.
+    pub(super) fn stack_pointer(&self) -> Option<u64> {
+        let first = self
+            .effects
+            .iter()
+            .find(|effect| effect.kind == EffectKind::StackPointer);
+        first.map(|effect| effect.value)
+    }
+
     /// Whether the condition of the last instruction of `from`, the last block, is known to have failed.
     pub(super) fn skipped_its_last(&self, from: &Block) -> bool {
         let last = self.effects.last();
@@ -151,8 +165,8 @@ impl Level {
             // A tail call, or code that runs on into the next function.
             _ => {}
         }
-        self.called_from = Some(from.last);
-        self.context = contexts.descend(self.context, from.last);
+        self.called_from = Some(from.linked_last());
+        self.context = contexts.descend(self.context, from.linked_last());
         Transfer::Onward
     }
 
@@ -166,7 +180,7 @@ impl Level {
     #[inline]
     fn follow_return(&mut self, to: &Block, is_here: bool) -> Transfer {
         let Some(caller) = self.frames.last() else {
-            return if is_here {
+            return if is_here && to.first_function != 0 {
                 Transfer::Onward
             } else {
                 Transfer::ReturnedFromBottom

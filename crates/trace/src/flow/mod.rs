@@ -20,10 +20,12 @@ pub use contexts::Contexts;
     reason = "a public trait names it, and no other crate needs to"
 )]
 pub use exceptions::Signs;
-pub use step::Step;
 pub(crate) use step::{End, Follower};
+pub use step::{Owner, Step};
 
 use crate::code::{Block, BlockId, Code};
+use crate::fault::{Raise, Report};
+use crate::isa::Kind;
 use crate::protocol::FpuFrame;
 use barebench_timing::{Effect, Op, Passage};
 use exceptions::Event;
@@ -38,11 +40,21 @@ pub(crate) enum Others {
     LeftOut,
     /// All is strand 0, as it is to a counter.
     Counted,
+    /// All that a core runs is one strand, which has the core's number. An interrupt has no callers.
+    ByCore,
 }
 
 pub(crate) struct Flow {
     others: Others,
+    /// The trace starts in the middle of a run, so threads and handlers may be under way that it has not seen.
+    is_late: bool,
     core: u32,
+    /// What is added to a level's strand.
+    strand_of_core: u32,
+    /// What the core has said of the exception that it is taking.
+    pub(crate) report: Report,
+    /// How many interrupts have been taken.
+    pub(crate) interrupts: u64,
     running: Thread,
     /// What the other cores run.
     elsewhere: BTreeMap<u32, Thread>,
@@ -54,18 +66,27 @@ pub(crate) struct Flow {
 }
 
 impl Flow {
-    pub(crate) fn new(others: Others, keeps_contexts: bool) -> Self {
+    pub(crate) fn new(others: Others, contexts: Contexts) -> Self {
         Self {
             others,
+            is_late: false,
             core: 0,
+            strand_of_core: 0,
+            report: Report::default(),
+            interrupts: 0,
             running: Thread::default(),
             elsewhere: BTreeMap::new(),
             parked: Parked::default(),
-            contexts: Contexts::new(keeps_contexts),
+            contexts,
             threads_made: 1,
             levels_made: 1,
             free_ids: Vec::new(),
         }
+    }
+
+    /// The same for a trace that may start in the middle of a run.
+    pub(crate) fn starting_late(self, is_late: bool) -> Self {
+        Self { is_late, ..self }
     }
 
     /// The block that started last on the running core.
@@ -74,18 +95,47 @@ impl Flow {
         self.running.top.last
     }
 
-    /// Whether the running thread is in the handler of a fault. Only a Cortex-M tells a fault from a
-    /// system call, so on other cores the handler must also have come to a halt.
-    pub(crate) fn is_in_fault(&self, has_halted: bool) -> bool {
+    /// What led to the fault whose handler the running thread is in. A Cortex-M tells a fault by its number.
+    /// Other cores take faults in their daily work, so there the handler must also have come to a halt.
+    pub(crate) fn fault(&self, has_halted: bool) -> Option<Raise> {
         const FAULTS: std::ops::RangeInclusive<u16> = 3..=7;
-        let mut levels = self.running.below.iter().chain([&self.running.top]);
-        let top = &self.running.top;
-        levels.any(|level| FAULTS.contains(&level.exception))
-            || (has_halted && top.origin == Origin::Raised)
+        let levels = || self.running.below.iter().chain([&self.running.top]);
+        if let Some(level) = levels().find(|level| FAULTS.contains(&level.exception)) {
+            return level.raise;
+        }
+        let first_of_storm = self.running.below.get(1).filter(|_| self.is_in_storm());
+        let level = first_of_storm.unwrap_or(&self.running.top);
+        level
+            .raise
+            .filter(|_| has_halted && level.origin == Origin::Raised)
+    }
+
+    /// What led to the running thread's outermost handler. With no vectors set, a fault looks like an interrupt.
+    pub(crate) fn first_exception(&self) -> Option<Raise> {
+        self.running.below.get(1).unwrap_or(&self.running.top).raise
+    }
+
+    /// Whether each handler faults before it can end.
+    pub(crate) fn is_in_storm(&self) -> bool {
+        let below = &self.running.below;
+        below.len() >= handlers::MOST_LEVELS
+            && below
+                .iter()
+                .rev()
+                .take(handlers::MOST_LEVELS / 2)
+                .all(|level| level.origin == Origin::Raised && level.frames.is_empty())
+    }
+
+    #[inline(always)]
+    pub(crate) fn is_in_interrupt(&self) -> bool {
+        matches!(self.running.top.owner, Owner::Handler(_))
     }
 
     /// What follows runs on this core.
     pub(crate) fn turn_to(&mut self, core: u32) {
+        if self.others == Others::ByCore {
+            self.strand_of_core = core;
+        }
         if core != self.core {
             let next = self
                 .elsewhere
@@ -137,7 +187,10 @@ impl Flow {
         let may_switch = top
             .stack_change
             .is_some_and(|change| change.depth == top.frames.len() && from.exit().target.is_none());
-        self.running.below.is_empty() && !may_switch && from.can_lead_to(to.start)
+        // On a Cortex-M any return may end a handler.
+        let may_end_a_handler = !self.running.below.is_empty()
+            && (from.is_for_cortex_m || from.exit().kind == Kind::ExceptionReturn);
+        !may_end_a_handler && !may_switch && from.can_lead_to(to.start)
     }
 
     #[inline(never)]
@@ -152,7 +205,7 @@ impl Flow {
             (self.running.top.exception, self.running.top.entry) = (signs.handler, to.start);
             return self.parked.anchor(signs.stack, &self.running);
         };
-        match exceptions::between(code, &self.running, from, to, signs) {
+        match exceptions::between(code, &self.running, from, to, signs, self.is_late) {
             Event::None => {
                 if signs.stack.is_some() {
                     self.change_stacks(signs.stack);
@@ -191,6 +244,7 @@ impl Flow {
                 self.running.top.exception = signs.handler;
                 self.resume(code, to, signs.stack, follower);
             }
+            Event::ReturnFromUnseen => self.leave_unseen_handler(code, to, signs.stack, follower),
         }
         self.running.top.is_shown = false;
     }
@@ -231,12 +285,16 @@ impl Flow {
             next,
             core: self.core,
             level: top.id,
-            strand: top.strand,
+            strand: top.strand + self.strand_of_core,
             frames: top.frames.len(),
             depth: top.depth_below + top.frames.len() as u32,
             context: top.context,
             called_from: top.called_from,
             is_retry: top.is_retry,
+            owner: top.owner,
+            has_changed_stacks: top
+                .stack_change
+                .is_some_and(|change| change.depth == top.frames.len()),
         };
         follower.step(code, &step);
         top.is_retry = false;
@@ -296,6 +354,7 @@ impl Flow {
             top: Level {
                 id,
                 strand,
+                owner: Owner::Thread(self.threads_made - 1),
                 ..Level::default()
             },
             below: Vec::new(),

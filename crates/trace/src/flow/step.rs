@@ -3,6 +3,21 @@
 use crate::code::{Block, Code};
 use barebench_timing::{Effect, EffectKind, Pass, Passage};
 
+/// Whose work some code is, apart from the core that it runs on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Owner {
+    /// The thread with this number, and the exceptions that it raises. Threads count from 0, as they first run.
+    Thread(u64),
+    /// The interrupts whose handler starts at this address.
+    Handler(u64),
+}
+
+impl Default for Owner {
+    fn default() -> Self {
+        Self::Thread(0)
+    }
+}
+
 /// One run of a block.
 #[derive(Clone, Copy)]
 pub struct Step<'a> {
@@ -27,6 +42,9 @@ pub struct Step<'a> {
     pub(crate) called_from: Option<u64>,
     /// Its first instruction has been shown before, when it faulted.
     pub(crate) is_retry: bool,
+    pub(crate) owner: Owner,
+    /// Its function has loaded the stack pointer, which may now be another thread's.
+    pub(crate) has_changed_stacks: bool,
 }
 
 impl Step<'_> {
@@ -92,6 +110,9 @@ pub(crate) trait Follower {
 
     /// The calls of a level that had at least this many frames below them have returned.
     fn returned(&mut self, _level: u32, _frames: usize) {}
+
+    /// The function of the last step has gone over to another thread's stack, and is about to return there.
+    fn switched_stacks(&mut self) {}
 
     /// A level has ended. Its number, and that of its strand if it is the same, may be used again.
     fn ended(&mut self, _level: u32, _end: End) {}

@@ -8,11 +8,19 @@ use super::threads::{Choice, Thread};
 use super::{End, Flow, Follower};
 use crate::code::{Block, Code};
 use crate::isa::Kind;
+use barebench_timing::Passage;
+
+/// A thread goes on with a stack pointer that is no further than this from the one with which it left.
+const NEAR_BYTES: u64 = 1024;
 
 impl Flow {
     /// Notes a write to the stack pointer. An earlier one that no switch has followed was the thread's own.
     pub(super) fn change_stacks(&mut self, pointer: Option<u64>) {
         self.anchor_own_stack();
+        if self.is_late {
+            self.parked
+                .anchor(self.running.top.stack_pointer(), &self.running);
+        }
         let top = &mut self.running.top;
         top.stack_change = Some(StackChange {
             depth: top.frames.len(),
@@ -66,12 +74,17 @@ impl Flow {
             .frames
             .iter()
             .rposition(|frame| frame.returns_to == to.start);
-        let fits = |thread: &Thread| thread.top.expects(code, to.start);
-        let next = match (
-            self.parked
-                .choose(&self.running, own.is_some(), pointer, fits),
-            own,
-        ) {
+        // After a late start, a thread that has not been seen may wait just where a known one does.
+        let near = pointer
+            .filter(|_| self.is_late)
+            .map(|pointer| self.parked.anchored_near(pointer, NEAR_BYTES));
+        let has_that_stack = |thread: &Thread| {
+            near.as_ref()
+                .is_none_or(|near| near.contains(&thread.number))
+        };
+        let fits = |thread: &Thread| thread.top.expects(code, to.start) && has_that_stack(thread);
+        let stays = own.is_some() && has_that_stack(&self.running);
+        let next = match (self.parked.choose(&self.running, stays, pointer, fits), own) {
             (Choice::Parked(thread), _) => Some(*thread),
             (Choice::Running, Some(depth)) => {
                 self.running.top.called_from = None;
@@ -82,6 +95,7 @@ impl Flow {
             _ if top.frames.is_empty() => return self.follow(from, to, follower),
             _ => None,
         };
+        follower.switched_stacks();
         let top = &mut self.running.top;
         top.waits_at = top.frames.last().map(|frame| frame.returns_to);
         let transfer = match top.frames.len() {
@@ -101,7 +115,8 @@ impl Flow {
         pointer: Option<u64>,
         follower: &mut impl Follower,
     ) {
-        let fits = |thread: &Thread| thread.top.can_resume_at(code, to);
+        let is_late = self.is_late;
+        let fits = |thread: &Thread| can_resume(thread, code, to, pointer.filter(|_| is_late));
         match self
             .parked
             .choose(&self.running, fits(&self.running), pointer, fits)
@@ -109,6 +124,26 @@ impl Flow {
             Choice::Running => self.take_up(code, to, follower),
             Choice::Parked(thread) => self.switch_to(code, Some(*thread), to, pointer, follower),
             Choice::None => self.switch_to(code, None, to, pointer, follower),
+        }
+    }
+
+    /// All the calls of a handler that began before the trace have ended. The thread goes on, unless `to` is in another.
+    pub(super) fn leave_unseen_handler(
+        &mut self,
+        code: &Code,
+        to: &Block,
+        pointer: Option<u64>,
+        follower: &mut impl Follower,
+    ) {
+        self.show_once(code, None, follower);
+        let top = &mut self.running.top;
+        (top.last, top.stack_change, top.called_from, top.context) = (None, None, None, 0);
+        top.frames.clear();
+        self.tell(Transfer::ReturnedFromBottom, follower);
+        follower.pass(Passage::Return);
+        let fits = |thread: &Thread| can_resume(thread, code, to, pointer);
+        if let Choice::Parked(thread) = self.parked.choose(&self.running, false, pointer, fits) {
+            self.switch_to(code, Some(*thread), to, pointer, follower);
         }
     }
 
@@ -152,4 +187,11 @@ impl Flow {
             self.go_on(code, to, follower);
         }
     }
+}
+
+/// Whether a handler can have returned to `to` in this thread. Any stack pointer must be near the one that it left with.
+fn can_resume(thread: &Thread, code: &Code, to: &Block, pointer: Option<u64>) -> bool {
+    let pointers = pointer.zip(thread.top.stack_pointer());
+    thread.top.can_resume_at(code, to)
+        && pointers.is_none_or(|(now, before)| now.abs_diff(before) <= NEAR_BYTES)
 }

@@ -48,6 +48,14 @@ impl Parked {
             .extend(stack_pointer.map(|pointer| (pointer, thread.number)));
     }
 
+    /// The numbers of the threads that have had a stack pointer within so many bytes of this one.
+    pub(super) fn anchored_near(&self, pointer: u64, bytes: u64) -> Vec<u64> {
+        let near = self
+            .anchors
+            .range(pointer.saturating_sub(bytes)..=pointer.saturating_add(bytes));
+        near.map(|(_, &owner)| owner).collect()
+    }
+
     /// Gives a thread that had to make room.
     pub(super) fn park(&mut self, thread: Thread) -> Option<Thread> {
         self.threads.insert(thread.number, Box::new(thread));

@@ -12,7 +12,7 @@ impl Decoded {
             Isa::Arm | Isa::Thumb if matches!(name, "pld" | "pldw" | "pli") => operands,
             Isa::Arm | Isa::Thumb if name == "mcr" && self.is_cache_upkeep() => &operands[2..3],
             Isa::Aarch64 if matches!(name, "prfm" | "prfum" | "dc" | "ic") => operands,
-            Isa::X86_64
+            Isa::X86_32 | Isa::X86_64
                 if ["prefetch", "clflush", "clwb"]
                     .iter()
                     .any(|start| name.starts_with(start)) =>
@@ -47,7 +47,7 @@ fn general(isa: Isa, name: &str) -> Option<Source> {
         (Isa::Aarch64, Some(("x", number))) => field(name, number, 0..8),
         (Isa::Aarch64, Some(("w", number))) => field(format!("x{number}"), number, 0..4),
         (Isa::S390x, Some(("r", number))) => field(name, number + 2, 0..8),
-        (Isa::X86_64, _) => x86_64_general(name),
+        (Isa::X86_32 | Isa::X86_64, _) => x86_64_general(name),
         (Isa::Riscv32, _) => riscv_general(name, 4),
         (Isa::Riscv64, _) => riscv_general(name, 8),
         _ => None,

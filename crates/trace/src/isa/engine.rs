@@ -6,7 +6,7 @@ use std::cell::OnceCell;
 
 thread_local! {
     /// By instruction set. An engine cannot move between threads.
-    static ENGINES: [OnceCell<Vec<Capstone>>; 7] = Default::default();
+    static ENGINES: [OnceCell<Vec<Capstone>>; 8] = Default::default();
 }
 
 /// The engines to try in turn: no one mode knows every profile and version of Arm.
@@ -16,6 +16,7 @@ fn engines(isa: Isa) -> Vec<Capstone> {
         Isa::Arm => (Arch::ARM, Mode::Arm, &[&[], &[V8]]),
         Isa::Thumb => (Arch::ARM, Mode::Thumb, &[&[MClass], &[], &[V8]]),
         Isa::Aarch64 => (Arch::ARM64, Mode::Arm, &[&[]]),
+        Isa::X86_32 => (Arch::X86, Mode::Mode32, &[&[]]),
         Isa::X86_64 => (Arch::X86, Mode::Mode64, &[&[]]),
         Isa::S390x => (Arch::SYSZ, Mode::Default, &[&[]]),
         Isa::Riscv32 => (Arch::RISCV, Mode::RiscV32, &[&[RiscVC]]),

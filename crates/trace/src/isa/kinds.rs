@@ -7,7 +7,7 @@ impl Decoded {
         match self.isa {
             Isa::Arm | Isa::Thumb => arm(self),
             Isa::Aarch64 => aarch64(self),
-            Isa::X86_64 => x86_64(self),
+            Isa::X86_32 | Isa::X86_64 => x86_64(self),
             Isa::S390x => s390x(self),
             Isa::Riscv32 | Isa::Riscv64 => riscv(self),
         }
@@ -17,7 +17,7 @@ impl Decoded {
     pub(crate) fn is_plain_jump(&self) -> bool {
         let mnemonic = self.mnemonic.trim_end_matches(".w");
         let is_unconditional = match self.isa {
-            Isa::X86_64 => mnemonic == "jmp",
+            Isa::X86_32 | Isa::X86_64 => mnemonic == "jmp",
             _ => matches!(mnemonic, "b" | "j" | "c.j" | "jg"),
         };
         is_unconditional && self.target().is_some()
@@ -32,7 +32,7 @@ impl Decoded {
         };
         let address = number(self.operands.last().filter(|_| direct)?)?;
         Some(match self.isa {
-            Isa::Arm | Isa::Thumb | Isa::Riscv32 => (address as u32).into(),
+            Isa::Arm | Isa::Thumb | Isa::Riscv32 | Isa::X86_32 => (address as u32).into(),
             _ => address as u64,
         })
     }

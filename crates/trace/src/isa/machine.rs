@@ -39,7 +39,7 @@ impl Decoded {
                     || name.starts_with("rdcycle")
                     || (name == "csrr" && names(&["mcycle"]))
             }
-            Isa::X86_64 => name.starts_with("rdtsc"),
+            Isa::X86_32 | Isa::X86_64 => name.starts_with("rdtsc"),
             Isa::S390x => name.starts_with("stck"),
         }
     }
@@ -73,8 +73,8 @@ impl Decoded {
                 "fsrm",
                 "fscsr",
             ]),
-            Isa::X86_64 if name == "mov" => names(&["cr", "dr"]),
-            Isa::X86_64 => {
+            Isa::X86_32 | Isa::X86_64 if name == "mov" => names(&["cr", "dr"]),
+            Isa::X86_32 | Isa::X86_64 => {
                 matches!(
                     name,
                     "in" | "insb" | "insw" | "insd" | "sti" | "cli" | "lidt" | "lgdt" | "xsetbv"

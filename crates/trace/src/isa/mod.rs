@@ -11,6 +11,7 @@ mod engine;
 mod kinds;
 mod machine;
 mod references;
+mod registers;
 mod thumb;
 mod variable;
 
@@ -20,6 +21,7 @@ use std::fmt;
 pub(crate) use cortex_a::cortex_a_ops;
 pub(crate) use machine::writes_riscv_counter;
 pub use references::References;
+pub use registers::NamedRegister;
 pub(crate) use thumb::thumb_op;
 pub(crate) use variable::Source;
 
@@ -33,6 +35,8 @@ pub enum Isa {
     Thumb,
     /// 64-bit Arm.
     Aarch64,
+    /// x86 in protected mode, in which a Multiboot kernel starts.
+    X86_32,
     /// x86-64.
     X86_64,
     /// IBM Z.
@@ -89,6 +93,7 @@ impl Isa {
             Architecture::Arm if address & 1 == 1 => Ok(Self::Thumb),
             Architecture::Arm => Ok(Self::Arm),
             Architecture::Aarch64 => Ok(Self::Aarch64),
+            Architecture::I386 => Ok(Self::X86_32),
             Architecture::X86_64 => Ok(Self::X86_64),
             Architecture::S390x => Ok(Self::S390x),
             Architecture::Riscv32 => Ok(Self::Riscv32),
@@ -126,10 +131,14 @@ impl Isa {
         }
     }
 
+    pub(crate) fn is_x86(self) -> bool {
+        matches!(self, Self::X86_32 | Self::X86_64)
+    }
+
     /// What the address of every instruction is a multiple of.
     pub(crate) fn alignment(self) -> u64 {
         match self {
-            Self::X86_64 => 1,
+            Self::X86_32 | Self::X86_64 => 1,
             Self::Thumb | Self::S390x | Self::Riscv32 | Self::Riscv64 => 2,
             Self::Arm | Self::Aarch64 => 4,
         }

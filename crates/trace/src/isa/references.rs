@@ -50,7 +50,7 @@ impl Isa {
     /// How far to step over something unknown that starts with this byte.
     fn length(self, first: u8) -> usize {
         match self {
-            Self::X86_64 => 1,
+            Self::X86_32 | Self::X86_64 => 1,
             Self::Thumb => 2,
             Self::Arm | Self::Aarch64 => 4,
             Self::S390x => [2, 4, 4, 6][usize::from(first >> 6)],

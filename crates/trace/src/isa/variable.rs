@@ -20,7 +20,7 @@ impl Decoded {
         let sources = match self.isa {
             Isa::Arm | Isa::Thumb => arm(self, core),
             Isa::Aarch64 => aarch64(self),
-            Isa::X86_64 => x86_64(self),
+            Isa::X86_32 | Isa::X86_64 => x86_64(self),
             Isa::S390x => s390x(self),
             Isa::Riscv32 | Isa::Riscv64 => riscv(self),
         };

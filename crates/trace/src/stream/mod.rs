@@ -11,6 +11,8 @@ use crate::flow::Signs;
 use crate::protocol::Record;
 use crate::windows::Windows;
 use barebench_timing::{Effect, EffectKind};
+use std::sync::Arc;
+use std::sync::atomic::AtomicBool;
 
 /// The stream is not one that the plugin or the simulator writes.
 pub(crate) struct Damaged;
@@ -29,6 +31,8 @@ pub(crate) struct Feed<W> {
     handlers: Vec<u16>,
     /// The last block has put its core to sleep.
     is_idle: bool,
+    /// It is set when the stream has been silent for long, though no core sleeps.
+    pub(crate) silence: Arc<AtomicBool>,
 }
 
 impl<W: Windows> Feed<W> {
@@ -42,6 +46,7 @@ impl<W: Windows> Feed<W> {
             core: 0,
             handlers: vec![0],
             is_idle: false,
+            silence: Arc::default(),
         }
     }
 
@@ -105,6 +110,10 @@ impl<W: Windows> Feed<W> {
             Record::StackPointer { place, address } => {
                 effect(place, EffectKind::StackPointer, address)
             }
+            Record::Register { place, value } => effect(place, EffectKind::Register, value),
+            Record::Cause { code } => self.windows.note_cause(code),
+            Record::BadAddress { address } => self.windows.note_bad_address(address),
+            Record::Slept { cycles } => self.windows.sleep(cycles),
             Record::Took { cycles } => effect(0, EffectKind::Took, cycles.into()),
             Record::Guessed { place, address } => {
                 effect(place, EffectKind::Guessed, address.into())
@@ -149,7 +158,7 @@ impl<W: Windows> Feed<W> {
     }
 
     pub(crate) fn is_done(&self) -> bool {
-        self.windows.is_done()
+        self.windows.is_done() || self.code.moved_cut.is_some()
     }
 
     pub(crate) fn finish(self) -> Result<W::Outcome, crate::Error> {

@@ -6,6 +6,7 @@ use crate::code::Instruction;
 use crate::protocol::{self, LONGEST_BLOCK, Record};
 use crate::windows::Windows;
 use std::io::{ErrorKind, Read};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::mpsc::Receiver;
 
 const BUFFER_WORDS: usize = 1 << 14;
@@ -26,11 +27,11 @@ pub(crate) fn read_words<W: Windows>(
             Ok(count) => filled += count,
             // The stream has a time limit, to notice a sleep that nothing ends.
             Err(error) if error.kind() == ErrorKind::WouldBlock && feed.is_idle => break,
-            Err(error)
-                if matches!(error.kind(), ErrorKind::WouldBlock | ErrorKind::Interrupted) =>
-            {
+            Err(error) if error.kind() == ErrorKind::WouldBlock => {
+                feed.silence.store(true, Relaxed);
                 continue;
             }
+            Err(error) if error.kind() == ErrorKind::Interrupted => continue,
             Err(error) => return Err(error.into()),
         }
         has_heard = true;

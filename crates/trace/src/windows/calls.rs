@@ -1,21 +1,37 @@
-//! The windows of firmware that knows nothing of barebench: each call of some functions.
+//! The windows of firmware that knows nothing of barebench: each pass through some stretches of its code.
 //!
-//! The analysis sees the whole run, so a pipeline and a cache are as the firmware left them. An
-//! interrupt comes when QEMU's time says so, which is not the chip's, so it is left out of what it
+//! The analysis sees the whole trace, so a pipeline and a cache are as the firmware left them. An
+//! interrupt comes when QEMU's time says so, which is not the chip's, so by default it is left out of what it
 //! interrupts. So are other threads and other cores.
 
 use super::opener::Opener;
-use super::{Stretch, Windows};
-use crate::code::{Block, BlockId, Code};
+use super::watchdog::{Verdict, Watchdog};
+use super::{Row, Stretch, Windows};
+use crate::code::{BlockId, Code};
+use crate::fault::Raise;
 use crate::flow::{Flow, Others, Signs};
-use crate::{Analysis, Error};
+use crate::{Analysis, Error, Fault, Moved};
 use barebench_timing::Effect;
 
-/// A loop with no way out that turns this often waits for no interrupt: for QEMU it is about a second.
-const MOST_IDLE_TURNS: u32 = 1 << 22;
-/// With several cores the same takes more turns, with no window's start or end among them. QEMU gives
-/// each core up to 100 million instructions at a time.
-const MOST_IDLE_TURNS_OF_MANY: u32 = 1 << 28;
+/// A boot is long if no window has opened in so many of the watchdog's periods: some 30 million instructions.
+const PERIODS_OF_A_LONG_BOOT: u32 = 24;
+
+/// What to follow, and for how long.
+#[derive(Clone, Debug, Default)]
+pub struct Choices {
+    /// What windows are opened on.
+    pub stretches: Vec<Stretch>,
+    /// It is done when each stretch has had so many.
+    pub most_calls: usize,
+    /// A window has all that its core runs: interrupts and other threads too.
+    pub is_by_core: bool,
+    /// The trace starts at the first of the stretches, and not at the reset.
+    pub is_late: bool,
+    /// It stops with [`Stop::LongBoot`] where a late trace would be much quicker.
+    pub minds_long_boot: bool,
+    /// It stops with [`Stop::Idle`] where a stretch seems never to come.
+    pub minds_idling: bool,
+}
 
 /// What the firmware was doing when the trace ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -24,8 +40,14 @@ pub enum Stop {
     Enough,
     /// It had come to a loop with no way out.
     Stuck,
+    /// It had long been in such a loop, with interrupts that did nothing new, and a stretch had had no call.
+    Idle,
     /// Its last instruction put the core to sleep.
     Asleep,
+    /// It had run for long with nothing to measure. Each stretch has had all its calls, or none.
+    LongBoot,
+    /// It had come to a stretch, at a place that was not known before.
+    Moved(Moved),
     /// It was running, or had ended the machine.
     Running,
 }
@@ -33,61 +55,105 @@ pub enum Stop {
 /// What [`Calls`] found.
 #[derive(Clone, Debug)]
 pub struct Followed<T> {
-    /// What the analysis found. Its subjects are the stretches, in their order.
+    /// What the analysis found. Its subjects are the rows, in their order.
     pub outcome: T,
-    /// For each stretch: some of its calls were inlined, wholly or in part, and so may have more
-    /// instructions than could be told from their callers'.
-    pub is_partial: Vec<bool>,
-    /// The address of the last instruction that ran, if any did.
-    pub last: Option<u64>,
+    /// One for each stretch, and then one for each case.
+    pub rows: Vec<Row>,
+    /// Some cases got no row, as there were more than [`MOST_CASES`](super::MOST_CASES).
+    pub has_too_many_cases: bool,
+    /// The spans that were given up, as they end in another thread or handler than they begin in.
+    pub crossing: Vec<usize>,
+    /// The last instruction that ran, if any did, with what it would have faulted for.
+    pub last: Option<Fault>,
+    /// Any instruction of the program has run, and not only those of the machine's own firmware or of empty memory.
+    pub has_started: bool,
+    /// A late trace never started, so `last` is only the last instruction that was new.
+    pub is_untraced: bool,
     /// Why that was the last.
     pub stop: Stop,
-    /// It had not made all the calls that were wanted, and was handling a fault.
-    pub has_faulted: bool,
+    /// It had not made all the calls that were wanted, and was handling this fault.
+    pub fault: Option<Fault>,
 }
 
-/// Follows a program from its reset, and opens a window on each pass through some stretches of it.
+/// Follows a program, and opens a window on each pass through some stretches of it.
 pub struct Calls<A> {
     flow: Flow,
     opener: Opener<A>,
-    has_many_cores: bool,
+    watchdog: Watchdog,
+    is_late: bool,
+    minds_long_boot: bool,
+    /// The watchdog's periods in which nothing has been wanted but the first windows of some stretches.
+    awaiting_periods: u32,
+    minds_idling: bool,
     doubts_cores: bool,
-    /// How often a block has followed itself.
-    turns: u32,
-    /// The address of a loop with no way out, once the firmware has come to one.
-    stuck_at: Option<u64>,
+    /// Why the trace is of no more use, and the block that was running then.
+    given_up: Option<(Stop, BlockId)>,
+    /// An instruction faults for ever, as its own handler.
+    is_faulting: bool,
 }
 
 impl<A: Analysis> Calls<A> {
-    /// It is done when each stretch has had `most_calls`.
-    pub fn new(stretches: Vec<Stretch>, most_calls: usize, analysis: A) -> Self {
+    /// Nothing has run yet.
+    pub fn new(choices: Choices, analysis: A) -> Self {
+        let others = if choices.is_by_core {
+            Others::ByCore
+        } else {
+            Others::LeftOut
+        };
         Self {
-            flow: Flow::new(Others::LeftOut, A::WANTS_CONTEXTS),
-            opener: Opener::new(stretches, most_calls, analysis),
-            has_many_cores: false,
+            flow: Flow::new(others, analysis.contexts()).starting_late(choices.is_late),
+            watchdog: Watchdog::new(),
+            is_late: choices.is_late,
+            awaiting_periods: 0,
+            minds_long_boot: choices.minds_long_boot,
+            minds_idling: choices.minds_idling,
+            opener: Opener::new(choices, analysis),
             doubts_cores: false,
-            turns: 0,
-            stuck_at: None,
+            given_up: None,
+            is_faulting: false,
         }
     }
 
-    /// Notes a block that has followed itself.
-    #[inline(always)]
-    fn turn(&mut self, block: &Block) {
-        let most = if self.has_many_cores {
-            MOST_IDLE_TURNS_OF_MANY
-        } else {
-            MOST_IDLE_TURNS
+    #[cold]
+    fn look(&mut self, code: &Code, block: BlockId) {
+        let roster = &mut self.opener.roster;
+        let verdict = self.watchdog.look(
+            code,
+            std::mem::take(&mut roster.has_news),
+            self.flow.interrupts,
+        );
+        self.is_faulting |= verdict == Some(Verdict::Faulting);
+        // A late trace has started for some stretch. Until one is done, another could start no later.
+        let could_start_later = !self.is_late || roster.wanting < roster.ended.len();
+        self.awaiting_periods =
+            if self.minds_long_boot && could_start_later && roster.awaits_first_windows() {
+                self.awaiting_periods + 1
+            } else {
+                0
+            };
+        let stop = match verdict {
+            Some(Verdict::Stuck | Verdict::Faulting) => Stop::Stuck,
+            Some(Verdict::Idle) if self.minds_idling && roster.ended.contains(&0) => Stop::Idle,
+            _ if self.flow.is_in_storm() => Stop::Stuck,
+            _ if self.awaiting_periods > PERIODS_OF_A_LONG_BOOT => Stop::LongBoot,
+            _ => return,
         };
-        self.turns += 1;
-        if self.turns == most {
-            self.turns = 0;
-            let is_quiet =
-                !std::mem::take(&mut self.opener.roster.has_news) || !self.has_many_cores;
-            let last = block.decode(block.instructions.len() - 1);
-            if is_quiet && last.is_some_and(|last| last.is_plain_jump()) {
-                self.stuck_at = Some(block.last);
+        self.given_up.get_or_insert((stop, block));
+    }
+
+    fn stop(&self, code: &Code) -> Stop {
+        let last = self.flow.last().map(|last| &code[last]);
+        let decoded = last.and_then(|last| last.decode(last.instructions.len() - 1));
+        match (code.moved_cut, self.given_up) {
+            (Some(moved), _) => Stop::Moved(moved),
+            _ if self.opener.roster.wanting == 0 || self.opener.roster.analysis.is_done() => {
+                Stop::Enough
             }
+            (_, Some((stop, _))) => stop,
+            _ if decoded.is_some_and(|last| matches!(&*last.name, "wfi" | "wfe" | "hlt")) => {
+                Stop::Asleep
+            }
+            _ => Stop::Running,
         }
     }
 }
@@ -102,7 +168,7 @@ impl<A: Analysis> Windows for Calls<A> {
     }
 
     fn expect_cores(&mut self, count: u32) {
-        self.has_many_cores = count > 1;
+        self.watchdog.has_many_cores = count > 1;
     }
 
     fn doubt_cores(&mut self) {
@@ -115,17 +181,27 @@ impl<A: Analysis> Windows for Calls<A> {
 
     #[inline(always)]
     fn arrive(&mut self, code: &Code, block: BlockId, signs: Option<&Signs>) {
-        if self.flow.last() == Some(block) {
-            self.turn(&code[block]);
-        } else if !self.has_many_cores {
-            self.turns = 0;
-        }
         self.flow.arrive(code, block, signs, &mut self.opener);
+        if self.watchdog.note(block, self.flow.is_in_interrupt()) {
+            self.look(code, block);
+        }
     }
 
     #[inline(always)]
     fn effect(&mut self, effect: Effect) {
         self.flow.effect(effect);
+    }
+
+    fn note_cause(&mut self, cause: u32) {
+        self.flow.report.cause = Some(cause);
+    }
+
+    fn note_bad_address(&mut self, address: u64) {
+        self.flow.report.address = Some(address);
+    }
+
+    fn sleep(&mut self, cycles: u64) {
+        self.opener.roster.analysis.sleep(cycles);
     }
 
     fn shorten(&mut self, beginning: BlockId) {
@@ -135,7 +211,7 @@ impl<A: Analysis> Windows for Calls<A> {
     fn is_done(&self) -> bool {
         self.doubts_cores
             || self.opener.roster.wanting == 0
-            || self.stuck_at.is_some()
+            || self.given_up.is_some()
             || self.opener.roster.analysis.is_done()
     }
 
@@ -143,25 +219,38 @@ impl<A: Analysis> Windows for Calls<A> {
         if self.doubts_cores {
             return Err(Error::MixedCores);
         }
-        let last = self.flow.last().map(|last| &code[last]);
-        let decoded = last.and_then(|last| last.decode(last.instructions.len() - 1));
-        let stop = if self.opener.roster.wanting == 0 {
-            Stop::Enough
-        } else if self.stuck_at.is_some() {
-            Stop::Stuck
-        } else if decoded.is_some_and(|last| matches!(&*last.name, "wfi" | "wfe" | "hlt")) {
-            Stop::Asleep
-        } else {
-            Stop::Running
+        let stop = self.stop(code);
+        let is_untraced = self.is_late && self.flow.last().is_none();
+        // Before a late trace starts, the code that QEMU has translated last is all that is known.
+        let last = self
+            .given_up
+            .map(|(_, block)| block)
+            .or(self.flow.last())
+            .or(code.latest().map(|block| block.id));
+        let last = last.map(|block| Raise {
+            block,
+            report: self.flow.report,
+        });
+        let fault = match stop {
+            Stop::Enough => None,
+            _ if self.is_faulting => self.flow.first_exception().or(last),
+            _ => self
+                .flow
+                .fault(matches!(stop, Stop::Stuck | Stop::Idle | Stop::Asleep)),
         };
-        let has_faulted = stop != Stop::Enough && self.flow.is_in_fault(stop == Stop::Stuck);
         self.flow.finish(code, &mut self.opener);
+        let crossing = self.opener.finish();
+        let mut roster = self.opener.roster;
         Ok(Followed {
-            outcome: self.opener.roster.analysis.finish(&self.flow.contexts)?,
-            is_partial: self.opener.roster.is_partial,
-            last: self.stuck_at.or(last.map(|last| last.last)),
+            outcome: roster.analysis.finish(&self.flow.contexts)?,
+            rows: roster.rows,
+            has_too_many_cases: roster.has_too_many_cases,
+            crossing,
+            last: last.map(|raise| raise.explain(code)),
+            is_untraced,
+            has_started: code.has_any_of_the_program(),
             stop,
-            has_faulted,
+            fault: fault.map(|raise| raise.explain(code)),
         })
     }
 }

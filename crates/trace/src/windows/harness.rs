@@ -122,7 +122,7 @@ impl<A: Analysis> Harness<A> {
             known: PerBlock::default(),
             memory,
             needs_fresh_machine,
-            flow: Flow::new(Others::Counted, A::WANTS_CONTEXTS),
+            flow: Flow::new(Others::Counted, analysis.contexts()),
             shown: Shown(analysis),
             phase: Phase::Harness,
             last_landmark: None,
@@ -287,7 +287,7 @@ impl<A: Analysis> Harness<A> {
         if std::mem::take(&mut self.has_windows) {
             let flow = std::mem::replace(
                 &mut self.flow,
-                Flow::new(Others::Counted, A::WANTS_CONTEXTS),
+                Flow::new(Others::Counted, self.shown.0.contexts()),
             );
             match (
                 self.shown.0.finish(&flow.contexts),

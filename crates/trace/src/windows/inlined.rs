@@ -73,7 +73,7 @@ impl InlinedCalls {
             }
         }
         for &(id, copy) in copies {
-            self.enter(step, id, step.block.start == copy.entry, roster);
+            self.enter(step, id, step.block.linked_start() == copy.entry, roster);
         }
     }
 
@@ -103,7 +103,7 @@ impl InlinedCalls {
             roster.close(self.0.remove(place).window, Role::Call);
         }
         self.0
-            .extend(roster.open(copy.0, step.strand, true).map(|window| Open {
+            .extend(roster.open(copy.0, None, step, true).map(|window| Open {
                 window,
                 copy,
                 frames: step.frames,

@@ -9,13 +9,17 @@ mod inlined;
 mod landmarks;
 mod opener;
 mod roster;
+mod spans;
 mod stretch;
+mod watchdog;
+mod whole;
 
-pub use calls::{Calls, Followed, Stop};
+pub use calls::{Calls, Choices, Followed, Stop};
 pub use harness::{Harness, Memory, Watched};
 #[cfg(test)]
 pub(crate) use landmarks::Landmark;
 pub use landmarks::Landmarks;
+pub use roster::{Case, MOST_CASES, Row};
 pub use stretch::{Pieces, Stretch};
 
 use crate::Error;
@@ -50,6 +54,15 @@ pub trait Windows {
 
     /// An instruction of the last block has done this.
     fn effect(&mut self, effect: Effect);
+
+    /// A core's registers have this cause for the exception that it is taking.
+    fn note_cause(&mut self, _cause: u32) {}
+
+    /// They have this address for it.
+    fn note_bad_address(&mut self, _address: u64) {}
+
+    /// The last block has put the core to sleep for so many cycles.
+    fn sleep(&mut self, _cycles: u64) {}
 
     /// Only this beginning of the last block ran.
     fn shorten(&mut self, beginning: BlockId);

@@ -1,8 +1,10 @@
 //! Opens a window on each pass through some stretches of code, and closes it at that pass's end.
 
 use super::inlined::InlinedCalls;
-use super::roster::Roster;
-use super::{Pieces, Stretch};
+use super::roster::{Case, Roster};
+use super::spans::Spans;
+use super::whole::Whole;
+use super::{Choices, Pieces, Stretch};
 use crate::analysis::{Analysis, Role, Window};
 use crate::code::{Code, PerBlock};
 use crate::flow::{End, Follower, Step};
@@ -11,6 +13,7 @@ use barebench_timing::{Effect, Passage};
 /// A call that has not returned.
 struct Call {
     window: Window,
+    stretch: usize,
     /// The frames of its level when it began.
     frames: usize,
     /// The same when it went on in a part that the compiler split off.
@@ -23,7 +26,6 @@ struct Opened {
     /// The innermost comes last.
     calls: Vec<Call>,
     inlined: InlinedCalls,
-    spans: Vec<Window>,
 }
 
 impl Opened {
@@ -35,8 +37,8 @@ impl Opened {
         step: &Step<'_>,
         roster: &mut Roster<impl Analysis>,
     ) {
-        let is_part = pieces.parts.contains(&step.block.start);
-        if !is_part && !pieces.entries.contains(&step.block.start) {
+        let is_part = pieces.parts.contains(&step.block.linked_start());
+        if !is_part && !pieces.entries.contains(&step.block.linked_start()) {
             return;
         }
         if is_part && self.inlined.leads_to(subject, step) {
@@ -48,7 +50,7 @@ impl Opened {
             .iter_mut()
             .rev()
             .take_while(|call| call.frames + 1 >= step.frames);
-        for call in near.filter(|call| call.window.subject == subject) {
+        for call in near.filter(|call| call.stretch == subject) {
             if is_part && *call.frames_of_part.get_or_insert(step.frames) == step.frames {
                 return;
             }
@@ -59,9 +61,10 @@ impl Opened {
         }
         self.calls.extend(
             roster
-                .open(subject, step.strand, is_part)
+                .open(subject, Case::at(step), step, is_part)
                 .map(|window| Call {
                     window,
+                    stretch: subject,
                     frames: step.frames,
                     frames_of_part: is_part.then_some(step.frames),
                 }),
@@ -77,14 +80,36 @@ pub(super) struct Opener<A> {
     has_copies: bool,
     /// By the number of the level.
     levels: Vec<Opened>,
+    spans: Spans,
+    whole: Option<Whole>,
+    is_by_core: bool,
 }
 
 impl<A: Analysis> Opener<A> {
-    pub(super) fn new(stretches: Vec<Stretch>, most_calls: usize, analysis: A) -> Self {
+    pub(super) fn new(choices: Choices, analysis: A) -> Self {
+        let Choices {
+            stretches,
+            most_calls,
+            is_by_core,
+            ..
+        } = choices;
+        let whole = stretches
+            .iter()
+            .enumerate()
+            .find_map(|(number, stretch)| match *stretch {
+                Stretch::Whole {
+                    most_instructions,
+                    is_split,
+                } => Some(Whole::new(number, most_instructions, is_split)),
+                _ => None,
+            });
         let has_copies = |stretch: &Stretch| matches!(stretch, Stretch::Function(pieces) if !pieces.inlined.is_empty());
         Self {
             roster: Roster::new(stretches.len(), most_calls, analysis),
             has_copies: stretches.iter().any(has_copies),
+            spans: Spans::new(stretches.len(), is_by_core),
+            whole,
+            is_by_core,
             stretches,
             is_marked: PerBlock::default(),
             levels: Vec::new(),
@@ -95,10 +120,20 @@ impl<A: Analysis> Opener<A> {
         self.stretches.iter().flat_map(Stretch::cuts).collect()
     }
 
+    /// Closes the windows that are left once every level has ended. Gives the spans that were given up.
+    pub(super) fn finish(&mut self) -> Vec<usize> {
+        self.spans
+            .close(None, Role::Unended, false, &mut self.roster);
+        if let Some(whole) = &mut self.whole {
+            whole.close(&mut self.roster);
+        }
+        self.spans.crossing()
+    }
+
     /// A step of a block that has no cut inside it.
     #[inline(always)]
     fn take(&mut self, step: &Step<'_>) {
-        let marks = |stretch: &Stretch| stretch.marks(step.block.start);
+        let marks = |stretch: &Stretch| stretch.marks(step.block.linked_start());
         let is_marked = *self
             .is_marked
             .get(step.block, || self.stretches.iter().any(marks));
@@ -109,6 +144,9 @@ impl<A: Analysis> Opener<A> {
         };
         if (is_marked || (self.has_copies && may_leave_a_copy())) && !step.is_retry {
             self.reach(step, is_marked);
+        }
+        if let Some(whole) = &mut self.whole {
+            whole.reach(step, &mut self.roster);
         }
         self.roster.analysis.step(step);
     }
@@ -148,7 +186,7 @@ impl<A: Analysis> Opener<A> {
     /// Closes the spans that end at a step, and opens the windows that start there.
     #[inline(never)]
     fn reach(&mut self, step: &Step<'_>, is_marked: bool) {
-        let (address, level) = (step.block.start, step.level as usize);
+        let (address, level) = (step.block.linked_start(), step.level as usize);
         if self.levels.len() <= level {
             self.levels.resize_with(level + 1, Opened::default);
         }
@@ -174,14 +212,14 @@ impl<A: Analysis> Opener<A> {
             match stretch {
                 Stretch::Function(pieces) => open.reach_function(subject, pieces, step, roster),
                 Stretch::Between { from, to } => {
-                    let mut own = open.spans.iter().position(|span| span.subject == subject);
-                    if let Some(place) = own.take_if(|_| *to == address) {
-                        roster.close(open.spans.remove(place), Role::Call);
+                    if to.contains(&address) {
+                        self.spans.end(subject, step, roster);
                     }
-                    if *from == address && own.is_none() {
-                        open.spans.extend(roster.open(subject, step.strand, false));
+                    if from.contains(&address) {
+                        self.spans.begin(subject, step, roster);
                     }
                 }
+                Stretch::Whole { .. } => {}
             }
         }
     }
@@ -199,6 +237,10 @@ impl<A: Analysis> Follower for Opener<A> {
 
     fn pass(&mut self, passage: Passage) {
         self.roster.analysis.pass(passage);
+    }
+
+    fn switched_stacks(&mut self) {
+        self.roster.analysis.switch_stacks();
     }
 
     #[inline]
@@ -228,9 +270,14 @@ impl<A: Analysis> Follower for Opener<A> {
         for call in open.calls.into_iter().rev() {
             self.roster.close(call.window, of_calls);
         }
-        for span in open.spans {
-            self.roster.close(span, of_spans);
+        if !self.is_by_core {
+            self.spans.close(
+                Some(level),
+                of_spans,
+                end == End::Returned,
+                &mut self.roster,
+            );
+            self.roster.analysis.forget(level);
         }
-        self.roster.analysis.forget(level);
     }
 }

@@ -1,16 +1,57 @@
 //! Numbers the windows on some stretches, counts them, and tells an analysis of each.
 
 use crate::analysis::{Analysis, Role, Window};
+use crate::{Owner, Step};
+use barebench_timing::EffectKind;
+use rustc_hash::FxHashMap;
+
+/// The cases of all stretches together. Windows of any further case go to their stretch's own row.
+pub const MOST_CASES: usize = 256;
+
+/// What sets some windows apart from the others of their stretch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Case {
+    /// A register had this value as they opened.
+    Value(u64),
+    /// They are all the work of a thread or of a handler, which first ran at this address.
+    Owner(Owner, u64),
+}
+
+impl Case {
+    /// That of a window which opens at this step, if the trace has a register's value there.
+    pub(super) fn at(step: &Step<'_>) -> Option<Self> {
+        let effect = step
+            .effects
+            .iter()
+            .find(|effect| effect.place == 0 && effect.kind == EffectKind::Register)?;
+        Some(Self::Value(effect.value))
+    }
+}
+
+/// The windows that an analysis sees as one subject.
+#[derive(Clone, Debug, Default)]
+pub struct Row {
+    /// The number of their stretch.
+    pub stretch: usize,
+    /// `None` for the stretch's own row, which has the stretch's number.
+    pub case: Option<Case>,
+    /// How many have opened.
+    pub windows: usize,
+    /// Some were of calls that were inlined, wholly or in part, and so may have more instructions than
+    /// could be told from their callers'.
+    pub is_partial: bool,
+}
 
 pub(super) struct Roster<A> {
     pub(super) analysis: A,
     most_calls: usize,
-    /// How many windows of each subject have closed.
-    ended: Vec<usize>,
-    /// The subjects that have had fewer than `most_calls`.
+    /// How many windows of each stretch have closed.
+    pub(super) ended: Vec<usize>,
+    /// The stretches that have had fewer than `most_calls`.
     pub(super) wanting: usize,
-    /// By the subject: a call began in its caller's code, so not all of it can be told from that.
-    pub(super) is_partial: Vec<bool>,
+    pub(super) rows: Vec<Row>,
+    cases: FxHashMap<(usize, Case), usize>,
+    pub(super) has_too_many_cases: bool,
     slots_made: usize,
     free_slots: Vec<usize>,
     /// A window has opened or closed since this was last cleared.
@@ -18,40 +59,85 @@ pub(super) struct Roster<A> {
 }
 
 impl<A: Analysis> Roster<A> {
-    pub(super) fn new(subjects: usize, most_calls: usize, analysis: A) -> Self {
+    pub(super) fn new(stretches: usize, most_calls: usize, analysis: A) -> Self {
         Self {
             analysis,
             most_calls,
-            ended: vec![0; subjects],
-            wanting: subjects,
-            is_partial: vec![false; subjects],
+            ended: vec![0; stretches],
+            wanting: stretches,
+            rows: (0..stretches)
+                .map(|stretch| Row {
+                    stretch,
+                    ..Row::default()
+                })
+                .collect(),
+            cases: FxHashMap::default(),
+            has_too_many_cases: false,
             slots_made: 0,
             free_slots: Vec::new(),
             has_news: false,
         }
     }
 
-    /// `None` if the subject has had enough calls.
-    pub(super) fn open(&mut self, subject: usize, strand: u32, is_partial: bool) -> Option<Window> {
-        if self.ended[subject] >= self.most_calls {
+    /// Whether each stretch has had either all its windows or none.
+    pub(super) fn awaits_first_windows(&self) -> bool {
+        self.rows
+            .iter()
+            .all(|row| row.windows == 0 || self.ended[row.stretch] >= self.most_calls)
+    }
+
+    pub(super) fn stretch_of(&self, window: Window) -> usize {
+        self.rows[window.subject].stretch
+    }
+
+    /// Opens a window whose first step this is. `None` if the stretch has had enough calls.
+    pub(super) fn open(
+        &mut self,
+        stretch: usize,
+        case: Option<Case>,
+        step: &Step<'_>,
+        is_partial: bool,
+    ) -> Option<Window> {
+        if self.ended[stretch] >= self.most_calls {
             return None;
         }
+        let subject = case
+            .and_then(|case| self.row_of(stretch, case))
+            .unwrap_or(stretch);
         let slot = self.free_slots.pop().unwrap_or(self.slots_made);
         self.slots_made = self.slots_made.max(slot + 1);
         let window = Window {
             role: Role::Call,
             subject,
             slot,
-            strand,
+            strand: step.strand,
         };
         self.analysis.open(window);
-        self.is_partial[subject] |= is_partial;
+        self.rows[subject].windows += 1;
+        self.rows[subject].is_partial |= is_partial;
         self.has_news = true;
         Some(window)
     }
 
+    fn row_of(&mut self, stretch: usize, case: Case) -> Option<usize> {
+        if let Some(&row) = self.cases.get(&(stretch, case)) {
+            return Some(row);
+        }
+        if self.cases.len() == MOST_CASES {
+            self.has_too_many_cases = true;
+            return None;
+        }
+        self.cases.insert((stretch, case), self.rows.len());
+        self.rows.push(Row {
+            stretch,
+            case: Some(case),
+            ..Row::default()
+        });
+        Some(self.rows.len() - 1)
+    }
+
     pub(super) fn close(&mut self, mut window: Window, role: Role) {
-        let ended = &mut self.ended[window.subject];
+        let ended = &mut self.ended[self.rows[window.subject].stretch];
         window.role = if *ended < self.most_calls {
             role
         } else {
@@ -64,5 +150,11 @@ impl<A: Analysis> Roster<A> {
         self.analysis.close(window);
         self.free_slots.push(window.slot);
         self.has_news = true;
+    }
+
+    /// No more windows of this stretch are wanted.
+    pub(super) fn retire(&mut self, stretch: usize) {
+        let ended = std::mem::replace(&mut self.ended[stretch], self.most_calls);
+        self.wanting -= usize::from(ended < self.most_calls);
     }
 }

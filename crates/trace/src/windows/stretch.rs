@@ -7,9 +7,16 @@ use crate::InlinedCopy;
 pub enum Stretch {
     /// From a function's first instruction to the end of its return.
     Function(Pieces),
-    /// From the instruction at `from` up to the one at `to`.
+    /// From an instruction at any of `from` up to one at any of `to`.
     #[allow(missing_docs, reason = "see above")]
-    Between { from: u64, to: u64 },
+    Between { from: Vec<u64>, to: Vec<u64> },
+    /// All that runs from the program's first instruction on.
+    Whole {
+        /// It ends after the block in which it gets to so many instructions.
+        most_instructions: u64,
+        /// Each thread and each handler is a case of its own.
+        is_split: bool,
+    },
 }
 
 /// All that the compiler has made of one function.
@@ -26,14 +33,19 @@ pub struct Pieces {
 impl Stretch {
     /// The function at this address, and nothing else.
     pub fn at(address: u64) -> Self {
+        Self::at_any(vec![address])
+    }
+
+    /// The functions at these addresses, as one.
+    pub fn at_any(entries: Vec<u64>) -> Self {
         Self::Function(Pieces {
-            entries: vec![address],
+            entries,
             ..Pieces::default()
         })
     }
 
     /// The addresses at which a window on it may open, close or pause.
-    pub(super) fn cuts(&self) -> Vec<u64> {
+    pub fn cuts(&self) -> Vec<u64> {
         match self {
             Self::Function(Pieces {
                 entries,
@@ -48,7 +60,16 @@ impl Stretch {
                     .chain(inlined.iter().map(|copy| copy.entry))
                     .collect()
             }
-            Self::Between { from, to } => vec![*from, *to],
+            Self::Between { from, to } => [from.as_slice(), to].concat(),
+            Self::Whole { .. } => Vec::new(),
+        }
+    }
+
+    /// The addresses at which a window on it may open.
+    pub fn starts(&self) -> Vec<u64> {
+        match self {
+            Self::Between { from, .. } => from.clone(),
+            _ => self.cuts(),
         }
     }
 
@@ -64,7 +85,8 @@ impl Stretch {
                     || parts.contains(&address)
                     || inlined.iter().any(|copy| copy.holds(address))
             }
-            Self::Between { from, to } => [*from, *to].contains(&address),
+            Self::Between { from, to } => from.contains(&address) || to.contains(&address),
+            Self::Whole { .. } => false,
         }
     }
 }

@@ -10,7 +10,7 @@ use crate::collect::{Collected, Rig};
 use crate::image::Image;
 use crate::request::Filters;
 use anyhow::Result;
-use barebench_trace::{Budget, Frame, LeakCheck, LeakKind, Probes, Verdict};
+use barebench_trace::{Budget, Frame, LeakCheck, LeakKind, Probes, Program, Verdict};
 use barebench_wire::{Action, Options, Pattern, secret_seed};
 use source::Source;
 
@@ -80,7 +80,15 @@ impl Checked {
         format!("secret {number} ({form})")
     }
 
-    fn failed(name: String, reason: String) -> Self {
+    pub(crate) fn new(name: String, are_patterns: bool) -> Self {
+        Self {
+            name,
+            are_patterns,
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn failed(name: String, reason: String) -> Self {
         Self {
             name,
             failure: Some(Failure::Stopped(reason)),
@@ -120,7 +128,11 @@ impl Search<'_> {
                     Ok(end) if end.traced == 0 => {}
                     Ok(_) => {
                         let (verdict, stop) = self.trace(rig, image, &probes, benchmark)?;
-                        report(self.judge(&Source::new(program), benchmark, verdict, stop))?;
+                        let checked = Checked {
+                            own_allowances: patterns(&benchmark.allowed_leaks).collect(),
+                            ..Checked::new(benchmark.name.clone(), benchmark.secrets_are_patterns)
+                        };
+                        report(self.judge(program, checked, verdict, stop))?;
                     }
                     Err(reason) => report(Checked::failed(benchmark.name.clone(), reason.clone()))?,
                 }
@@ -170,20 +182,21 @@ impl Search<'_> {
         Ok((verdict, stop))
     }
 
-    fn judge(
+    /// Fills in `checked`, which has only what was known before the trace. `stop` says why an incomplete check ended.
+    pub(crate) fn judge(
         &self,
-        source: &Source<'_>,
-        benchmark: &Collected,
+        program: &Program,
+        checked: Checked,
         verdict: Verdict,
         stop: Option<String>,
     ) -> Checked {
-        let own_allowances = Vec::from_iter(patterns(&benchmark.allowed_leaks));
-        let allowances = [self.allowances, &own_allowances].concat();
+        let (source, allowances) = (
+            &Source::new(program),
+            [self.allowances, &checked.own_allowances].concat(),
+        );
         let excuses = |stack: &[u64]| places::naming(&allowances, stack, source);
         let mut checked = Checked {
-            name: benchmark.name.clone(),
             secrets: verdict.secrets,
-            are_patterns: benchmark.secrets_are_patterns,
             instructions: verdict.instructions,
             places: places::gather(&verdict.leaks, source, &allowances),
             failure: None,
@@ -192,7 +205,7 @@ impl Search<'_> {
                 .iter()
                 .flat_map(|(_, stack)| excuses(stack))
                 .collect(),
-            own_allowances,
+            ..checked
         };
         checked.failure = match verdict.unrepeatable {
             Some(leak) => Some(Failure::Unrepeatable(

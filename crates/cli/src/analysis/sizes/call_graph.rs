@@ -91,7 +91,17 @@ impl<'image> CallGraph<'image> {
     ) -> Option<Vec<&Function<'image>>> {
         let entry = entry & self.address_mask;
         self.functions.get(&entry)?;
-        let mut seen = BTreeSet::from_iter(ran.filter_map(|it| self.start_of(it)).chain([entry]));
+        Some(self.reached_from(ran.chain([entry])))
+    }
+
+    /// The functions in which these addresses lie, and all that those reach, each once.
+    pub(super) fn reached_from(
+        &self,
+        addresses: impl Iterator<Item = u64>,
+    ) -> Vec<&Function<'image>> {
+        let mut seen: BTreeSet<_> = addresses
+            .filter_map(|address| self.start_of(address))
+            .collect();
         let (mut waiting, mut found) = (Vec::from_iter(seen.iter().copied()), Vec::new());
         while let Some(address) = waiting.pop() {
             if let Some(function) = self.functions.get(&address) {
@@ -101,7 +111,7 @@ impl<'image> CallGraph<'image> {
                 waiting.extend(targets.filter(|&&next| seen.insert(next)));
             }
         }
-        Some(found)
+        found
     }
 
     pub(super) fn start_of(&self, address: u64) -> Option<u64> {

@@ -1,6 +1,7 @@
 //! The sizes that no counter gives: a body's code, constants and statics, and its stack's depth.
 
 mod call_graph;
+mod foreign;
 mod sections;
 
 use super::{Figure, Figures, Placement, Sight, blank, costliest_sample, filled, surveyed};
@@ -13,6 +14,7 @@ use barebench_report::number;
 use barebench_report::results::{Series, Status};
 use barebench_trace::{ByCall, Footprint};
 use call_graph::{CallGraph, Function};
+pub(crate) use foreign::Foreign;
 use sections::Data;
 pub(super) use sections::Inputs;
 use std::collections::{BTreeSet, HashMap};

@@ -11,6 +11,8 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 const FORMAT: u32 = 1;
+/// Stands in the place of the target, for an image that barebench has not built.
+pub(super) const ANY_IMAGE: &str = "any image";
 
 pub(super) type Functions = BTreeMap<String, Cost>;
 
@@ -102,14 +104,14 @@ impl Baselines {
                 .profiles
                 .entry(setup.to_owned())
                 .or_default()
-                .insert(key(subject), functions.collect());
+                .insert(key(setup, subject), functions.collect());
         }
     }
 
     /// The profile to compare with, if there is one.
     pub(super) fn find(&self, setup: &str, subject: Subject<'_>) -> Option<&Functions> {
         let (_, saved) = self.compared.as_ref()?;
-        saved.profiles.get(setup)?.get(&key(subject))
+        saved.profiles.get(setup)?.get(&key(setup, subject))
     }
 
     /// The same, with a warning if the baseline lacks it.
@@ -145,6 +147,10 @@ impl Baselines {
     }
 }
 
-fn key(subject: Subject<'_>) -> String {
+/// The name of an image may change with each version, so it is no part of the key.
+fn key(setup: &str, subject: Subject<'_>) -> String {
+    if setup.contains(&format!("({ANY_IMAGE})")) {
+        return subject.benchmark.to_owned();
+    }
     format!("{}: {}", subject.file, subject.benchmark)
 }

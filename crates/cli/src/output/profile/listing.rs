@@ -4,7 +4,7 @@ use super::columns::{count, print_aligned};
 use crate::analysis::profile::Unit;
 use crate::output::traced::{Subject, print, source_line};
 use anyhow::Result;
-use barebench_trace::{Executed, Frame, Profile, Program};
+use barebench_trace::{Executed, Frame, Profile, Program, untagged};
 use serde_json::json;
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap};
@@ -63,7 +63,7 @@ impl<'a> Listing<'a> {
         for Row { executed, text, .. } in &self.rows {
             let mut fields = json!({
                 "function": executed.frame.function,
-                "address": format!("{:#x}", executed.address),
+                "address": format!("{:#x}", untagged(executed.address)),
                 "instruction": text,
                 unit.name(): executed.count,
             });
@@ -167,7 +167,7 @@ impl<'a> Listing<'a> {
             let numbers = [
                 count(row.executed.count),
                 count(row.weight()),
-                format!("{address:#x}"),
+                format!("{:#x}", untagged(address)),
             ];
             let paired = causes
                 .filter(|causes| causes.paired > 0)

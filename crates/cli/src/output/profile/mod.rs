@@ -5,6 +5,7 @@ mod callers;
 mod columns;
 mod listing;
 mod table;
+pub(crate) mod timeline;
 
 use super::traced::{Format, Subject, print};
 use crate::analysis::profile::{Found, Unit};
@@ -63,6 +64,8 @@ pub(crate) struct Session {
     /// The files written so far, in lower case, as some file systems see them.
     written: HashSet<String>,
     failures: usize,
+    /// What was last said of where cycles come from.
+    last_note: Option<String>,
     /// `--callers` was given this, and no function has matched it yet.
     unmatched: Option<String>,
 }
@@ -84,8 +87,13 @@ impl View {
             )?,
             written: HashSet::new(),
             failures: 0,
+            last_note: None,
             unmatched: self.callers.clone(),
         })
+    }
+
+    pub(crate) fn saves(&self) -> bool {
+        self.save_baseline.is_some()
     }
 
     /// False if a benchmark failed.
@@ -155,7 +163,11 @@ impl View {
 
             let cycles = profile.in_cycles();
             let frames = if self.all_frames { ", all frames" } else { "" };
-            let target = &image.board.build.target;
+            let target = if matches!(unit, Unit::Calls { .. }) {
+                baseline::ANY_IMAGE
+            } else {
+                &image.board.build.target
+            };
             let setup = |unit| format!("{} ({target}), {unit}{frames}", subject.board);
             let baselines = &mut session.baselines;
             baselines.keep(&setup(unit.name()), subject, &profile);
@@ -169,7 +181,14 @@ impl View {
                 continue;
             }
             if is_text {
-                print_summary(subject, unit, &profile, cycles.as_ref(), note.as_deref())?;
+                let is_new = std::mem::replace(&mut session.last_note, note.clone()) != note;
+                print_summary(
+                    subject,
+                    unit,
+                    &profile,
+                    cycles.as_ref(),
+                    note.as_deref().filter(|_| is_new),
+                )?;
             }
             if let Some(callers) = callers {
                 session.unmatched = None;
@@ -216,6 +235,9 @@ fn print_summary(
                 count(overhead)
             )
         }
+        Unit::Calls { calls: None } => "instructions".to_owned(),
+        Unit::Calls { calls: Some(1) } => "instructions in 1 call".to_owned(),
+        Unit::Calls { calls: Some(calls) } => format!("instructions in {} calls", count(calls)),
         Unit::Samples { lost } => format!("samples, and {} lost", count(lost)),
     };
     print(&format!(
@@ -223,11 +245,15 @@ fn print_summary(
         subject.title(),
         count(profile.total())
     ))?;
-    if let (Some(cycles), Some(details), Some(note)) = (cycles, profile.cycles(), note) {
+    if let (Some(cycles), Some(details)) = (cycles, profile.cycles()) {
+        let note = note.map_or(String::new(), |note| format!("; {note}"));
         let (total, overhead) = (count(cycles.total()), count(details.overhead));
-        print(&format!(
-            "{total} cycles, of which the call itself takes {overhead}; {note}"
-        ))?;
+        match unit {
+            Unit::Calls { .. } => print(&format!("{total} cycles{note}"))?,
+            _ => print(&format!(
+                "{total} cycles, of which the call itself takes {overhead}{note}"
+            ))?,
+        }
     }
     Ok(())
 }

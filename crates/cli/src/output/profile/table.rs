@@ -117,6 +117,7 @@ impl<'a> Table<'a> {
             fields["function"] = row.function.into();
             match unit {
                 Unit::Instructions { overhead } => fields["overhead"] = overhead.into(),
+                Unit::Calls { calls } => fields["calls"] = calls.into(),
                 Unit::Samples { lost } => fields["lost"] = lost.into(),
             }
             if let Some(overhead) = self.cycles_overhead {

@@ -9,9 +9,11 @@ mod align;
 mod clues;
 mod findings;
 mod graph;
+mod trial;
 
 pub use clues::LeakKind;
 pub use findings::{Leak, Stack};
+pub use trial::{Trial, Tried};
 
 use super::{Analysis, Role, Window};
 use crate::code::PerBlock;
@@ -230,7 +232,9 @@ impl Progress {
 impl Analysis for LeakCheck {
     type Outcome = Verdict;
 
-    const WANTS_CONTEXTS: bool = true;
+    fn contexts(&self) -> Contexts {
+        Contexts::new(true)
+    }
 
     fn open(&mut self, window: Window) {
         self.progress.role = Some(window.role);

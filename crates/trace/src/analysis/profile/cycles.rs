@@ -24,6 +24,14 @@ impl Causes {
         self.cycles.iter().sum()
     }
 
+    pub(super) fn add(&mut self, other: &Self) {
+        self.cycles
+            .iter_mut()
+            .zip(other.cycles)
+            .for_each(|(own, more)| *own += more);
+        self.paired += other.paired;
+    }
+
     /// Those beyond its one cycle of execution.
     pub fn stalls(&self) -> impl Iterator<Item = (Cause, u64)> + use<> {
         let all = Cause::ALL.into_iter().zip(self.cycles);
@@ -56,16 +64,16 @@ pub enum CycleSource {
 }
 
 #[derive(Default)]
-struct Book {
+pub(super) struct Book {
     /// By the context and the address.
-    counts: FxHashMap<(u32, u64), u64>,
+    pub(super) counts: FxHashMap<(u32, u64), u64>,
     /// By the address.
-    causes: FxHashMap<u64, Causes>,
+    pub(super) causes: FxHashMap<u64, Causes>,
 }
 
 impl Book {
     #[inline]
-    fn charge(&mut self, (context, address): (u32, u64), cause: Cause, cycles: u64) {
+    pub(super) fn charge(&mut self, (context, address): (u32, u64), cause: Cause, cycles: u64) {
         if cycles > 0 {
             self.causes.entry(address).or_default().cycles[cause as usize] += cycles;
             *self.counts.entry((context, address)).or_default() += cycles;
@@ -74,28 +82,28 @@ impl Book {
 }
 
 /// Books the cycles of one block in one context.
-struct Page<'a> {
-    book: &'a mut Book,
-    block: &'a Block,
-    context: u32,
+pub(super) struct Page<'a> {
+    pub(super) book: &'a mut Book,
+    pub(super) block: &'a Block,
+    pub(super) context: u32,
+}
+
+impl Page<'_> {
+    fn address(&self, place: usize) -> u64 {
+        self.block.linked(self.block.instructions[place].address)
+    }
 }
 
 impl Ledger for Page<'_> {
     #[inline]
     fn charge(&mut self, place: usize, cause: Cause, cycles: u64) {
-        self.book.charge(
-            (self.context, self.block.instructions[place].address),
-            cause,
-            cycles,
-        );
+        self.book
+            .charge((self.context, self.address(place)), cause, cycles);
     }
 
     fn pair(&mut self, place: usize) {
-        self.book
-            .causes
-            .entry(self.block.instructions[place].address)
-            .or_default()
-            .paired += 1;
+        let address = self.address(place);
+        self.book.causes.entry(address).or_default().paired += 1;
     }
 }
 

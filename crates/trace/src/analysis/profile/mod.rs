@@ -4,10 +4,13 @@ mod callers;
 mod callgrind;
 mod cycles;
 mod flame_graph;
+mod sums;
 mod tally;
 
 pub use callers::Caller;
 pub use cycles::{Causes, CycleSource, Cycles};
+pub use sums::Sum;
+pub(crate) use sums::Summer;
 pub use tally::{Profiler, Tally};
 
 use crate::{Frame, Program};
@@ -67,9 +70,27 @@ impl Profile {
     }
 
     pub(crate) fn named_by(tally: Tally, frames_at: impl Fn(u64) -> Vec<Frame>) -> Self {
-        // Each call site is an instruction that ran, so these are all the addresses.
+        let used: FxHashSet<_> = tally
+            .counts
+            .keys()
+            .map(|&(context, _)| &tally.contexts[context as usize])
+            .collect();
+        let sites = used
+            .into_iter()
+            .flat_map(|context| context.sites.iter().chain(&context.folded))
+            .copied();
+        let ends_of_calls = tally
+            .calls
+            .keys()
+            .flat_map(|&(site, target)| [site, target]);
         let mut frames = FxHashMap::default();
-        for &(_, address) in tally.counts.keys() {
+        for address in tally
+            .counts
+            .keys()
+            .map(|&(_, address)| address)
+            .chain(sites)
+            .chain(ends_of_calls)
+        {
             frames
                 .entry(address)
                 .or_insert_with(|| frames_at(address).into_iter().rev().collect());

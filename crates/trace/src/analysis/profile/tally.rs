@@ -52,23 +52,66 @@ struct Runs {
 
 /// What is known of the open window.
 #[derive(Default)]
-struct Draft {
+pub(super) struct Draft {
     runs: FxHashMap<(u32, BlockId), Runs>,
+    /// By the context and the address: how often an instruction ran again, after it had faulted.
+    retries: FxHashMap<(u32, u64), u64>,
     /// The instructions in `runs`.
     places: usize,
-    instructions: u64,
-    truncated: bool,
-    calls: FxHashMap<(u64, u64), u64>,
+    pub(super) instructions: u64,
+    pub(super) truncated: bool,
+    pub(super) calls: FxHashMap<(u64, u64), u64>,
 }
 
 impl Draft {
+    /// How often each instruction ran, by the context and the address.
+    pub(super) fn counts(&self) -> BTreeMap<(u32, u64), u64> {
+        let mut counts = BTreeMap::<_, u64>::new();
+        for (&(context, _), Runs { times, addresses }) in &self.runs {
+            for &address in addresses {
+                *counts.entry((context, address)).or_default() += times;
+            }
+        }
+        for (place, times) in &self.retries {
+            counts
+                .entry(*place)
+                .and_modify(|count| *count = count.saturating_sub(*times));
+        }
+        counts
+    }
+
+    /// Takes in the draft of another window.
+    pub(super) fn add(&mut self, other: Self) {
+        for (key, runs) in other.runs {
+            let more = runs.times;
+            self.runs
+                .entry(key)
+                .and_modify(|own| own.times += more)
+                .or_insert(runs);
+        }
+        for (place, times) in other.retries {
+            *self.retries.entry(place).or_default() += times;
+        }
+        for (call, times) in other.calls {
+            *self.calls.entry(call).or_default() += times;
+        }
+        self.instructions += other.instructions;
+        self.truncated |= other.truncated;
+    }
+
     /// Gives the context that the step is counted in.
     #[inline]
-    fn count(&mut self, step: &Step<'_>) -> u32 {
+    pub(super) fn count(&mut self, step: &Step<'_>) -> u32 {
         let (block, mut context) = (step.block, step.context);
-        self.instructions += block.instructions.len() as u64;
+        self.instructions += block.instructions.len() as u64 - u64::from(step.is_retry);
+        if step.is_retry {
+            *self
+                .retries
+                .entry((context, block.linked_start()))
+                .or_default() += 1;
+        }
         if let Some(site) = step.called_from {
-            *self.calls.entry((site, block.start)).or_default() += 1;
+            *self.calls.entry((site, block.linked_start())).or_default() += 1;
         }
         if let Some(runs) = self.runs.get_mut(&(context, block.id)) {
             runs.times += 1;
@@ -83,7 +126,7 @@ impl Draft {
             block
                 .instructions
                 .iter()
-                .map(|instruction| instruction.address)
+                .map(|instruction| block.linked(instruction.address))
                 .collect()
         };
         let runs = self.runs.entry((context, block.id));
@@ -145,7 +188,9 @@ impl Profiler {
 impl Analysis for Profiler {
     type Outcome = Tally;
 
-    const WANTS_CONTEXTS: bool = true;
+    fn contexts(&self) -> Contexts {
+        Contexts::new(true)
+    }
 
     fn skip(&mut self) {
         if let Some(Bookkeeper {
@@ -201,12 +246,6 @@ impl Analysis for Profiler {
         let Some((_, draft, cycles)) = self.kept.take() else {
             return Ok(Tally::default());
         };
-        let mut counts = BTreeMap::new();
-        for ((context, _), Runs { times, addresses }) in draft.runs {
-            for address in addresses {
-                *counts.entry((context, address)).or_default() += times;
-            }
-        }
         Ok(Tally {
             overhead: self.overhead.0,
             truncated: draft.truncated || contexts.truncated,
@@ -215,7 +254,7 @@ impl Analysis for Profiler {
                 ..cycles
             }),
             contexts: contexts.all.clone(),
-            counts,
+            counts: draft.counts(),
             calls: draft.calls,
         })
     }

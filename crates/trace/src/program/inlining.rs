@@ -1,14 +1,13 @@
 //! Finds the copies of a function that the compiler has put inside others, by the debug information.
 
-use addr2line::gimli::{self, AttributeValue, Dwarf, EndianSlice, RunTimeEndian, Unit, UnitOffset};
-use object::{Object, ObjectSection};
+use super::Program;
+use super::debug::{Bytes, with_units};
+use addr2line::gimli::{self, AttributeValue, Dwarf, Unit, UnitOffset};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 /// An entry names its origin, that its declaration, and that has the name.
 const MOST_REFERENCES: usize = 4;
-
-type Bytes<'image> = EndianSlice<'image, RunTimeEndian>;
 
 /// One copy of a function, inside another.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -27,39 +26,40 @@ impl InlinedCopy {
     pub(crate) fn holds(&self, address: u64) -> bool {
         self.ranges.iter().any(|range| range.contains(&address))
     }
+}
 
+impl Program {
     /// The copies of the functions whose names are wanted, but for those inside another such copy of the
-    /// same. `None` if the image has no debug information, or that cannot be read.
-    pub fn find(image: &[u8], is_wanted: impl Fn(&str) -> bool) -> Option<Vec<Self>> {
-        let elf = object::File::parse(image).ok()?;
-        let endian = if elf.is_little_endian() {
-            RunTimeEndian::Little
-        } else {
-            RunTimeEndian::Big
-        };
-        let sections = gimli::DwarfSections::load(|id| {
-            let section = elf.section_by_name(id.name());
-            section.map_or(Ok(Default::default()), |section| {
-                section.uncompressed_data()
-            })
-        })
-        .ok()?;
-        let dwarf = sections.borrow(|bytes| EndianSlice::new(bytes, endian));
-        let (mut headers, mut units) = (dwarf.units(), Vec::new());
-        while let Some(header) = headers.next().ok()? {
-            units.push(dwarf.unit(header).ok()?);
+    /// same. A file with no debug information shows none.
+    pub fn inlined_copies(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<InlinedCopy> {
+        let mut copies = Vec::new();
+        for (image, tag) in self.elves() {
+            let found = with_units(image, |dwarf, units| {
+                let mut search = Search {
+                    dwarf,
+                    units,
+                    is_wanted: &is_wanted,
+                    names: FxHashMap::default(),
+                    found: Vec::new(),
+                };
+                (0..units.len()).try_for_each(|unit| search.walk(unit))?;
+                Ok(search.found)
+            });
+            let tagged = |address: u64| address.wrapping_add(tag);
+            copies.extend(found.into_iter().flatten().map(|copy| {
+                InlinedCopy {
+                    host: tagged(copy.host),
+                    entry: tagged(copy.entry),
+                    ranges: copy
+                        .ranges
+                        .iter()
+                        .map(|range| tagged(range.start)..tagged(range.end))
+                        .collect(),
+                    name: copy.name,
+                }
+            }));
         }
-        let mut search = Search {
-            dwarf: &dwarf,
-            units: &units,
-            is_wanted: &is_wanted,
-            names: FxHashMap::default(),
-            found: Vec::new(),
-        };
-        (0..units.len())
-            .try_for_each(|unit| search.walk(unit))
-            .ok()?;
-        (!units.is_empty()).then_some(search.found)
+        copies
     }
 }
 
@@ -165,7 +165,7 @@ impl<'image> Search<'_, 'image> {
             if let Some(mangled) =
                 text(gimli::DW_AT_linkage_name).or_else(|| text(gimli::DW_AT_MIPS_linkage_name))
             {
-                return Some(addr2line::demangle_auto(mangled, None).into_owned());
+                return Some(super::functions::demangled(&mangled));
             }
             plain = plain.or(text(gimli::DW_AT_name));
             let references = [gimli::DW_AT_abstract_origin, gimli::DW_AT_specification];

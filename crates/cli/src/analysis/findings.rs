@@ -1,0 +1,175 @@
+//! What a boot of the user's own firmware has found of each subject, and whether that may be shown.
+
+use super::ending::Explained;
+use crate::request::cases;
+use crate::request::subjects::Subject;
+use barebench_trace::windows::{Choices, Followed, MOST_CASES, Row, Stretch};
+use barebench_trace::{Inspected, Priced, Program};
+
+/// Without `--calls`, this keeps the readings of firmware that never ends within some megabytes.
+pub(crate) const MOST_CALLS: usize = 1_000_000;
+
+/// The calls of one subject, or of one of its cases.
+pub(crate) struct Finding<'a> {
+    pub(crate) subject: &'a Subject,
+    pub(crate) name: String,
+    /// What was found, or why that would mislead.
+    pub(crate) outcome: Result<Inspected, String>,
+    /// Why there are fewer calls than there should be.
+    pub(crate) cut_short: Option<String>,
+    /// Some of the calls were inlined.
+    pub(crate) is_partial: bool,
+    /// It has all that its core ran, whatever the thread.
+    pub(crate) is_by_core: bool,
+    /// The trace left the boot out.
+    pub(crate) is_late: bool,
+}
+
+impl Finding<'_> {
+    /// Whether it is a span that goes from one thread or handler to another.
+    pub(crate) fn crosses(&self) -> bool {
+        self.is_by_core && matches!(self.subject.stretch, Stretch::Between { .. })
+    }
+}
+
+/// One boot, from which findings are drawn.
+pub(crate) struct Evidence<'a> {
+    pub(crate) program: &'a Program,
+    pub(crate) choices: &'a Choices,
+    pub(crate) ending: &'a Explained,
+    /// What `--calls` asked for.
+    pub(crate) wanted: Option<usize>,
+}
+
+impl Evidence<'_> {
+    /// In the order of the subjects, and then of their cases. Spans that were given up are left out.
+    pub(crate) fn findings<'s, T>(
+        &self,
+        subjects: &[&'s Subject],
+        followed: &Followed<T>,
+        mut inspected: Vec<Inspected>,
+    ) -> Vec<Finding<'s>> {
+        inspected.resize(followed.rows.len(), Inspected::default());
+        let mut rows: Vec<_> = followed
+            .rows
+            .iter()
+            .zip(inspected)
+            .filter(|(row, _)| !followed.crossing.contains(&row.stretch))
+            .collect();
+        rows.sort_by_key(|(row, _)| (row.stretch, row.case));
+        let mut calls = vec![0; subjects.len()];
+        rows.iter()
+            .for_each(|(row, inspected)| calls[row.stretch] += inspected.costs.spent.calls.len());
+
+        let mut findings = Vec::new();
+        for (row, inspected) in rows {
+            let (subject, calls) = (subjects[row.stretch], calls[row.stretch]);
+            let has_cases = followed
+                .rows
+                .iter()
+                .any(|other| other.stretch == row.stretch && other.case.is_some());
+            // The run may have been stopped in the only call of a case.
+            let has_nothing =
+                inspected.costs.spent.calls.is_empty() && calls > 0 && self.ending.was_interrupted;
+            if has_cases && (row.windows == 0 || (has_nothing && Some(calls) == self.wanted)) {
+                continue;
+            }
+            let verdict = check_cases(subject, row, has_cases, followed.has_too_many_cases)
+                .and_then(|()| self.check(&inspected.costs, subject, calls));
+            findings.push(Finding {
+                subject,
+                name: cases::name(subject, row.case, self.program),
+                outcome: verdict.map(|()| inspected),
+                cut_short: self.cut_short(subject, calls),
+                is_partial: row.is_partial,
+                is_by_core: self.choices.is_by_core,
+                is_late: self.choices.is_late,
+            });
+        }
+        findings
+    }
+
+    /// Fails a row whose figures would mislead. Its subject has had `all_calls`, in all its rows.
+    fn check(&self, priced: &Priced, subject: &Subject, all_calls: usize) -> Result<(), String> {
+        let (ending, calls) = (&self.ending.sentence, &priced.spent.calls);
+        let (never_began, never_ended) = match subject.stretch {
+            Stretch::Function(_) => ("it was never called", "never returned"),
+            Stretch::Between { .. } if subject.name.contains("..") => {
+                ("--from was never reached", "never reached --to")
+            }
+            Stretch::Between { .. } => ("its beginning was never reached", "never reached its end"),
+            Stretch::Whole { .. } if self.ending.has_failed || calls.is_empty() => {
+                return Err(ending.clone());
+            }
+            Stretch::Whole { .. } => return Ok(()),
+        };
+        if Some(all_calls) == self.wanted && !self.ending.has_failed {
+            return Ok(());
+        }
+        // A call that is under way when the run is stopped, or whose thread waits, may be like the others.
+        let longest = calls.iter().map(|call| call.instructions).max();
+        let is_longest = |instructions: &u64| Some(*instructions) > longest;
+        let running = priced
+            .unended
+            .filter(|instructions| !self.ending.was_interrupted || is_longest(instructions));
+        if let Some(instructions) = running.or(priced.waiting.filter(is_longest)) {
+            return Err(format!(
+                "call {} {never_ended}, in {instructions} instructions: {ending}",
+                calls.len() + 1
+            ));
+        }
+        if calls.is_empty() {
+            return Err(format!("{never_began}: {ending}"));
+        }
+        if self.ending.has_failed {
+            return Err(format!("after {} of its calls, {ending}", calls.len()));
+        }
+        Ok(())
+    }
+
+    /// Why a subject with so many calls has not had all that it should.
+    fn cut_short(&self, subject: &Subject, count: usize) -> Option<String> {
+        let Explained {
+            sentence: ending,
+            is_cut_short,
+            ..
+        } = self.ending;
+        match (&subject.stretch, self.wanted) {
+            (Stretch::Whole { .. }, _) => {
+                is_cut_short.then(|| format!("{ending}. --stop-after sets an end that repeats"))
+            }
+            (_, Some(wanted)) if count < wanted => {
+                Some(format!("only {count} of {wanted} calls, as {ending}"))
+            }
+            (_, None) if count == MOST_CALLS => Some(format!(
+                "only the first {count} calls. --calls sets another number"
+            )),
+            (_, None) if *is_cut_short => Some(format!(
+                "only {count} calls, as {ending}. --calls sets a number that repeats"
+            )),
+            _ => None,
+        }
+    }
+}
+
+/// Fails the calls that `--by` should have set apart, and has not.
+fn check_cases(
+    subject: &Subject,
+    row: &Row,
+    has_cases: bool,
+    has_too_many: bool,
+) -> Result<(), String> {
+    if subject.key.is_none() || row.case.is_some() || row.windows == 0 {
+        return Ok(());
+    }
+    if has_too_many {
+        return Err(format!(
+            "--by found more than {MOST_CASES} values, as it would for a pointer: name another argument or register"
+        ));
+    }
+    let is_spread = matches!(&subject.stretch, Stretch::Function(pieces) if row.is_partial || pieces.entries != subject.true_starts);
+    if !has_cases && !is_spread {
+        return Err("this QEMU does not show the register that --by names: name a general one, or use QEMU 9.0 or later".to_owned());
+    }
+    Ok(())
+}

@@ -1,0 +1,133 @@
+//! The windows between two instructions.
+//!
+//! A window has the work of one strand. A span that begins in one strand and ends in another is noticed and
+//! given up, to be followed in a trace that has all of a core in one strand.
+
+use super::roster::{Case, Roster};
+use crate::Step;
+use crate::analysis::{Analysis, Role, Window};
+
+/// A span that has never ended in its own strand is taken to cross once others have come to its end this often.
+const MOST_STRAY_ENDS: u64 = 256;
+
+struct Open {
+    window: Window,
+    /// Another strand has come to the span's end meanwhile.
+    was_overtaken: bool,
+}
+
+/// What has become of one stretch.
+#[derive(Clone, Copy, Default)]
+struct History {
+    /// How often a strand came to its end and had not begun it.
+    stray_ends: u64,
+    /// A handler has begun it and returned.
+    was_abandoned: bool,
+    crosses: bool,
+}
+
+pub(super) struct Spans {
+    open: Vec<Open>,
+    /// By the number of the stretch.
+    histories: Vec<History>,
+    /// A strand is all that a core runs, so no span is given up.
+    are_by_core: bool,
+}
+
+impl Spans {
+    pub(super) fn new(stretches: usize, are_by_core: bool) -> Self {
+        Self {
+            open: Vec::new(),
+            histories: vec![History::default(); stretches],
+            are_by_core,
+        }
+    }
+
+    fn find(&self, stretch: usize, strand: u32, roster: &Roster<impl Analysis>) -> Option<usize> {
+        self.open.iter().position(|open| {
+            open.window.strand == strand && roster.stretch_of(open.window) == stretch
+        })
+    }
+
+    pub(super) fn begin(
+        &mut self,
+        stretch: usize,
+        step: &Step<'_>,
+        roster: &mut Roster<impl Analysis>,
+    ) {
+        match self.find(stretch, step.strand, roster) {
+            Some(place) if self.open[place].was_overtaken => self.give_up(stretch, roster),
+            // A loop may start where the span does.
+            Some(_) => {}
+            None => {
+                let window = roster.open(stretch, Case::at(step), step, false);
+                self.open.extend(window.map(|window| Open {
+                    window,
+                    was_overtaken: false,
+                }));
+            }
+        }
+    }
+
+    pub(super) fn end(
+        &mut self,
+        stretch: usize,
+        step: &Step<'_>,
+        roster: &mut Roster<impl Analysis>,
+    ) {
+        if let Some(place) = self.find(stretch, step.strand, roster) {
+            return roster.close(self.open.remove(place).window, Role::Call);
+        }
+        let mut is_awaited = false;
+        for open in self
+            .open
+            .iter_mut()
+            .filter(|open| roster.stretch_of(open.window) == stretch)
+        {
+            (open.was_overtaken, is_awaited) = (true, true);
+        }
+        let history = &mut self.histories[stretch];
+        history.stray_ends += 1;
+        if history.was_abandoned
+            || (is_awaited && roster.ended[stretch] == 0 && history.stray_ends >= MOST_STRAY_ENDS)
+        {
+            self.give_up(stretch, roster);
+        }
+    }
+
+    /// Closes the windows of a strand that has ended, or with `None` all. `has_returned` is of a handler's strand.
+    pub(super) fn close(
+        &mut self,
+        strand: Option<u32>,
+        role: Role,
+        has_returned: bool,
+        roster: &mut Roster<impl Analysis>,
+    ) {
+        let is_over = |open: &mut Open| strand.is_none_or(|strand| open.window.strand == strand);
+        for open in self.open.extract_if(.., is_over).collect::<Vec<_>>() {
+            let stretch = roster.stretch_of(open.window);
+            roster.close(open.window, role);
+            let history = &mut self.histories[stretch];
+            history.was_abandoned |= has_returned;
+            // The block before an interrupt is shown after it, so an end can seem to come before its beginning.
+            let ends_only_elsewhere = history.stray_ends > 0 && roster.ended[stretch] == 0;
+            if ends_only_elsewhere || (has_returned && open.was_overtaken) {
+                self.give_up(stretch, roster);
+            }
+        }
+    }
+
+    fn give_up(&mut self, stretch: usize, roster: &mut Roster<impl Analysis>) {
+        if !self.are_by_core {
+            self.histories[stretch].crosses = true;
+            roster.retire(stretch);
+        }
+    }
+
+    /// The numbers of the stretches that were given up.
+    pub(super) fn crossing(&self) -> Vec<usize> {
+        (0..self.histories.len())
+            .filter(|&stretch| self.histories[stretch].crosses)
+            .collect()
+    }
+}
