@@ -190,6 +190,7 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
 
     #[inline(never)]
     fn end(&mut self, outcome: Result<Ran, Misuse>) {
+        super::inputs::forget_input();
         self.all_finished &= outcome.is_ok();
         if let Ok(Ran { limits, .. }) = outcome
             && !limits.is_empty()

@@ -7,6 +7,7 @@ use super::polling::to_completion;
 use super::secret::Secret;
 use core::cell::Cell;
 use core::fmt::{self, Display, Write};
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
 /// The most values in a sweep.
 const LONGEST_SWEEP: usize = 100_000;
@@ -120,10 +121,26 @@ impl<'h> Bencher<'h> {
         let count = count as u32;
         Inputs {
             bencher: self,
-            make: move |place| make(cursor.get(place)),
+            make: move |place| {
+                LATEST_INPUT.store(place as u32 + 1, Relaxed);
+                make(cursor.get(place))
+            },
             kind: Kind::Sweep { count, name },
         }
     }
+}
+
+/// One more than the place of the value that the running benchmark's sweep has come to, or 0.
+static LATEST_INPUT: AtomicU32 = AtomicU32::new(0);
+
+/// The place of the value that the running benchmark's sweep has come to, for the report of a failure.
+pub fn latest_input() -> Option<u32> {
+    LATEST_INPUT.load(Relaxed).checked_sub(1)
+}
+
+/// A benchmark has ended.
+pub(super) fn forget_input() {
+    LATEST_INPUT.store(0, Relaxed);
 }
 
 /// A benchmark with an input, waiting for its body.

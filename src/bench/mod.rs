@@ -35,6 +35,8 @@ pub use board_harness::{BoardHarness, Machine};
 pub use frames::Frames;
 pub use harness::Harness;
 pub use inputs::Inputs;
+#[doc(hidden)]
+pub use inputs::latest_input;
 pub use platform::{HeapUse, Platform};
 pub use report::Report;
 pub use secret::Secret;

@@ -222,6 +222,12 @@ impl<W: Write> Text<W> {
                     self.name
                 )
             }
+            Record::Input(place) => writeln!(
+                self.out,
+                "{:<24} at input number {}",
+                self.name,
+                place.saturating_add(1)
+            ),
             Record::Failed(failure) => self.failure(failure),
             Record::Done => writeln!(self.out, "done"),
             Record::Costliest(input) => {

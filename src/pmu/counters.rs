@@ -1,6 +1,6 @@
 //! A set of configured counters.
 
-use super::{Backend, Call, Findings, IntoEvent, Pmu, Reading, Reason, native};
+use super::{Backend, Call, Class, Findings, IntoEvent, Pmu, Reading, Reason, native};
 use crate::event::{CounterSet, Event};
 use crate::plan::{self, Conflict, Slot};
 use core::hint::black_box;
@@ -280,7 +280,10 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
 
     /// Whether an emulator has another core to run, whose instructions it counts as this one's.
     pub(super) fn has_company(&mut self) -> bool {
-        if !self.programmed.pmu.findings.is_emulated() {
+        // An emulator that counts no instructions follows the wall clock, and then any window can seem long.
+        let findings = self.programmed.pmu.findings;
+        if !findings.is_emulated() || findings.dead(Class::Instructions) == Some(Reason::NO_ICOUNT)
+        {
             return false;
         }
         if native::able_to_give_way(|| self.count_call(native::give_way)).is_none() {

@@ -83,14 +83,18 @@ impl Ceiling {
         greatest > self.most * (1.0 + 1e-12)
     }
 
+    /// A figure of its event, with any unit and with all the digits that can decide a limit.
+    fn written(&self, value: f64) -> String {
+        if !self.event.eq_ignore_ascii_case(TIME) {
+            return text::in_full(value);
+        }
+        let (worth, unit) = text::unit_of_time(self.most);
+        format!("{} {unit}", text::in_full(value / worth))
+    }
+
     /// Why a benchmark that finished fails it.
     pub(crate) fn breach(&self, entry: &Entry) -> Option<String> {
-        let unit = if self.event.eq_ignore_ascii_case(TIME) {
-            " ns"
-        } else {
-            ""
-        };
-        let (event, most) = (&self.event, text::number(self.most) + unit);
+        let (event, most) = (&self.event, self.written(self.most));
         let Some(figure) = entry.figure(event) else {
             return Some(format!(
                 "{event} was not measured, so its limit of {most} cannot be checked"
@@ -114,9 +118,9 @@ impl Ceiling {
             (None, Some(input)) => format!(" for the input {input}"),
             (None, None) => String::new(),
         };
-        let greatest = text::number(value.greatest());
+        let greatest = self.written(value.greatest());
         Some(format!(
-            "{event} reaches {greatest}{unit}{call}, over its limit of {most}"
+            "{event} reaches {greatest}{call}, over its limit of {most}"
         ))
     }
 }

@@ -212,7 +212,12 @@ fn columns(
             let mut cell = figure_cell(report, board.setup, line, figure, *change, notes);
             if let Some((most, true)) = report.ceiling(line, figure) {
                 let gap = if cell.change.is_empty() { "" } else { " " };
-                cell.change += &format!("{gap}FAIL: limit {}", text::number(most));
+                let most = if figure.is("time") {
+                    text::duration(most)
+                } else {
+                    text::number(most)
+                };
+                cell.change += &format!("{gap}FAIL: limit {most}");
                 cell.change_tone = Tone::Bad;
             }
             put(line.entry, &figure.unit(), cell);

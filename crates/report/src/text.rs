@@ -25,9 +25,26 @@ pub fn number(value: f64) -> String {
 
 /// Nanoseconds, in the unit that suits them.
 pub(crate) fn duration(nanoseconds: f64) -> String {
-    let mut units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")].into_iter();
-    let (worth, unit) = units.find(|it| nanoseconds >= it.0).unwrap_or((1.0, "ns"));
+    let (worth, unit) = unit_of_time(nanoseconds);
     format!("{} {unit}", rounded(nanoseconds / worth))
+}
+
+/// The unit that suits so many nanoseconds, and how many of them it has.
+pub(crate) fn unit_of_time(nanoseconds: f64) -> (f64, &'static str) {
+    let mut units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")].into_iter();
+    units
+        .find(|&(worth, _)| nanoseconds >= worth)
+        .unwrap_or((1.0, "ns"))
+}
+
+/// A number with up to nine decimals, and no zeros at their end.
+pub(crate) fn in_full(value: f64) -> String {
+    let digits = format!("{value:.9}");
+    let (whole, decimals) = digits.split_once('.').unwrap_or((&digits, ""));
+    let whole = grouped(whole.parse().unwrap_or(value));
+    format!("{whole}.{}", decimals.trim_end_matches('0'))
+        .trim_end_matches('.')
+        .to_owned()
 }
 
 /// Three digits at least, so that nothing but zero reads as zero.

@@ -114,9 +114,18 @@ fn stop(failure: Failure) -> ! {
     if earlier < 2 {
         // SAFETY: this function does not return to the code that failed.
         unsafe { logger::abandon() };
+        name_the_input();
         Reporter::Results.send(&Record::Failed(failure));
     }
     system::power_off(1)
+}
+
+/// Never inlined, so that a small stack does not need room for two records.
+#[inline(never)]
+fn name_the_input() {
+    if let Some(place) = barebench::latest_input() {
+        Reporter::Results.send(&Record::Input(place));
+    }
 }
 
 /// As much of the start of a message as a record holds.

@@ -2,7 +2,7 @@
 
 use crate::opcodes::Opcode;
 use crate::protocol::Record;
-use crate::registers::Registers;
+use crate::registers::{Found, Registers};
 use crate::settings::Register;
 
 /// The cause of a fault, and the address that it is for.
@@ -39,11 +39,10 @@ impl Report {
         )
     }
 
-    /// `value` names the register that holds the address.
-    pub(crate) fn of_riscv(cause: u64, value: &str, registers: &Registers) -> Self {
+    /// `value` is the register that holds the address.
+    pub(crate) fn of_riscv(cause: u64, value: &Found, registers: &Registers) -> Self {
         const SYSTEM_CALLS: std::ops::RangeInclusive<u64> = 8..=11;
-        let address = (!SYSTEM_CALLS.contains(&cause))
-            .then(|| registers.word(&registers.find(&Register::new(value, value))));
+        let address = (!SYSTEM_CALLS.contains(&cause)).then(|| registers.word(value));
         Self(Some(cause as u32), address.flatten())
     }
 

@@ -17,9 +17,9 @@ pub(crate) enum Vector {
     Always(Raised),
     /// It is that of one fault of x86 alone, which has this number.
     OfFault(u8),
-    /// RISC-V's register for the cause, the bit of that which stands for an interrupt, and the name of the
+    /// RISC-V's register for the cause, the bit of that which stands for an interrupt, and the
     /// register for a fault's address.
-    ByCause(Found, u32, &'static str),
+    ByCause(Found, u32, Found),
 }
 
 impl Vector {
@@ -148,7 +148,7 @@ impl Vectors {
                 return Some(Vector::ByCause(
                     registers.find(&Register::new(name, name)),
                     bit,
-                    value,
+                    registers.find(&Register::new(value, value)),
                 ));
             }
             (Family::Riscv32 | Family::Riscv64, ..0x100) => {

@@ -269,7 +269,11 @@ impl Code {
             self.locate(instructions)
         } else {
             Origin {
-                is_known: true,
+                is_known: self
+                    .functions
+                    .modules
+                    .iter()
+                    .any(|module| module.linked(instructions[0].address).is_some()),
                 ..Origin::default()
             }
         };

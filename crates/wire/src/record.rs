@@ -117,6 +117,8 @@ pub enum Record<'a> {
     Stopped(EarlyStop),
     /// The board has lowered the core's clock while the benchmark ran.
     Throttled,
+    /// Before [`Record::Failed`]: the place in its sweep of the input that was made last.
+    Input(u32),
 }
 
 /// Why a benchmark has had fewer calls than it should.

@@ -130,6 +130,7 @@ impl Writer<'_> {
             Record::Stopped(EarlyStop::Repeats { period }) => self.byte(19).byte(0).word(*period),
             Record::Stopped(EarlyStop::CutShort) => self.byte(19).byte(1),
             Record::Throttled => self.byte(20),
+            Record::Input(place) => self.byte(21).word(*place),
         }
     }
 }

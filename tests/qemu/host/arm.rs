@@ -235,6 +235,25 @@ fn regions_give_a_reason_while_the_emulator_runs_another_core() {
 }
 
 #[test]
+fn regions_blame_no_other_core_where_the_emulator_follows_the_wall_clock() {
+    let kernel = kernel(AARCH64, "arm_wall_clock");
+    let counting = crate::support::qemu(AARCH64, None, &kernel);
+    let mut arguments: Vec<_> = counting.get_args().collect();
+    let place = arguments
+        .iter()
+        .position(|argument| *argument == "-icount")
+        .unwrap();
+    arguments.drain(place..place + 2);
+    let console =
+        Console(Ran::of(std::process::Command::new(counting.get_program()).args(arguments)).stdout);
+    assert!(
+        console.0.contains("start QEMU with -icount") && !console.0.contains("running cores"),
+        "{}",
+        console.0
+    );
+}
+
+#[test]
 fn the_harness_is_exact_at_el2_and_el3() {
     for level in [EL2, EL3] {
         let ran = run_bench(

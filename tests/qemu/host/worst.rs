@@ -1,6 +1,6 @@
 //! The worst call is a result, limits hold it, and no benchmark finds another's leavings.
 
-use crate::support::{Ran, barebench, kernels_dir, run_bench};
+use crate::support::{Ran, Scratch, barebench, benchmarks, kernels_dir, run_bench};
 
 const BOARD: &str = "armv7-virt";
 /// Its buffer holds 21 samples.
@@ -174,4 +174,30 @@ fn what_cannot_be_measured_as_written_fails() {
 fn a_users_module_called_core_counts_as_code() {
     let bytes = run(&["own_core", "--events=code-bytes"]).exact(BOARD, "own_core", "code-bytes");
     assert!((4000..4040).contains(&bytes), "{bytes}");
+}
+
+#[test]
+fn a_sweep_that_panics_names_its_input_and_advice_fits_the_event() {
+    let items = "fn sweeps(b: &mut Bencher) { b.sweep([10, 20, 30, 40], |x| x).bench_values(|x| assert!(x != 30)); }
+        fn fine(b: &mut Bencher) { b.sweep([1, 2], |x| x).bench_values(|x| x); }
+        fn plain(b: &mut Bencher) { b.bench(|| panic!(\"at once\")); }";
+    let scratch = Scratch::with_benchmarks(&benchmarks("sweeps, fine, plain", items));
+    let ran = scratch
+        .run("--board armv7-virt --simulate --events instructions,dTLB-load-misses")
+        .exits(1);
+    let reason = |benchmark, event| {
+        ran.row(BOARD, benchmark, event)["reason"]
+            .as_str()
+            .unwrap()
+            .to_owned()
+    };
+    assert!(
+        reason("sweeps", "").ends_with("x != 30, for the input 30"),
+        "{ran:?}"
+    );
+    assert!(reason("plain", "").ends_with("at once"), "{ran:?}");
+    assert!(
+        !reason("fine", "dTLB-load-misses").contains("--simulate"),
+        "{ran:?}"
+    );
 }

@@ -113,8 +113,14 @@ impl Evidence<'_> {
             .unended
             .filter(|instructions| !self.ending.was_interrupted || is_longest(instructions));
         if let Some(instructions) = running.or(priced.waiting.filter(is_longest)) {
+            // After a fault, most of them are turns of the handler's loop.
+            let length = if self.ending.has_failed {
+                String::new()
+            } else {
+                format!(", in {instructions} instructions")
+            };
             return Err(format!(
-                "call {} {never_ended}, in {instructions} instructions: {ending}",
+                "call {} {never_ended}{length}: {ending}",
                 calls.len() + 1
             ));
         }

@@ -3,6 +3,7 @@
 use super::{Figure, Placement, Sight, blank, filled, surveyed, unsupported};
 use crate::request::NamedEvents;
 use barebench::event::Generic;
+use barebench::pmu::Reason;
 use barebench_report::results::{Series, Status};
 use barebench_timing::Shapes;
 use barebench_trace::{ByCall, Counts};
@@ -50,6 +51,15 @@ pub(crate) fn figures(shapes: Shapes, asked: &NamedEvents, sight: &Sight) -> Vec
         )
     };
     events.map(figure).collect()
+}
+
+/// An image advises `--simulate` for any event that its emulator lacks, as it does not know which the model gives.
+pub(crate) fn correct_advice(series: &mut Series) {
+    if series.reason.as_deref() == Some(Reason::NOT_EMULATED.text())
+        && named(&series.event).is_none()
+    {
+        series.reason = Some("the emulator does not count this event, and no cache that is simulated gives it: run on real hardware, or see what `cargo barebench events --board cortex-a53` has".to_owned());
+    }
 }
 
 /// The event with this name, if the model gives it.

@@ -31,6 +31,8 @@ pub(crate) struct Collected {
     pub(crate) early_stop: Option<EarlyStop>,
     /// The answer to `Action::NameInput`.
     pub(crate) named_input: Option<String>,
+    /// The place in its sweep of the input that it failed on.
+    pub(crate) failed_input: Option<u32>,
     /// The board lowered its clock meanwhile.
     pub(crate) was_throttled: bool,
     /// It did not end within the time allowed.
@@ -243,6 +245,7 @@ impl Boot {
                     unsampled: None,
                     early_stop: None,
                     named_input: None,
+                    failed_input: None,
                     was_throttled: false,
                     timed_out: false,
                     end: Err("it did not finish".to_owned()),
@@ -293,6 +296,7 @@ impl Boot {
                 }
             }
             Record::Stopped(stop) => benchmark.note_stop(stop),
+            Record::Input(place) => benchmark.failed_input = Some(place),
             Record::Throttled => benchmark.was_throttled = true,
             Record::Limits(limits) => limits.clone_into(&mut benchmark.limits),
             Record::Secrets {

@@ -1,6 +1,6 @@
 //! From what images sent to the results that reports are made of.
 
-use crate::analysis::{Figure, Figures, Placement, blank, timing};
+use crate::analysis::{Figure, Figures, Placement, blank, simulate, timing};
 use crate::cargo::tools;
 use crate::collect::{Boot, Collected, Counted};
 use crate::events::{names, vetting};
@@ -157,7 +157,7 @@ pub(crate) fn benchmarks(
                     format!("{name} (number {})", collected.index + 1),
                     "an earlier benchmark has the same name: rename one".to_owned(),
                 ),
-                (Err(reason), _) => failed(name, reason),
+                (Err(reason), _) => failed(name, reason + &failed_input(&collected)),
                 (_, Err(error)) => failed(name, error.to_string()),
                 _ if collected.was_throttled => failed(name, THROTTLED.to_owned()),
                 (Ok(end), _) if futures.contains(&end.body) => failed(name, UNPOLLED.to_owned()),
@@ -172,6 +172,7 @@ pub(crate) fn benchmarks(
                         let figures = figures.remove(&collected.index).into_iter().flatten();
                         let mut series = series(collected, boot.hello.as_ref(), asked);
                         figures.for_each(|figure| place(figure, &mut series));
+                        series.iter_mut().for_each(simulate::correct_advice);
                         let is_emulated = boot.hello.is_none_or(|hello| hello.emulated);
                         timing::add_time(&mut series, &image.board, asked, is_emulated);
                         series.iter_mut().for_each(|series| {
@@ -201,6 +202,15 @@ pub(crate) fn counts(
     let mut series = series(collected, hello, asked);
     timing::add_time(&mut series, &image.board, asked, false);
     Ok(series)
+}
+
+/// The end of a sentence on a sweep's failure.
+fn failed_input(collected: &Collected) -> String {
+    match (&collected.named_input, collected.failed_input) {
+        (Some(input), Some(_)) => format!(", for the input {input}"),
+        (None, Some(place)) => format!(", for input number {}", u64::from(place) + 1),
+        (_, None) => String::new(),
+    }
 }
 
 /// Puts an analysis's figure among the series of a benchmark.

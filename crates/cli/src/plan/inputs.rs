@@ -1,4 +1,4 @@
-//! Names the input of a sweep for which a traced figure is greatest. Only the image can print it.
+//! Names the input of a sweep for which a traced figure is greatest, or on which it has failed. Only the image can print it.
 
 use super::errand::Findings;
 use super::side_by_side::side_by_side;
@@ -50,6 +50,20 @@ pub(super) fn name(
             {
                 figure.series.costliest.clone_from(name);
             }
+        }
+    }
+    Ok(())
+}
+
+/// Names the input of each sweep that has failed.
+pub(super) fn name_failures(rig: &Rig, image: &Image, findings: &mut Findings) -> Result<()> {
+    let benchmarks = findings
+        .boots
+        .iter_mut()
+        .flat_map(|boot| &mut boot.benchmarks);
+    for benchmark in benchmarks.filter(|_| rig.runner.abilities().restarts) {
+        if let Some(place) = benchmark.failed_input {
+            benchmark.named_input = ask(rig, image, benchmark, place)?;
         }
     }
     Ok(())

@@ -99,6 +99,7 @@ fn answer(rig: &Rig, image: &Image, request: &Request, run: &mut Run) -> Result<
         &findings,
     )?;
     inputs::name(rig, image, &findings, &mut figures)?;
+    inputs::name_failures(rig, image, &mut findings)?;
     Ok(results::benchmarks(image, findings.boots, &asked, figures))
 }
 

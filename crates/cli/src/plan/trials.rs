@@ -58,7 +58,8 @@ pub(crate) fn check(
             .iter_mut()
             .zip(&tried.were_read)
             .for_each(|(ever, now)| *ever |= now);
-        stop = match (followed.rows[0].windows, tried.has_ended) {
+        let windows: usize = followed.rows.iter().map(|row| row.windows).sum();
+        stop = match (windows, tried.has_ended) {
             _ if followed.stop == Stop::LongBoot => {
                 (trial, choices) = (new_trial(), started_late(choices));
                 None

@@ -215,6 +215,12 @@ impl Analysis for Inspection {
             .for_each(|chronicler| chronicler.sleep += cycles);
     }
 
+    fn arrive(&mut self, window: Window, end: &Step<'_>) {
+        if let Some(surveyor) = self.more.as_mut().and_then(|more| more.surveyor.as_mut()) {
+            surveyor.arrive(window, end);
+        }
+    }
+
     fn switch_stacks(&mut self) {
         self.more
             .iter_mut()

@@ -90,6 +90,9 @@ pub trait Analysis {
     /// The core sleeps for so many cycles, after the next step.
     fn sleep(&mut self, _cycles: u64) {}
 
+    /// A span has come to the step at which it ends, which is no part of it.
+    fn arrive(&mut self, _window: Window, _end: &Step<'_>) {}
+
     /// The stack that the function of the last step has gone over to is another thread's.
     fn switch_stacks(&mut self) {}
 

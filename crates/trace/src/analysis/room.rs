@@ -131,6 +131,19 @@ impl Surveyor {
         }
     }
 
+    /// Only the step after a span shows where its last instruction has left the stack pointer.
+    pub(super) fn arrive(&mut self, window: Window, end: &Step<'_>) {
+        let pointer = end
+            .effects
+            .iter()
+            .find(|effect| effect.kind == EffectKind::StackPointer);
+        let is_own =
+            |open: &&mut Open| open.window.slot == window.slot && open.level == Some(end.level);
+        if let Some((open, pointer)) = self.open.iter_mut().find(is_own).zip(pointer) {
+            open.doubted = open.doubted.min(pointer.value);
+        }
+    }
+
     pub(super) fn switch_stacks(&mut self) {
         for open in self
             .open

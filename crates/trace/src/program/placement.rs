@@ -94,7 +94,7 @@ impl Module {
             .map(move |&offset| linked.wrapping_sub(self.bias(offset)))
     }
 
-    pub(super) fn linked(&self, address: u64) -> Option<u64> {
+    pub(crate) fn linked(&self, address: u64) -> Option<u64> {
         let mut candidates = self
             .offsets
             .iter()

@@ -8,7 +8,7 @@ use super::{Choices, Pieces, Stretch};
 use crate::analysis::{Analysis, Role, Window};
 use crate::code::{Code, PerBlock};
 use crate::flow::{End, Follower, Step};
-use barebench_timing::{Effect, Passage};
+use barebench_timing::{Effect, EffectKind, Passage};
 
 /// A call that has not returned.
 struct Call {
@@ -161,12 +161,17 @@ impl<A: Analysis> Opener<A> {
                 .effects
                 .iter()
                 .filter(|effect| places.contains(&effect.place));
-            let effects: Vec<_> = own
-                .map(|&effect| Effect {
-                    place: effect.place - first,
-                    ..effect
-                })
-                .collect();
+            let own = own.map(|&effect| Effect {
+                place: effect.place - first,
+                ..effect
+            });
+            // The trace has the stack pointer only where that changes, and a span needs it at both of its ends.
+            let stack_pointer = whole
+                .effects
+                .iter()
+                .rfind(|effect| effect.kind == EffectKind::StackPointer && effect.place <= first)
+                .map(|&effect| Effect { place: 0, ..effect });
+            let effects: Vec<_> = stack_pointer.into_iter().chain(own).collect();
             self.take(&Step {
                 block,
                 effects: &effects,

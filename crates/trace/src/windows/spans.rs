@@ -76,7 +76,9 @@ impl Spans {
         roster: &mut Roster<impl Analysis>,
     ) {
         if let Some(place) = self.find(stretch, step.strand, roster) {
-            return roster.close(self.open.remove(place).window, Role::Call);
+            let window = self.open.remove(place).window;
+            roster.analysis.arrive(window, step);
+            return roster.close(window, Role::Call);
         }
         let mut is_awaited = false;
         for open in self

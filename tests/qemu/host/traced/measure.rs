@@ -119,7 +119,7 @@ fn a_function_that_is_never_called_or_never_returns_fails() {
 
     for (body, ending) in [
         ("b .", "an endless loop at 0x"),
-        ("udf #0", "in fault"),
+        ("udf #0", "in main: undefined instruction"),
         ("wfi; b main", "went to sleep for good"),
         ("1: cmp r0, r0; beq 1b", "--timeout was over"),
     ] {
@@ -141,7 +141,7 @@ fn firmware_that_crashes_after_good_calls_fails_and_saves_nothing() {
             "movs r0, #0x18; ldr r1, =0x20023; bkpt 0xab",
             "exit status: 1",
         ),
-        ("cpsid f; udf #0", "Lockup"),
+        ("cpsid f; udf #0", "the core locked up"),
     ] {
         let firmware = Firmware::new(
             "cortex-m3",
@@ -238,7 +238,7 @@ fn mistakes_are_explained() {
         ),
         (
             "cut.elf --board=cortex-m0 --function=count",
-            "cannot read the image",
+            "cut short or damaged",
         ),
     ] {
         says(&CALLS.measure(arguments).exits(2), words);

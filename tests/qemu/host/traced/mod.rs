@@ -6,6 +6,7 @@ mod cycles;
 mod doubts;
 mod firmware;
 mod flow;
+mod images;
 mod leaks;
 mod measure;
 mod models;

@@ -1,8 +1,13 @@
 //! Turns the callbacks of the running cores into records.
 
+mod accesses;
+mod watching;
+
+pub(crate) use accesses::Site;
+
 use crate::abi::Interface;
 use crate::before_9::PAGE_BYTES;
-use crate::block::{Block, Callbacks, Text, Wanted, Watched};
+use crate::block::{Block, Callbacks, Text};
 use crate::cortex_m;
 use crate::faults::Report;
 use crate::opcodes::Opcode;
@@ -11,37 +16,13 @@ use crate::output::Output;
 use crate::progress::Progress;
 use crate::protocol::{self, FpuFrame, Raised, Record};
 use crate::registers::{Found, Registers};
-use crate::settings::{Accesses, Family, Settings, Target};
-use crate::vectors::{Base, Vectors};
-use std::cell::Cell;
+use crate::settings::{Accesses, Family, Settings};
+use crate::vectors::Vectors;
 use std::collections::HashMap;
 use std::ffi::c_int;
 
 /// No core has this number.
 const NO_CORE: u32 = u32::MAX;
-
-/// An instruction whose accesses are wanted.
-pub(crate) struct Site {
-    block: &'static Block,
-    place: u16,
-    wanted: Wanted,
-    /// QEMU's description of its last access, and the word for such an access but for the address.
-    last: Cell<Option<(u32, u64)>>,
-    /// The bits that the address of a usual access lacks. All, until its size is known.
-    unusual_bits: Cell<u64>,
-}
-
-impl Site {
-    pub(crate) fn new(block: &'static Block, place: u16, wanted: Wanted) -> Self {
-        Self {
-            block,
-            place,
-            wanted,
-            last: Cell::new(None),
-            unusual_bits: Cell::new(u64::MAX),
-        }
-    }
-}
 
 /// What is kept of a core while another runs.
 #[derive(Clone, Copy, Default)]
@@ -330,7 +311,9 @@ impl Recorder {
             }
             core.keeps_stack &= number != 0;
         }
-        if let Some(vector) = &block.vector {
+        // A vector that jumps to itself is not entered anew at each turn.
+        let spins = block.halts && std::ptr::eq(block, self.last);
+        if let Some(vector) = block.vector.as_ref().filter(|_| !spins) {
             let (raised, mut report) = vector.raised(registers);
             let (family, text) = (self.settings.family, &self.last.text);
             if let Some(bytes) = text.instructions.get(usize::from(left_at))
@@ -370,133 +353,6 @@ impl Recorder {
         number
     }
 
-    /// An instruction has read or written memory. `description` is QEMU's.
-    #[inline]
-    pub(crate) fn access(&mut self, site: &Site, description: u32, address: u64) {
-        if std::ptr::eq(site, self.settled) {
-            return site.unusual_bits.update(|bits| bits | self.odd_word);
-        }
-        if site.wanted == Wanted::IfUnusual {
-            if self.settings.accesses != Accesses::ToDevices {
-                self.settled = site;
-            }
-            if address & site.unusual_bits.get() == 0 && self.settings.is_ram(address) {
-                return;
-            }
-        }
-        if let Some((known, head)) = site.last.get()
-            && known == description
-            && std::ptr::eq(site.block, self.last)
-            && let Some(word) = protocol::near_access(head, address)
-        {
-            return self.output.push(word);
-        }
-        self.access_with_care(site, description, address);
-    }
-
-    #[cold]
-    #[inline(never)]
-    fn access_with_care(&mut self, site: &Site, description: u32, address: u64) {
-        let size = 1 << (self.qemu.mem_size_shift)(description);
-        let is_store = (self.qemu.mem_is_store)(description);
-        site.unusual_bits
-            .set(u64::from(size - 1) | if is_store { 0 } else { self.odd_word });
-        // At a device QEMU leaves the block, and runs the instruction again in a translation of its
-        // own, of whose start it says nothing.
-        let place = if std::ptr::eq(site.block, self.last) {
-            site.place
-        } else {
-            self.place_reached()
-        };
-        self.output.send(Record::Access {
-            place,
-            address,
-            size,
-            is_store,
-        });
-        match (site.wanted, &self.usual) {
-            (Wanted::Operand, Some(Usual { registers, .. })) => {
-                let mut bytes = vec![0; size.into()];
-                if registers.load(address, &mut bytes).is_some() {
-                    send_operands(&mut self.output, place, &bytes);
-                }
-            }
-            // LIDT reads the table's length first, in two bytes.
-            (Wanted::Gates, Some(Usual { registers, .. })) if size == 2 => {
-                self.vectors.load_gates(address, registers)
-            }
-            (Wanted::Gates, _) if size == 4 => self.vectors.narrow_gates(),
-            (Wanted::Gates, _) => {}
-            _ => site.last.set(
-                protocol::near_access_head(site.place, size, is_store)
-                    .map(|head| (description, head)),
-            ),
-        }
-    }
-
-    /// A watched instruction is about to run.
-    #[inline]
-    pub(crate) fn before(&mut self, watched: &Watched) {
-        let (Some(usual), output, place) = (&self.usual, &mut self.output, watched.place) else {
-            return;
-        };
-        let registers = &usual.registers;
-        if watched.wants_stack_pointer
-            && let Some(address) = registers.word(&usual.stack_pointer)
-            && (self.stack_pointer.replace(address) != Some(address) || place == 0)
-        {
-            output.send(Record::StackPointer { place, address });
-        }
-        if let Some((register, mask)) = &watched.key
-            && let Some(value) = registers.word(register)
-        {
-            output.send(Record::Register {
-                place,
-                value: value & mask,
-            });
-        }
-        if let Some(address) = watched.plants_at {
-            for plant in std::mem::take(&mut self.settings.plants)
-                .into_iter()
-                .filter(|plant| plant.address == address)
-            {
-                let target = match &plant.target {
-                    Target::At(address) => Some(*address),
-                    Target::Behind(register) => registers.word(&registers.find(register)),
-                };
-                if let Some(value) = target.filter(|&target| registers.store(target, &plant.bytes))
-                {
-                    output.send(Record::Register { place, value });
-                }
-            }
-        }
-        if let Some(condition) = watched.condition
-            && let Some(xpsr) = registers.word(&usual.status)
-            && !cortex_m::holds(condition, xpsr as u32)
-        {
-            return output.send(Record::Skipped { place });
-        }
-        if !watched.operands.is_empty() {
-            send_registers(output, watched, registers);
-        }
-        if let Some((register, is_supervisors)) = &watched.vector_base
-            && let Some(address) = registers.word(register)
-        {
-            self.vectors.add(Base {
-                address,
-                is_supervisors: *is_supervisors,
-            });
-        }
-        if let Some(block_move) = watched.block_move {
-            let accesses =
-                block_move.accesses(place, |number| registers.word(&registers.general(number)));
-            accesses
-                .into_iter()
-                .flatten()
-                .for_each(|access| output.send(access));
-        }
-    }
-
     /// Call it as QEMU aborts, which it does when a Cortex-M locks up.
     pub(crate) fn explain_lockup(&mut self) {
         if let Some(usual) = self
@@ -514,32 +370,5 @@ impl Recorder {
     pub(crate) fn finish(&mut self) {
         self.end_block();
         self.output.flush();
-    }
-}
-
-/// Sends all of an instruction's operands, or none if one cannot be read.
-fn send_registers(output: &mut Output, watched: &Watched, registers: &Registers) {
-    const MOST_BYTES: usize = 64;
-    let (mut bytes, mut length) = ([0; MOST_BYTES], 0);
-    for (register, range) in &watched.operands {
-        let Some((value, room)) = registers
-            .read(register)
-            .zip(bytes.get_mut(length..length + range.len()))
-        else {
-            return;
-        };
-        room.copy_from_slice(&value.to_le_bytes()[range.clone()]);
-        length += range.len();
-    }
-    send_operands(output, watched.place, &bytes[..length]);
-}
-
-fn send_operands(output: &mut Output, place: u16, bytes: &[u8]) {
-    for chunk in bytes.chunks(8) {
-        let bytes = chunk
-            .iter()
-            .rev()
-            .fold(0, |word, &byte| word << 8 | u64::from(byte));
-        output.send(Record::Operands { place, bytes });
     }
 }
