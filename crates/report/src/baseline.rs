@@ -209,6 +209,14 @@ impl Baseline {
         &self.boards
     }
 
+    /// Forgets the results of all bench targets or images but one.
+    pub fn keep_only(&mut self, file: &str) {
+        for board in &mut self.boards {
+            board.benchmarks.retain(|entry| entry.file == file);
+        }
+        self.boards.retain(|board| !board.benchmarks.is_empty());
+    }
+
     /// Takes in a run. What the run left out, or failed to measure, keeps its earlier entry.
     ///
     /// Gives a line on all that is dropped.
@@ -281,6 +289,15 @@ impl Baseline {
         if let Some(board) = self.boards.iter_mut().find(|b| b.setup == run.setup) {
             let unplaced = |new: &&Entry| wanted(new) && !placed.contains(&new.key());
             (board.benchmarks).extend(run.benchmarks.iter().filter(unplaced).cloned());
+            // Of the images that have a function, the last stands in for any that was never saved.
+            let is_own = |entry: &Entry| run.benchmarks.iter().any(|new| new.file == entry.file);
+            if board
+                .benchmarks
+                .iter()
+                .any(|old| !is_own(old) && run.has_subject_of(old))
+            {
+                board.benchmarks.sort_by_key(is_own);
+            }
         }
         self.boards.retain(|board| !board.benchmarks.is_empty());
     }

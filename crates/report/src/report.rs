@@ -202,20 +202,26 @@ impl<'a> Board<'a> {
             .filter(|board| board.setup.label() == label)
             .flat_map(|board| board.benchmarks.iter().map(|entry| (&board.setup, entry)))
             .collect();
+        // An image's name may change with each version, so the image that was saved last stands in for one that never was.
+        let mut images = HashMap::new();
+        for (_, old) in earlier
+            .iter()
+            .filter(|(setup, old)| setup.is_of_image() && now.has_subject_of(old))
+        {
+            let image = images.entry(old.subject()).or_insert(&old.file);
+            if now.benchmarks.iter().all(|entry| entry.file != **image) {
+                *image = &old.file;
+            }
+        }
         let mut unmatched: HashMap<Key<'_>, _> =
             earlier.iter().map(|&old| (old.1.key(), old)).collect();
         let (mut unlike, mut incomparable) = (BTreeSet::new(), BTreeSet::new());
-        let line =
-            |entry: &'a Entry| {
-                // An image's name may change with each version, so the latest of any other image stands in.
-                let of_other_image = || {
-                    let is_same = |(setup, old): &(&Setup, &Entry)| {
-                        old.name == entry.name && setup.is_of_image() && now.setup.is_of_image()
-                    };
-                    earlier.iter().copied().rfind(is_same)
-                };
-                let before = unmatched.remove(&entry.key()).or_else(of_other_image).map(
-                    |(setup, before)| {
+        let line = |entry: &'a Entry| {
+            let file = images.get(entry.subject()).copied().unwrap_or(&entry.file);
+            let before =
+                unmatched
+                    .remove(&(file.as_str(), entry.name.as_str()))
+                    .map(|(setup, before)| {
                         unlike.extend(setup.differences(&now.setup));
                         incomparable.extend(setup.other_machine(&now.setup));
                         let unlikeness =
@@ -228,22 +234,24 @@ impl<'a> Board<'a> {
                             unlike.insert("it was measured on a busy core".into());
                         }
                         before
-                    },
-                );
-                let compare = |figure: &'a Figure| {
-                    let old = before.and_then(|before| before.figure(&figure.event));
-                    let limit = limits.of(entry, figure);
-                    let change = stored.and_then(|_| Change::of(old, figure, &now.setup, limit));
-                    (figure, change)
-                };
-                Line {
-                    entry,
-                    figures: entry.figures.iter().map(compare).collect(),
-                    before,
-                }
+                    });
+            let compare = |figure: &'a Figure| {
+                let old = before.and_then(|before| before.figure(&figure.event));
+                let limit = limits.of(entry, figure);
+                let change = stored.and_then(|_| Change::of(old, figure, &now.setup, limit));
+                (figure, change)
             };
+            Line {
+                entry,
+                figures: entry.figures.iter().map(compare).collect(),
+                before,
+            }
+        };
         let lines = now.benchmarks.iter().map(line).collect();
-        let is_removed = |old: &&Entry| unmatched.contains_key(&old.key()) && now.covers(old);
+        let is_removed = |old: &&Entry| {
+            let is_covered = now.covers(old) || images.get(old.subject()) == Some(&&old.file);
+            is_covered && unmatched.contains_key(&old.key())
+        };
         unlike.extend(incomparable.iter().cloned());
         Self {
             incomparable,

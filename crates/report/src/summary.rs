@@ -26,6 +26,8 @@ enum Scope {
     Some,
     /// All those of these bench targets.
     Files(HashSet<String>),
+    /// All the cases of the functions and spans that it has measured, in its own image.
+    Cases,
     All,
 }
 
@@ -91,6 +93,7 @@ impl From<Run> for Summary {
         };
         let benchmarks: Vec<_> = run.benchmarks.into_iter().map(entry).collect();
         let scope = match (run.filtered, run.all_files) {
+            (true, _) if run.setup.is_of_image() => Scope::Cases,
             (true, _) => Scope::Some,
             (false, true) => Scope::All,
             (false, false) => Scope::Files(benchmarks.iter().map(|b| b.file.clone()).collect()),
@@ -125,8 +128,18 @@ impl Summary {
         match &self.scope {
             Scope::Some => false,
             Scope::Files(files) => files.contains(&entry.file),
+            Scope::Cases => {
+                self.has_subject_of(entry)
+                    && self.benchmarks.iter().any(|own| own.file == entry.file)
+            }
             Scope::All => true,
         }
+    }
+
+    /// Whether this run of an image has measured the function or the span of an entry, which may be another image's.
+    pub(crate) fn has_subject_of(&self, entry: &Entry) -> bool {
+        let is_of_it = |own: &Entry| own.failure.is_none() && own.subject() == entry.subject();
+        self.setup.is_of_image() && self.benchmarks.iter().any(is_of_it)
     }
 
     pub(crate) fn by_key(&self) -> HashMap<Key<'_>, &Entry> {
@@ -135,6 +148,14 @@ impl Summary {
 }
 
 impl Entry {
+    /// Its name without its case, as `fir` for `fir/16`. The name of a span may have a path in it.
+    pub(crate) fn subject(&self) -> &str {
+        match self.name.rsplit_once('/') {
+            Some((subject, case)) if !case.contains(':') => subject,
+            _ => &self.name,
+        }
+    }
+
     fn of(benchmark: Benchmark, setup: &Setup) -> Self {
         let (series, failure) = match benchmark.outcome {
             Ok(series) => (series, None),

@@ -30,4 +30,4 @@ pub use state::{Pass, Passage};
 
 /// Goes up with each release in which a model gives other cycles for the same code. A gate refuses the
 /// cycles of another revision.
-pub const REVISION: u32 = 1;
+pub const REVISION: u32 = 2;

@@ -67,8 +67,12 @@ pub enum Class {
     Sleep,
     /// SVC, BKPT and UDF. The exception that follows has its own cost.
     Trap,
-    /// A move to, from or within the FPU, and what only changes a sign or compares.
+    /// A move to, from or within the FPU, and what only changes a sign.
     FloatMove,
+    /// VCMP, which sets the FPU's own flags.
+    FloatCompare,
+    /// VSEL, which reads the core's flags.
+    FloatSelect,
     /// Addition, subtraction, conversion and rounding.
     FloatAdd,
     FloatMultiply,

@@ -15,6 +15,8 @@ use barebench_trace::{Inquiry, Inspected, Program};
 
 const INLINED: &str = "the compiler has inlined some of its calls, and may have moved their instructions among \
     the caller's. For the whole figure mark it `__attribute__((noipa))` or `#[inline(never)]`";
+const MAY_END_EARLY: &str = "a pass came to two of its ends. A mark that is last in a conditional block has the \
+    address of what follows the block: give the span one end";
 pub(crate) const CROSSES: &str = "it ends in another thread or handler than it begins in, so it has all that its core ran meanwhile";
 pub(crate) const STARTS_COLD: &str = "the boot was long and was not traced, so the caches were empty at the first call that was measured";
 
@@ -142,6 +144,18 @@ impl Events {
             let mut series = self.plain(event, inspected, finding, sizes);
             if finding.is_partial {
                 series = lower_bound(series, INLINED);
+            }
+            if finding.may_end_early {
+                series = lower_bound(series, MAY_END_EARLY);
+            }
+            if finding.abandoned > 0 {
+                series = remarked(
+                    series,
+                    &format!(
+                        "it leaves out the passes that returned without coming to its end: {}",
+                        finding.abandoned
+                    ),
+                );
             }
             if inspected.costs.has_left_out {
                 series = lower_bound(series, "it leaves out a function that --skip names");

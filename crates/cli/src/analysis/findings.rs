@@ -19,6 +19,10 @@ pub(crate) struct Finding<'a> {
     pub(crate) cut_short: Option<String>,
     /// Some of the calls were inlined.
     pub(crate) is_partial: bool,
+    /// The passes of its span that never came to the end.
+    pub(crate) abandoned: usize,
+    /// Its span may have been ended by a mark that a pass only went past.
+    pub(crate) may_end_early: bool,
     /// It has all that its core ran, whatever the thread.
     pub(crate) is_by_core: bool,
     /// The trace left the boot out.
@@ -82,6 +86,8 @@ impl Evidence<'_> {
                 outcome: verdict.map(|()| inspected),
                 cut_short: self.cut_short(subject, calls),
                 is_partial: row.is_partial,
+                abandoned: followed.rows[row.stretch].abandoned,
+                may_end_early: followed.rows[row.stretch].may_end_early,
                 is_by_core: self.choices.is_by_core,
                 is_late: self.choices.is_late,
             });

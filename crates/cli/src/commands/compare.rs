@@ -110,9 +110,13 @@ impl Compare {
         };
         let build = |image: &PathBuf| {
             let name = image.display().to_string();
-            let run = order
+            let mut run = order
                 .take(image, comparison.stakes().ceilings)
                 .with_context(|| format!("cannot measure {name}"))?;
+            // The images are builds of one program, and share their rows.
+            for benchmark in &mut run.benchmarks {
+                benchmark.file.clear();
+            }
             Ok(Build {
                 name,
                 runs: vec![run],

@@ -21,8 +21,6 @@ const DEFAULT_BUDGET: Budget = Budget {
     most: 4096,
     instructions: 50_000_000,
 };
-/// The most for an image, in which each secret takes a boot.
-const MOST_BOOTS: u32 = 64;
 
 #[derive(clap::Args)]
 #[command(mut_arg("clock", |arg| arg.requires("elf").help("With --elf: the core's clock, such as 64MHz")))]
@@ -30,7 +28,7 @@ const MOST_BOOTS: u32 = 64;
 pub(crate) struct Leaks {
     #[command(flatten)]
     filters: Filters,
-    /// How many secrets to try [default: as many as fit in 50 million instructions, from 32 to 4096, or to 64 with --elf]
+    /// How many secrets to try [default: as many as fit in 50 million instructions, from 32 to 4096, or to 320 with --elf]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(2..=100_000_000))]
     secrets: Option<u32>,
     /// Pass over leaks inside functions whose names contain this. May be repeated
@@ -147,7 +145,7 @@ impl Leaks {
         Budget {
             least: self.secrets.unwrap_or(DEFAULT_BUDGET.least),
             most: self.secrets.unwrap_or(if self.elf.is_some() {
-                MOST_BOOTS
+                leaks::SWEEP.end
             } else {
                 DEFAULT_BUDGET.most
             }),

@@ -2,7 +2,7 @@
 
 use crate::cargo::project::{PackageArgs, latest_path};
 use crate::output;
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use barebench_report::baseline::{self, Baseline, Name};
 use barebench_report::{Format, Limits};
 use std::path::PathBuf;
@@ -37,7 +37,7 @@ impl Report {
         };
         let load = |name| output::load(name, &home);
         let earlier = self.baseline.as_ref().map(load).transpose()?;
-        let results = match &self.from {
+        let mut results = match &self.from {
             Some(name) => load(name)?,
             None => match Baseline::load(&latest_path(&home, &target_dir)) {
                 Err(baseline::Error::Missing(_)) => {
@@ -48,6 +48,14 @@ impl Report {
                 loaded => loaded?,
             },
         };
+        if let Some(image) = self.elf.as_ref().filter(|_| self.from.is_none()) {
+            results.keep_only(&image.file_stem().unwrap_or_default().to_string_lossy());
+            ensure!(
+                !results.boards().is_empty(),
+                "there are no results for {}: make some with `measure`",
+                image.display()
+            );
+        }
         let against = self.baseline.as_ref().zip(earlier.as_ref());
         let report = barebench_report::Report::new(results.boards(), against, Limits::default());
         for caution in report.cautions() {

@@ -1,7 +1,7 @@
 //! The boots of `leaks --elf`: one for each secret, which is written into memory as the first call begins.
 
 use super::firmware::{Boot, Session, started_late};
-use crate::analysis::leaks::{Checked, Search};
+use crate::analysis::leaks::{Checked, SWEEP, Search};
 use crate::analysis::timing;
 use crate::request::secrets::Buffer;
 use crate::request::subjects::Subject;
@@ -72,7 +72,7 @@ pub(crate) fn check(
     }
     let checked = search.judge(
         &program,
-        Checked::new(subject.name.clone(), true),
+        Checked::planted(subject.name.clone()),
         trial.verdict()?,
         stop,
     );
@@ -85,7 +85,7 @@ pub(crate) fn check(
             Some((buffer, _)) if checked.passed() => Checked::failed(
                 checked.name,
                 format!(
-                    "it never reads {}, so nothing was checked: name the buffer that it does read, or check the function that reads this one",
+                    "it never reads {}, or only what it wrote there itself, so nothing was checked: name the buffer that it does read, or check the function that reads this one",
                     buffer.name
                 ),
             ),
@@ -96,10 +96,16 @@ pub(crate) fn check(
 
 /// The secret with this number, at each place where the subject can begin.
 fn plants(number: u32, subject: &Subject, buffers: &[Buffer]) -> Vec<Plant> {
-    let (mut secret, mut plants) = (Secret::new(number.into()), Vec::new());
+    const RANDOM: u64 = u64::MAX;
+    let sweep = SWEEP.contains(&number).then_some(number as u8);
+    let mut secret = Secret::new(sweep.map_or(number.into(), |_| RANDOM));
+    let mut plants = Vec::new();
     for buffer in buffers {
         let mut bytes = vec![0; buffer.length as usize];
         secret.fill(&mut bytes);
+        for byte in &mut bytes {
+            *byte ^= sweep.unwrap_or(0);
+        }
         plants.extend(subject.true_starts.iter().map(|&address| Plant {
             address,
             target: buffer.target.clone(),

@@ -10,7 +10,7 @@ use super::operands::excess_bits;
 use super::scoreboard::Scoreboard;
 use crate::clock::{Cause, Clock, Ledger};
 use crate::memory::Controller;
-use crate::op::{Class, Op, PC};
+use crate::op::{Class, Op, PC, Registers};
 use crate::step::Step;
 
 /// What two instructions of one cycle cannot share, one bit each.
@@ -26,6 +26,11 @@ const BRANCH_UNIT: Ports = 1 << 6;
 /// Every instruction has this, so that one with all the bits pairs with none.
 const ALONE: Ports = Ports::MAX;
 
+/// The cycles after a multiply-accumulate of the FPU in which most other work of the FPU is restricted.
+const ACCUMULATE_SHADOW: u64 = 3;
+/// The cycles from VMRS until VSEL can use the flags. This is fitted to filters that clamp their result.
+const FLAGS_FROM_FPU: u64 = 4;
+
 const MISPREDICTION: u64 = 8;
 /// The same where the flags or the target were known well before.
 const EARLY_MISPREDICTION: u64 = 6;
@@ -39,7 +44,13 @@ pub(crate) struct M7 {
     core: Scoreboard,
     float: Scoreboard,
     flags_ready: u64,
+    /// The cycle in which VMRS can take the flags of the last VCMP.
+    float_flags_ready: u64,
     fpu_free: u64,
+    /// The end of the last [`ACCUMULATE_SHADOW`].
+    shadow_end: u64,
+    /// The registers that were last loaded with whole words, and the cycle in which any unit can take them.
+    loaded: (Registers, u64),
     /// The cycle in which the store buffer is empty.
     stores_done: u64,
     /// What the last instruction took, or `ALONE` if its cycle has no room for a second.
@@ -59,7 +70,9 @@ fn ports(step: &Step<'_>) -> Ports {
         Class::Bits | Class::Dsp => BIT_UNIT,
         Class::Branch | Class::CompareBranch | Class::RegisterBranch => BRANCH_UNIT,
         Class::Add | Class::Shift | Class::Logic | Class::IfThen | Class::Nop => 0,
+        Class::FloatMove if op.sets_flags => ALONE,
         Class::FloatMove if op.count < 2 => 0,
+        Class::FloatCompare | Class::FloatSelect => FPU,
         Class::FloatAdd | Class::FloatMultiply | Class::FloatDivide | Class::FloatRoot => FPU,
         Class::FloatAccumulate | Class::FloatFused => FPU | EVEN_WORDS | ODD_WORDS,
         _ => ALONE,
@@ -89,6 +102,8 @@ fn float_times(op: &Op) -> (u64, u64) {
         (Class::FloatFused | Class::FloatAccumulate, true) => (7, 10),
         (Class::FloatDivide | Class::FloatRoot, true) => (30, 30),
         (Class::FloatMove, _) => (0, 3),
+        (Class::FloatCompare, _) => (1, 4),
+        (Class::FloatSelect, _) => (1, 3),
         _ => (0, 1),
     }
 }
@@ -100,9 +115,69 @@ impl M7 {
             core: Scoreboard::default(),
             float: Scoreboard::default(),
             flags_ready: 0,
+            float_flags_ready: 0,
             fpu_free: 0,
+            shadow_end: 0,
+            loaded: (0, 0),
             stores_done: 0,
             taken: ALONE,
+        }
+    }
+
+    /// The first cycle in which an instruction has those of the core's registers that it does not need early.
+    #[inline]
+    fn operands_ready(&self, op: &Op) -> u64 {
+        let usual = self.core.ready(op.reads).saturating_sub(1);
+        let late = self.core.ready(op.late).saturating_sub(2);
+        // Only the plainest instructions get a word in the cycle after its load.
+        let is_slow = op.shifted
+            || matches!(
+                op.class,
+                Class::Multiply | Class::MultiplyAccumulate | Class::LongMultiply
+            );
+        let (loaded, arrival) = self.loaded;
+        let from_load = if is_slow && op.reads & loaded != 0 {
+            arrival
+        } else {
+            0
+        };
+        usual.max(late).max(from_load)
+    }
+
+    /// The first cycle in which the FPU lets an instruction issue.
+    #[inline]
+    fn fpu_ready(&self, op: &Op, needs: Ports) -> u64 {
+        if !op.uses_fpu() {
+            let moves_flags = op.class == Class::FloatMove && op.sets_flags;
+            return if moves_flags {
+                self.float_flags_ready
+            } else {
+                0
+            };
+        }
+        let unit = if needs & FPU != 0 { self.fpu_free } else { 0 };
+        let by_class = match op.class {
+            Class::FloatAdd | Class::LoadMultiple | Class::StoreMultiple => self.shadow_end,
+            Class::FloatSelect => self.flags_ready,
+            _ => 0,
+        };
+        let late = self.float.ready(op.float_late).saturating_sub(2);
+        self.float
+            .ready(op.float_reads)
+            .max(late)
+            .max(unit)
+            .max(by_class)
+    }
+
+    /// Whether an instruction can be the younger of the two that issue in a cycle.
+    #[inline]
+    fn may_be_second(&self, op: &Op, cycle: u64) -> bool {
+        match op.class {
+            Class::Bits | Class::Dsp | Class::FloatSelect => false,
+            Class::Load | Class::Store | Class::FloatMove if op.uses_fpu() => {
+                cycle >= self.shadow_end
+            }
+            _ => true,
         }
     }
 
@@ -111,16 +186,12 @@ impl M7 {
     fn issue(&mut self, step: &Step<'_>, clock: &mut Clock<impl Ledger>) -> (u64, bool) {
         let (op, needs) = (step.op, ports(step));
         let early = self.core.ready(op.early);
-        let operands = (self.core.ready(op.reads).saturating_sub(1))
-            .max(self.core.ready(op.late).saturating_sub(2));
-        let fpu = match op.uses_fpu() {
-            true => (self.float.ready(op.float_reads))
-                .max(self.float.ready(op.float_late).saturating_sub(2))
-                .max(self.fpu_free * u64::from(needs & FPU != 0)),
-            false => 0,
-        };
+        let (operands, fpu) = (self.operands_ready(op), self.fpu_ready(op, needs));
         let has_room = self.taken != ALONE && needs != ALONE && self.taken & needs == 0;
-        if has_room && early.max(operands).max(fpu) < clock.now {
+        if has_room
+            && self.may_be_second(op, clock.now - 1)
+            && early.max(operands).max(fpu) < clock.now
+        {
             self.taken = ALONE;
             return (clock.now - 1, true);
         }
@@ -177,7 +248,10 @@ impl Pipeline for M7 {
 
     fn each_time(&mut self, visit: &mut impl FnMut(&mut u64)) {
         visit(&mut self.flags_ready);
+        visit(&mut self.float_flags_ready);
         visit(&mut self.fpu_free);
+        visit(&mut self.shadow_end);
+        visit(&mut self.loaded.1);
         visit(&mut self.stores_done);
         self.core.each_time(visit);
         self.float.each_time(visit);
@@ -229,12 +303,32 @@ impl Pipeline for M7 {
             self.float
                 .set(op.float_writes, (at + latency).max(clock.now));
             self.fpu_free = self.fpu_free.max(at + holds);
+            match op.class {
+                Class::FloatCompare => self.float_flags_ready = at + latency,
+                Class::FloatAccumulate | Class::FloatFused if !op.double => {
+                    self.shadow_end = at + 1 + ACCUMULATE_SHADOW
+                }
+                _ => {}
+            }
             if matches!(op.class, Class::FloatDivide | Class::FloatRoot) {
                 self.hold(holds - 1, Cause::Fpu, clock);
             }
         }
         if op.sets_flags {
-            self.flags_ready = at + 1;
+            self.flags_ready = at
+                + if op.class == Class::FloatMove {
+                    FLAGS_FROM_FPU
+                } else {
+                    1
+                };
+        }
+        if op.class == Class::Load && op.width == 4 {
+            let earlier = if is_second && self.loaded.1 == at + 2 {
+                self.loaded.0
+            } else {
+                0
+            };
+            self.loaded = (earlier | op.writes, at + 2);
         }
 
         if op.class == Class::Flush {

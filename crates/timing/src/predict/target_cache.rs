@@ -1,6 +1,7 @@
-//! A direct-mapped cache of branch targets, each with a counter of two bits.
+//! A set-associative cache of branch targets, each with a counter of two bits.
 
-const ENTRIES: usize = 64;
+const SETS: usize = 16;
+const WAYS: usize = 4;
 
 #[derive(Clone, Copy, Default, Hash)]
 struct Entry {
@@ -10,28 +11,30 @@ struct Entry {
     confidence: u8,
 }
 
+/// Each set has its newest entry first.
 #[derive(Hash)]
-pub(crate) struct TargetCache([Entry; ENTRIES]);
+pub(crate) struct TargetCache([[Entry; WAYS]; SETS]);
 
 impl TargetCache {
     pub(crate) fn new() -> Self {
-        Self([Entry::default(); ENTRIES])
+        Self(Default::default())
     }
 
     /// Whether it had the outcome of the branch at this address wrong. It learns from the outcome.
     #[inline]
     pub(crate) fn mispredicts(&mut self, branch: u64, is_taken: bool, target: u64) -> bool {
-        let entry = &mut self.0[branch as usize / 2 % ENTRIES];
-        if entry.branch != branch {
+        let set = &mut self.0[branch as usize / 2 % SETS];
+        let Some(entry) = set.iter_mut().find(|entry| entry.branch == branch) else {
             if is_taken {
-                *entry = Entry {
+                set.rotate_right(1);
+                set[0] = Entry {
                     branch,
                     target,
                     confidence: 2,
                 };
             }
             return is_taken;
-        }
+        };
         let was_right =
             (entry.confidence >= 2) == is_taken && (!is_taken || entry.target == target);
         if is_taken {

@@ -16,7 +16,7 @@ pub struct Gaps {
     pub unread: BTreeMap<u64, String>,
     /// The core slept, for a time that is left out.
     pub slept: bool,
-    /// The FPU was used, whose times no recording has confirmed.
+    /// The FPU was used, whose times have been checked less than the rest.
     pub used_fpu: bool,
     /// Code was fetched over the system bus, whose times no recording of a whole program has confirmed.
     pub ran_from_ram: bool,

@@ -123,6 +123,17 @@ impl Level {
                 })
     }
 
+    /// The frames below the innermost call that was made by the function which has this block in its middle.
+    pub(super) fn call_made_by(&self, block: &Block) -> Option<usize> {
+        let function = block.first_function;
+        if function == 0 || function == block.linked_start() {
+            return None;
+        }
+        self.frames
+            .iter()
+            .rposition(|frame| frame.function == function)
+    }
+
     /// The stack pointer as the last block started, if the trace has it.
     pub(super) fn stack_pointer(&self) -> Option<u64> {
         let first = self

@@ -84,9 +84,17 @@ impl Flow {
         };
         let fits = |thread: &Thread| thread.top.expects(code, to.start) && has_that_stack(thread);
         let stays = own.is_some() && has_that_stack(&self.running);
-        let next = match (self.parked.choose(&self.running, stays, pointer, fits), own) {
-            (Choice::Parked(thread), _) => Some(*thread),
-            (Choice::Running, Some(depth)) => {
+        // `longjmp` goes on where `setjmp` was called, in a function whose present call is another.
+        let catcher = top
+            .call_made_by(to)
+            .filter(|_| own.is_none() && self.parked.may_be_stack_of(&self.running, pointer));
+        let next = match (
+            self.parked.choose(&self.running, stays, pointer, fits),
+            own,
+            catcher,
+        ) {
+            (Choice::Parked(thread), ..) => Some(*thread),
+            (Choice::Running, Some(depth), _) | (Choice::None, _, Some(depth)) => {
                 self.running.top.called_from = None;
                 let transfer = self.running.top.unwind_to(depth);
                 return self.tell(transfer, follower);

@@ -56,6 +56,12 @@ impl Parked {
         near.map(|(_, &owner)| owner).collect()
     }
 
+    /// Whether nothing shows that a stack pointer is another thread's.
+    pub(super) fn may_be_stack_of(&self, thread: &Thread, pointer: Option<u64>) -> bool {
+        let above = pointer.and_then(|pointer| self.anchors.range(pointer..).next());
+        above.is_none_or(|(_, &owner)| owner == thread.number)
+    }
+
     /// Gives a thread that had to make room.
     pub(super) fn park(&mut self, thread: Thread) -> Option<Thread> {
         self.threads.insert(thread.number, Box::new(thread));

@@ -2,6 +2,21 @@
 
 use super::{Decoded, Isa, Kind, number};
 
+/// What compilers put between the blocks of a function.
+const PADDING: [&str; 3] = ["nop", "c.nop", "int3"];
+/// The jumps and returns without a condition of AArch64, RISC-V and x86.
+const ALWAYS_LEAVE: [&str; 9] = [
+    "b",
+    "br",
+    "j",
+    "jr",
+    "c.j",
+    "c.jr",
+    "jmp",
+    "notrack jmp",
+    "ret",
+];
+
 /// Where one function's code can go on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct References {
@@ -22,6 +37,9 @@ impl Isa {
         let mut found = References::default();
         let mut previous = None;
         let mut offset = 0;
+        // The other jumps through a pointer, the places that only a jump can reach, and where the direct ones lead.
+        let (mut other_jumps, mut islands, mut reached) = (Vec::new(), Vec::new(), Vec::new());
+        let mut runs_on = true;
         while offset < code.len() {
             let decoded = self.decode(&code[offset..], start + offset as u64);
             offset += (decoded.as_ref()).map_or(self.length(code[offset]), Decoded::size);
@@ -33,9 +51,19 @@ impl Isa {
                 });
                 let is_short = self == Self::Thumb && decoded.size() == 2;
                 found.targets.extend(target.filter(|_| !is_short));
-                // Any other jump through a pointer is a `match`.
-                let is_tail_call =
-                    offset >= code.len() || previous.as_ref().is_some_and(gives_up_its_frame);
+                reached.extend(target);
+                if !PADDING.contains(&decoded.name.as_str()) {
+                    if !runs_on {
+                        islands.push(decoded.address);
+                    }
+                    runs_on = !ALWAYS_LEAVE.contains(&decoded.mnemonic.as_str());
+                }
+                let is_tail_call = offset >= code.len()
+                    || previous.as_ref().is_some_and(gives_up_its_frame)
+                    || decoded.name == "bx";
+                if decoded.kind() == Kind::Jump && target.is_none() && !is_tail_call {
+                    other_jumps.push(decoded.address);
+                }
                 let is_call =
                     decoded.kind() == Kind::Call || (decoded.kind() == Kind::Jump && is_tail_call);
                 found
@@ -43,6 +71,11 @@ impl Isa {
                     .extend((is_call && target.is_none()).then_some(decoded.address));
             }
             previous = decoded;
+        }
+        // The arms of a `match` are code to which no direct jump leads. With none, the jumps leave the function.
+        let has_tables_in_line = matches!(self, Self::Thumb | Self::Arm | Self::S390x);
+        if !has_tables_in_line && islands.iter().all(|island| reached.contains(island)) {
+            found.pointer_calls.extend(other_jumps);
         }
         found
     }

@@ -126,7 +126,7 @@ fn arithmetic(op: &mut Op, it: &Decoded) {
         _ if name.starts_with("rev") || matches!(name, "rbit" | "bfi" | "ubfx" | "sbfx") => {
             op.early = from(0);
         }
-        // An extension rotates for itop.
+        // An extension rotates by itself.
         Class::Bits => (op.reads, op.shifted) = (core_registers(sources), false),
         _ if op.shifted && !sources.is_empty() => {
             let (plain, last) = sources.split_at(sources.len() - 1);
@@ -203,8 +203,10 @@ fn class(it: &Decoded) -> Class {
         _ if starts(&["stm", "strd", "push", "vstm", "vpush"]) => StoreMultiple,
         _ if starts(&["ldr", "lda", "vldr"]) => Load,
         _ if starts(&["str", "stl", "vstr"]) => Store,
-        "vmov" | "vmrs" | "vmsr" | "fmstat" | "vabs" | "vneg" | "vcmp" | "vcmpe" => FloatMove,
-        _ if starts(&["vsel", "fconst"]) => FloatMove,
+        "vmov" | "vmrs" | "vmsr" | "fmstat" | "vabs" | "vneg" => FloatMove,
+        "vcmp" | "vcmpe" => FloatCompare,
+        _ if starts(&["vsel"]) => FloatSelect,
+        _ if starts(&["fconst"]) => FloatMove,
         _ if starts(&["vadd", "vsub", "vcvt", "vrint", "vmaxnm", "vminnm"]) => FloatAdd,
         "vmul" | "vnmul" => FloatMultiply,
         "vmla" | "vmls" | "vnmla" | "vnmls" => FloatAccumulate,

@@ -106,9 +106,10 @@ fn a_return_may_skip_frames_and_an_exception_is_a_call() {
             .run(A, 1, &[NOP])
             .run(A, 2, &[RET]);
     });
+    // The instruction that faulted and ran again counts once.
     assert_eq!(
         costs(&profile),
-        [("a", 4, 8), ("b", 1, 2), ("c", 1, 1), ("d", 2, 2)]
+        [("a", 3, 7), ("b", 1, 2), ("c", 1, 1), ("d", 2, 2)]
     );
 }
 

@@ -10,9 +10,14 @@ use crate::code::{Code, PerBlock};
 use crate::flow::{End, Follower, Step};
 use barebench_timing::{Effect, EffectKind, Passage};
 
+/// A chain of tail calls can go on for ever. Past so many open calls, further turns count as a loop.
+const MOST_TAIL_CALLS: usize = 4096;
+
 /// A call that has not returned.
 struct Call {
     window: Window,
+    /// The address at which it began.
+    entry: u64,
     stretch: usize,
     /// The frames of its level when it began.
     frames: usize,
@@ -44,6 +49,7 @@ impl Opened {
         if is_part && self.inlined.leads_to(subject, step) {
             return;
         }
+        let is_from_elsewhere = step.called_from.is_some() && self.calls.len() < MOST_TAIL_CALLS;
         // Only a call in the same frame or in the caller's can be this one.
         let near = self
             .calls
@@ -54,8 +60,11 @@ impl Opened {
             if is_part && *call.frames_of_part.get_or_insert(step.frames) == step.frames {
                 return;
             }
-            // A jump back to the start is a loop, and not another call.
+            // A jump back to the start is a loop, unless another function makes it.
             if call.frames >= step.frames {
+                if is_from_elsewhere && call.entry == step.block.linked_start() {
+                    break;
+                }
                 return;
             }
         }
@@ -64,6 +73,7 @@ impl Opened {
                 .open(subject, Case::at(step), step, is_part)
                 .map(|window| Call {
                     window,
+                    entry: step.block.linked_start(),
                     stretch: subject,
                     frames: step.frames,
                     frames_of_part: is_part.then_some(step.frames),
@@ -149,6 +159,7 @@ impl<A: Analysis> Opener<A> {
             whole.reach(step, &mut self.roster);
         }
         self.roster.analysis.step(step);
+        self.spans.previous = step.block.start..step.block.end;
     }
 
     #[inline(never)]
@@ -250,6 +261,7 @@ impl<A: Analysis> Follower for Opener<A> {
 
     #[inline]
     fn returned(&mut self, level: u32, frames: usize) {
+        self.spans.note_return(level, frames);
         let Some(open) = self.levels.get_mut(level as usize) else {
             return;
         };
@@ -275,6 +287,7 @@ impl<A: Analysis> Follower for Opener<A> {
         for call in open.calls.into_iter().rev() {
             self.roster.close(call.window, of_calls);
         }
+        self.spans.note_return(level, 0);
         if !self.is_by_core {
             self.spans.close(
                 Some(level),

@@ -40,6 +40,10 @@ pub struct Row {
     /// Some were of calls that were inlined, wholly or in part, and so may have more instructions than
     /// could be told from their callers'.
     pub is_partial: bool,
+    /// In a span's own row: the passes whose function returned, and that did not end before the next began.
+    pub abandoned: usize,
+    /// In a span's own row: a pass jumped to one of its ends, and later came to another.
+    pub may_end_early: bool,
 }
 
 pub(super) struct Roster<A> {
@@ -150,6 +154,14 @@ impl<A: Analysis> Roster<A> {
         self.analysis.close(window);
         self.free_slots.push(window.slot);
         self.has_news = true;
+    }
+
+    /// Closes a window as if it had never opened.
+    pub(super) fn abandon(&mut self, window: Window) {
+        let stretch = self.stretch_of(window);
+        self.rows[stretch].abandoned += 1;
+        self.rows[window.subject].windows -= 1;
+        self.close(window, Role::Surplus);
     }
 
     /// No more windows of this stretch are wanted.

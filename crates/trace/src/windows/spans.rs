@@ -6,12 +6,18 @@
 use super::roster::{Case, Roster};
 use crate::Step;
 use crate::analysis::{Analysis, Role, Window};
+use std::ops::Range;
 
 /// A span that has never ended in its own strand is taken to cross once others have come to its end this often.
 const MOST_STRAY_ENDS: u64 = 256;
 
 struct Open {
     window: Window,
+    /// The level in which it began, and the frames that this had then.
+    level: u32,
+    frames: usize,
+    /// The function in which it began has returned.
+    has_left: bool,
     /// Another strand has come to the span's end meanwhile.
     was_overtaken: bool,
 }
@@ -24,6 +30,8 @@ struct History {
     /// A handler has begun it and returned.
     was_abandoned: bool,
     crosses: bool,
+    /// The end at which its last pass closed, if a jump led there and no pass has begun since.
+    end_jumped_to: Option<u64>,
 }
 
 pub(super) struct Spans {
@@ -32,6 +40,8 @@ pub(super) struct Spans {
     histories: Vec<History>,
     /// A strand is all that a core runs, so no span is given up.
     are_by_core: bool,
+    /// The addresses of the step before the present one.
+    pub(super) previous: Range<u64>,
 }
 
 impl Spans {
@@ -40,11 +50,12 @@ impl Spans {
             open: Vec::new(),
             histories: vec![History::default(); stretches],
             are_by_core,
+            previous: 0..0,
         }
     }
 
     fn find(&self, stretch: usize, strand: u32, roster: &Roster<impl Analysis>) -> Option<usize> {
-        self.open.iter().position(|open| {
+        self.open.iter().rposition(|open| {
             open.window.strand == strand && roster.stretch_of(open.window) == stretch
         })
     }
@@ -55,17 +66,44 @@ impl Spans {
         step: &Step<'_>,
         roster: &mut Roster<impl Analysis>,
     ) {
-        match self.find(stretch, step.strand, roster) {
-            Some(place) if self.open[place].was_overtaken => self.give_up(stretch, roster),
-            // A loop may start where the span does.
-            Some(_) => {}
-            None => {
-                let window = roster.open(stretch, Case::at(step), step, false);
-                self.open.extend(window.map(|window| Open {
-                    window,
-                    was_overtaken: false,
-                }));
+        self.histories[stretch].end_jumped_to = None;
+        while let Some(place) = self.find(stretch, step.strand, roster) {
+            let open = &self.open[place];
+            if open.was_overtaken {
+                return self.give_up(stretch, roster);
+            } else if open.has_left {
+                roster.abandon(self.open.remove(place).window);
+            } else if open.level == step.level && step.frames > open.frames {
+                // Each level of a recursion has a pass of its own.
+                break;
+            } else {
+                // A loop may start where the span does.
+                return;
             }
+        }
+        let window = roster.open(stretch, Case::at(step), step, false);
+        self.open.extend(window.map(|window| Open {
+            window,
+            level: step.level,
+            frames: step.frames,
+            has_left: false,
+            was_overtaken: false,
+        }));
+    }
+
+    /// The calls of a level that had at least so many frames below them have returned.
+    #[inline]
+    pub(super) fn note_return(&mut self, level: u32, frames: usize) {
+        for open in self
+            .open
+            .iter_mut()
+            .rev()
+            .filter(|open| open.level == level)
+        {
+            if open.frames < frames {
+                break;
+            }
+            open.has_left = true;
         }
     }
 
@@ -75,10 +113,23 @@ impl Spans {
         step: &Step<'_>,
         roster: &mut Roster<impl Analysis>,
     ) {
-        if let Some(place) = self.find(stretch, step.strand, roster) {
-            let window = self.open.remove(place).window;
-            roster.analysis.arrive(window, step);
-            return roster.close(window, Role::Call);
+        let address = step.block.start;
+        while let Some(place) = self.find(stretch, step.strand, roster) {
+            let open = self.open.remove(place);
+            // An inner level of a recursion has returned early, and this is the end of an outer one.
+            if open.has_left && self.find(stretch, step.strand, roster).is_some() {
+                roster.abandon(open.window);
+                continue;
+            }
+            self.histories[stretch].end_jumped_to =
+                (self.previous.end != address).then_some(address);
+            roster.analysis.arrive(open.window, step);
+            return roster.close(open.window, Role::Call);
+        }
+        // A mark that is the last thing in a conditional block has the address of what follows the block.
+        if let Some(earlier) = self.histories[stretch].end_jumped_to.take() {
+            roster.rows[stretch].may_end_early |=
+                earlier != address && earlier != self.previous.start;
         }
         let mut is_awaited = false;
         for open in self

@@ -46,11 +46,16 @@ impl Whole {
             .instructions_left
             .saturating_sub(step.block.instructions.len() as u64);
         let worker = (step.core, self.is_split.then_some(step.owner));
-        if self.running.is_some_and(|(last, _)| last == worker) {
+        // A jump to itself only waits, as sleep does. It would drown all else in a program that ends with one.
+        let waits = step.next == Some(step.block.start) && step.block.instructions.len() == 1;
+        if !waits && self.running.is_some_and(|(last, _)| last == worker) {
             return;
         }
         if let Some((_, window)) = self.running.take() {
             roster.analysis.set_running(window, false);
+        }
+        if waits {
+            return;
         }
         if let Some(&window) = self.windows.get(&worker) {
             roster.analysis.set_running(window, true);

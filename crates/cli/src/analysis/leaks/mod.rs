@@ -14,6 +14,9 @@ use barebench_trace::{Budget, Frame, LeakCheck, LeakKind, Probes, Program, Verdi
 use barebench_wire::{Action, Options, Pattern, secret_seed};
 use source::Source;
 
+/// Among these secrets of an image, each byte takes every value. A comparison with a fixed tag needs that.
+pub(crate) const SWEEP: std::ops::Range<u32> = 64..320;
+
 /// What became of one benchmark in one build.
 #[derive(Default)]
 pub(crate) struct Checked {
@@ -21,6 +24,8 @@ pub(crate) struct Checked {
     /// The secrets that were compared.
     pub(crate) secrets: u32,
     pub(crate) are_patterns: bool,
+    /// Each secret was written into memory as the first call began.
+    pub(crate) is_planted: bool,
     /// Of the call with the first secret.
     pub(crate) instructions: u64,
     pub(crate) places: Vec<Place>,
@@ -70,6 +75,7 @@ impl Checked {
     pub(crate) fn describe_secret(&self, number: u32) -> String {
         let form = match Pattern::of(number) {
             _ if !self.are_patterns => return format!("seed {:#x}", self.seed(number)),
+            _ if self.is_planted && SWEEP.contains(&number) => "random",
             Pattern::Zeros => "all zeros",
             Pattern::Ones => "all ones",
             Pattern::Random => "random",
@@ -85,6 +91,14 @@ impl Checked {
             name,
             are_patterns,
             ..Self::default()
+        }
+    }
+
+    /// That of an image into which each secret is written from outside.
+    pub(crate) fn planted(name: String) -> Self {
+        Self {
+            is_planted: true,
+            ..Self::new(name, true)
         }
     }
 

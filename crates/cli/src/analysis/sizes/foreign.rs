@@ -151,6 +151,16 @@ impl<'a> Foreign<'a> {
                 }
                 // Strings have no names. Nor have stacks and heaps, which are no statics.
                 None if size == Size::Constants && self.program.bytes_at(address).is_some() => {
+                    if !nameless.contains(&address) {
+                        let starts = sections
+                            .iter()
+                            .map(|section| section.start)
+                            .filter(|&start| start <= address);
+                        let lowest = starts
+                            .chain(before.last().map(|symbol| symbol.addresses.end))
+                            .max();
+                        nameless.extend(self.string_around(address, lowest.unwrap_or(address)));
+                    }
                     nameless.extend(address..address.saturating_add(bytes.into()))
                 }
                 None => {}
@@ -168,6 +178,26 @@ impl<'a> Foreign<'a> {
             .map(|(start, end)| end - start)
             .sum::<u64>()
             + nameless.len() as u64
+    }
+
+    /// The text that has an address in it, from no further down than `lowest` to the zero that ends it. Empty if there is none.
+    fn string_around(&self, address: u64, lowest: u64) -> Range<u64> {
+        let byte = |address| self.program.bytes_at(address).and_then(<[u8]>::first);
+        let is_text = |address: &u64| {
+            byte(*address)
+                .is_some_and(|byte| !byte.is_ascii_control() || b"\t\n\r\x1b".contains(byte))
+        };
+        let start = (lowest..address)
+            .rev()
+            .take_while(is_text)
+            .last()
+            .unwrap_or(address);
+        let end = address + (address..u64::MAX).take_while(is_text).count() as u64;
+        if byte(end) == Some(&0) {
+            start..end + 1
+        } else {
+            0..0
+        }
     }
 
     fn read_variables(&self) -> Vec<Symbol> {

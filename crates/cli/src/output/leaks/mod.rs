@@ -15,6 +15,8 @@ use std::path::PathBuf;
 
 const BLIND_SPOTS: &str = "This check cannot see paths that none of these secrets took, nor \
     speculation. It holds for these builds only.";
+const OF_IMAGES: &str =
+    " It follows only the first call, and no copy of the secret that was made before that began.";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub(crate) enum Format {
@@ -62,16 +64,20 @@ impl Format {
 
     /// Prints what needs all the rows.
     pub(crate) fn finish(self, rows: &[Row]) -> Result<()> {
+        let mut blind_spots = BLIND_SPOTS.to_owned();
+        if rows.iter().any(|row| row.checked.is_planted) {
+            blind_spots += OF_IMAGES;
+        }
         let lines = match self {
             Self::Table => grid::Grid::of(rows).lines(),
             Self::Markdown => markdown::lines(rows),
             Self::Json | Self::Github => {
-                eprintln!("note: {BLIND_SPOTS}");
+                eprintln!("note: {blind_spots}");
                 return Ok(());
             }
         };
         let lines = lines.iter().map(String::as_str);
-        lines.chain(["", BLIND_SPOTS]).try_for_each(print)
+        lines.chain(["", &blind_spots]).try_for_each(print)
     }
 }
 

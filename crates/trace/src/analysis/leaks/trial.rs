@@ -6,6 +6,7 @@ use crate::analysis::{Analysis, Role, Window};
 use crate::code::PerBlock;
 use crate::{Contexts, Error, Step};
 use barebench_timing::EffectKind;
+use rustc_hash::FxHashSet;
 use std::ops::Range;
 
 /// How one boot went.
@@ -13,7 +14,7 @@ use std::ops::Range;
 pub struct Tried {
     /// Where the machine has written each part of the secret.
     pub parts: Vec<Range<u64>>,
-    /// For each of those: the call has read some of it.
+    /// For each of those: the call has read some of it, before it wrote there.
     pub were_read: Vec<bool>,
     /// The call has ended.
     pub has_ended: bool,
@@ -29,6 +30,8 @@ pub struct Trial {
     boots: u32,
     window: Option<Window>,
     tried: Tried,
+    /// The bytes of the secret that the call has written, and that so hold it no more.
+    overwritten: FxHashSet<u64>,
 }
 
 impl Trial {
@@ -41,6 +44,7 @@ impl Trial {
             boots: 0,
             window: None,
             tried: Tried::default(),
+            overwritten: FxHashSet::default(),
         }
     }
 
@@ -97,10 +101,15 @@ impl Analysis for Trial {
             {
                 parts.push(effect.value..effect.value.saturating_add(*length));
                 were_read.push(false);
-            } else if effect.kind == EffectKind::Load {
+            } else if effect.is_access() {
+                let end = effect.value.saturating_add(effect.size.into());
                 for (part, was_read) in parts.iter().zip(&mut *were_read) {
-                    *was_read |= effect.value < part.end
-                        && part.start < effect.value.saturating_add(effect.size.into());
+                    let mut bytes = effect.value.max(part.start)..end.min(part.end);
+                    if effect.kind == EffectKind::Load {
+                        *was_read |= bytes.any(|byte| !self.overwritten.contains(&byte));
+                    } else {
+                        self.overwritten.extend(bytes);
+                    }
                 }
             }
         }
@@ -133,6 +142,7 @@ impl Analysis for Trial {
             boots: self.boots + u32::from(self.tried.has_ended),
             window: None,
             tried: Tried::default(),
+            overwritten: FxHashSet::default(),
         };
         Ok((next, std::mem::take(&mut self.tried)))
     }

@@ -2,7 +2,9 @@
 //! The expected figures are counted by hand, from the assembly of each test.
 
 mod endings;
+mod gates;
 mod kernels;
+mod paths;
 mod profiles;
 mod secrets;
 mod sizes;

@@ -14,7 +14,9 @@ APART int steady(const unsigned char *a, const unsigned char *b) { int d = 0; fo
 APART int lookup(void) { return table[key[3]]; }
 APART int divides(void) { return 100000 / (key[0] | 1); }
 APART void never(void) {}
-void main(void) { unsigned char local[16]; early(key, tag); steady(local, tag); lookup(); divides(); }";
+APART int wipes(void) { *(volatile unsigned char *)key = 0; return table[*(volatile unsigned char *)key]; }
+APART int guess(void) { if (key[0] == 0xa7) return table[9]; return 0; }
+void main(void) { unsigned char local[16]; early(key, tag); steady(local, tag); lookup(); divides(); wipes(); guess(); }";
     Firmware::with_c("cortex-m3", "", c, &["-O1", "-g"])
 });
 
@@ -58,6 +60,9 @@ fn a_secret_in_a_named_buffer_is_followed() {
         leaks("--function steady --secret unused")
             .exits(1)
             .says("it never reads unused");
+        leaks("--function wipes --secret key")
+            .exits(1)
+            .says("only what it wrote");
         leaks("--function never --secret key")
             .exits(1)
             .says("it was never reached");
@@ -100,4 +105,14 @@ fn a_span_of_a_kernel_is_checked() {
         "{}",
         ran.stdout
     );
+}
+
+#[test]
+fn a_comparison_with_one_fixed_byte_is_found() {
+    let ran = run(
+        &PROGRAM.0,
+        "leaks --elf firmware.elf --board nrf52840 --function guess --secret key",
+    )
+    .exits(1);
+    assert!(ran.stdout.contains("LEAK"), "{}", ran.stdout);
 }

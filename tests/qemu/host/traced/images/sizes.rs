@@ -139,3 +139,25 @@ fn a_span_has_the_stack_that_it_takes_from_its_first_instruction_to_its_last() {
         assert_eq!(depths, [Some(0.0), Some(24.0)]);
     }
 }
+
+#[test]
+fn a_string_counts_whole_and_a_tail_call_through_a_pointer_is_seen() {
+    let c = "__attribute__((noipa)) int pick(int i) { return \"fifteen letters\"[i]; }
+void (*volatile hook)(void);
+__attribute__((noipa)) void maybe(int i) { if (i) hook(); }
+void main(void) { pick(3); maybe(0); }";
+    let firmware = Firmware::with_c("cortex-m3", "", c, &["-O2"]);
+    let ran = firmware
+        .measure("firmware.elf --board=nrf52840 --function=pick,maybe -e rodata-bytes,code-bytes")
+        .exits(0);
+    assert_eq!(figures(&ran, "pick", "rodata-bytes")[3], 16.0);
+    assert_eq!(row(&ran, "maybe", "code-bytes")["lower_bound"], true);
+
+    // In the second, code follows that only a table can lead to.
+    for (body, status) in [("br x1; 1: ret", 1), ("br x1; nop; mov x0, #1; 1: ret", 0)] {
+        let text = format!("mov x0, #0; bl f; b .\nfunction f\ncbz x0, 1f; {body}; .size f, . - f");
+        super::Kernel::new("aarch64-virt", &text)
+            .measure("--function f --limit code-bytes=100")
+            .exits(status);
+    }
+}
