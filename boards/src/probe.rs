@@ -12,11 +12,15 @@ struct Rtt;
 
 board!(Rtt);
 
+/// Up to four registers, each with some bits and their value. `cargo barebench` fills in those that set the flash up.
+#[unsafe(no_mangle)]
+static BAREBENCH_FLASH_SET_UP: [[u32; 3]; 4] = [[0; 3]; 4];
+
 struct Chip;
 
 impl Bus for Chip {
     fn read(&mut self, address: usize) -> u32 {
-        // SAFETY: `chip_start` names only registers of the chip that the image is built for.
+        // SAFETY: `chip_start` and the command name only registers of the chip that the image is built for.
         unsafe { Register::at(address) }.read()
     }
 
@@ -37,6 +41,12 @@ impl Board for Rtt {
     /// The probe attaches after the core has started, so a full buffer must wait for it.
     fn set_up() {
         chip_start::prepare(env!("BAREBENCH_CHIP"), &mut Chip);
+        // SAFETY: it is a static. The read is volatile because the compiler believes that to be all zeros.
+        let fields = unsafe { (&raw const BAREBENCH_FLASH_SET_UP).read_volatile() };
+        for [register, mask, value] in fields.into_iter().filter(|&[register, ..]| register != 0) {
+            let others = Chip.read(register as usize) & !mask;
+            Chip.write(register as usize, others | value);
+        }
         rtt_init! {
             up: {
                 0: { size: 512, mode: ChannelMode::BlockIfFull, name: "barebench", section: ".bss.barebench" }

@@ -1,6 +1,6 @@
 //! How firmware sets up the flash of a chip: its wait states, its prefetcher and its caches.
 
-use crate::{Board, Bytes, Error, Frequency};
+use crate::{Board, Bytes, Core, Description, Error, Frequency};
 use serde::Deserialize;
 
 /// The table `[flash]`. What has no field here is always as `[timing]` describes it.
@@ -92,6 +92,19 @@ impl Board {
     /// The fastest clock that its chip allows, if it describes one.
     pub fn top_clock(&self) -> Option<Frequency> {
         self.mcu.as_ref()?.top_clock
+    }
+
+    /// For a real chip that no code of the user's sets up: barebench's own board of that chip, at the same clock.
+    /// An M7 has none, as its caches need more than a bit to start.
+    pub fn modelled_twin(&self) -> Option<Self> {
+        let probe = self.probe.as_ref().filter(|_| self.code.is_none())?;
+        let twin = Description::built_in(&probe.chip).ok()?.board;
+        let start = |board: &Self| board.memory.flash.map(|flash| flash.start);
+        let can_be_copied = start(&twin) == start(self) && twin.timing.core != Some(Core::CortexM7);
+        (can_be_copied && !twin.flash_set_up().is_empty()).then_some(Self {
+            clock: self.clock,
+            ..twin
+        })
     }
 
     /// The fewest wait states with which its flash keeps up with a clock.

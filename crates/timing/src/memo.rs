@@ -3,6 +3,7 @@
 //! Hot code meets few states, so nearly every block is one look-up in place of a step for each
 //! instruction.
 
+use crate::memory::Use;
 use rustc_hash::FxHashMap;
 use std::hash::Hash;
 use std::rc::Rc;
@@ -39,8 +40,8 @@ impl Digest {
 pub(crate) struct Outcome<Cycles> {
     pub(crate) cycles: Cycles,
     pub(crate) leaves: StateId,
-    /// The addresses that it looked up in the flash's cache. It holds only if they all hit.
-    pub(crate) lookups: Box<[u64]>,
+    /// Its uses of the flash's cache. It holds only if each hits or misses as it did then.
+    pub(crate) lookups: Box<[Use]>,
 }
 
 /// How well remembering has paid for one block.

@@ -178,7 +178,7 @@ impl Model {
     fn recall(&mut self, pass: &Pass<'_>, digest: Digest) -> Option<u64> {
         let outcome = self.memo.recall(pass.block, self.remembered?, digest)?;
         if let Some(cache) = &self.cache
-            && !cache.all_hit(&outcome.lookups)
+            && !cache.repeats(&outcome.lookups)
         {
             return None;
         }
@@ -205,16 +205,15 @@ impl Model {
         let lookups = self
             .cache
             .as_ref()
-            .map_or(Some(Vec::new()), FlashCache::end_log);
+            .map(FlashCache::end_log)
+            .unwrap_or_default();
         self.live.settle();
         let leaves = self.memo.id_of(&self.live);
-        let outcome = lookups
-            .zip(cycles.try_into().ok())
-            .map(|(lookups, cycles)| Outcome {
-                cycles,
-                leaves,
-                lookups: lookups.into(),
-            });
+        let outcome = cycles.try_into().ok().map(|cycles| Outcome {
+            cycles,
+            leaves,
+            lookups: lookups.into(),
+        });
         self.memo.learn(pass.block, from, digest, outcome);
         self.remembered = Some(leaves);
         cycles

@@ -135,7 +135,7 @@ fn a_board_file_that_could_lock_a_kinetis_is_refused() {
 fn the_heading_says_what_makes_a_chip_slow() {
     let scratch = scratch("few");
     for (chip, words) in [
-        ("nRF52840_xxAA", "the flash's cache off"),
+        ("nRF52840_xxAA", "as on the board nrf52840"),
         ("rp2040", "the code in RAM"),
     ] {
         let table = probed(&scratch, &format!("run -q -e instructions --chip {chip}"))
@@ -145,6 +145,37 @@ fn the_heading_says_what_makes_a_chip_slow() {
         assert!(
             table.contains("out of reset") && table.contains(words),
             "{table}"
+        );
+    }
+}
+
+#[test]
+fn a_real_chip_has_its_flash_set_up_as_its_board_has() {
+    let scratch = scratch("few");
+    let info = "X\nCores (1):\n    - main (Armv7em)\nNVM: 0x8000000..0x8080000 (512 KiB)\nRAM: 0x20000000..0x20020000 (128 KiB)";
+    let keeps_the_image = format!(
+        "#!/bin/sh\ncase $1 in\n--version) echo probe-rs 0.30.0;;\nchip) echo '{info}';;\n\
+         *) for image; do :; done; cp \"$image\" '{}/flashed.elf'; exit 1;;\nesac\n",
+        scratch.dir().display()
+    );
+    scratch.write_script("bin/probe-rs", &keeps_the_image);
+    // RM0383 gives three wait states above 90 MHz, and one up to 64 MHz.
+    for (clock, waits) in [("", "3 wait states"), (" --clock 48MHz", "1 wait state")] {
+        let arguments = format!("run -q --chip STM32F411CEUx{clock}");
+        Ran::of(&mut with_programs(
+            &scratch,
+            &scratch.dir().join("bin"),
+            &arguments,
+        ))
+        .exits(2);
+        let arguments = "measure flashed.elf --board stm32f411 --function few --calls 1 -e cycles --format json --skip UpChannel::write";
+        let ran = Ran::of(barebench(scratch.dir()).args(arguments.split(' '))).exits(0);
+        let model = ran.rows()[0]["model"].to_string();
+        assert!(
+            [waits, "prefetcher", "for code", "for constants"]
+                .iter()
+                .all(|words| model.contains(words)),
+            "{model}"
         );
     }
 }

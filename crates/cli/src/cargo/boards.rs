@@ -39,10 +39,14 @@ pub(crate) fn named(name: &str, packages: &PackageArgs) -> Result<Vec<Descriptio
         } else {
             Vec::new()
         };
+        // A mistake in another of the user's files must not keep this board from running.
         let is_named = |file: &&PathBuf| {
-            file.file_stem().is_some_and(|stem| {
+            let has_that_stem = file.file_stem().is_some_and(|stem| {
                 stem.eq_ignore_ascii_case(name) || stem.eq_ignore_ascii_case(&own.board.name)
-            })
+            });
+            has_that_stem
+                || Description::load(file)
+                    .is_ok_and(|users| users.board.name.eq_ignore_ascii_case(&own.board.name))
         };
         let users = files
             .iter()

@@ -114,9 +114,9 @@ impl BuildArgs {
                 .into_iter()
                 .filter_map(|(flag, on)| on.then_some(flag)),
         );
-        let board = match &to.file {
-            Some(file) => {
-                cargo.env(FILE_VARIABLE, file);
+        let board = match &to.selector {
+            Some(selector) => {
+                cargo.env(FILE_VARIABLE, selector);
                 Some(USERS_BOARD)
             }
             None => {

@@ -4,13 +4,13 @@ use super::{BuildArgs, boards, chip, tools, vectors};
 use crate::runner;
 use anyhow::{Context, Result, bail, ensure};
 use barebench_board::{Board, Description};
-use std::path::PathBuf;
+use std::ffi::OsString;
 
 /// A board whose tools are there, and the target to build for it.
 pub(crate) struct Destination {
     pub(crate) board: Board,
-    /// What tells the build of it, where no feature does: the user's file, or the name of a chip.
-    pub(super) file: Option<PathBuf>,
+    /// What tells the build of the board, where no feature does: the path of the user's file, or the name of a chip.
+    pub(super) selector: Option<OsString>,
     pub(crate) target: String,
     /// No real core will run the image.
     pub(super) is_emulated: bool,
@@ -161,14 +161,15 @@ impl BuildArgs {
         if vectors::are_on(&board) {
             tools::require_target(vectors::TARGET)?;
         }
-        let file = files
+        let selector = files
             .into_iter()
             .next()
-            .or_else(|| board.mcu.as_ref().map(|_| PathBuf::from(&board.name)));
+            .map(OsString::from)
+            .or_else(|| board.mcu.as_ref().map(|_| OsString::from(&board.name)));
         Ok(Destination {
             is_emulated: !runner::of(&board)?.abilities().real_cycles,
             board,
-            file,
+            selector,
             target,
         })
     }

@@ -36,7 +36,7 @@ pub(crate) struct FirmwareArgs {
     #[arg(long, value_name = "PLACE", requires = "from")]
     to: Vec<String>,
     /// Each pass between the marks that have this name in the source. May be repeated
-    #[arg(long, value_name = "NAME", requires = "elf")]
+    #[arg(long, value_name = "NAME", value_delimiter = ',', requires = "elf")]
     span: Vec<String>,
     /// A row for each value of an argument such as arg0, or of a register. `thread` splits a whole run
     #[arg(long, value_name = "[NAME=]REGISTER", requires = "elf")]

@@ -25,6 +25,9 @@ use std::sync::OnceLock;
 /// How far back to look for an instruction that has a line, in bytes.
 const LONGEST_ADDED_CODE: u64 = 256;
 
+/// What an image for a debug probe writes to its chip's registers as it starts.
+const FLASH_SET_UP_SYMBOL: &str = "BAREBENCH_FLASH_SET_UP";
+
 /// The names of the handler that counts SysTick's wraps.
 const WRAP_HANDLERS: [&str; 2] = ["SysTick", "count_a_wrap"];
 
@@ -48,6 +51,15 @@ pub(crate) struct Image {
     program: OnceLock<Program>,
 }
 
+/// Where a file keeps the bytes that are loaded at an address.
+fn offset_in_file(elf: &object::File<'_>, address: u64, bytes: usize) -> Option<usize> {
+    elf.segments().find_map(|segment| {
+        let (start, length) = segment.file_range();
+        let within = address.checked_sub(segment.address())?;
+        (within + bytes as u64 <= length).then_some((start + within) as usize)
+    })
+}
+
 impl Image {
     pub(crate) fn load(path: &Path) -> Result<Self> {
         let image = || {
@@ -62,11 +74,7 @@ impl Image {
             let options =
                 options.context("it has no symbols: set `strip = false` in its profile")?;
             let options_address = options.address();
-            let options_offset = elf.segments().find_map(|segment| {
-                let (start, length) = segment.file_range();
-                let within = options_address.checked_sub(segment.address())?;
-                (within + OPTIONS_BYTES as u64 <= length).then_some((start + within) as usize)
-            });
+            let options_offset = offset_in_file(&elf, options_address, OPTIONS_BYTES);
             anyhow::Ok(Self {
                 path: path.to_owned(),
                 board,
@@ -137,6 +145,21 @@ impl Image {
             options
                 .write(block)
                 .context("the filters and events are too long")?;
+        }
+        if let Some(twin) = self.board.modelled_twin() {
+            let words = twin.flash_set_up().into_iter().flat_map(<[u32; 3]>::from);
+            let fields: Vec<u8> = words.flat_map(u32::to_le_bytes).collect();
+            let address = self
+                .address_of(FLASH_SET_UP_SYMBOL)
+                .context("update the barebench crates")?;
+            let offset = offset_in_file(
+                &object::File::parse(self.bytes.as_slice())?,
+                address,
+                fields.len(),
+            );
+            let room = offset.and_then(|offset| bytes.get_mut(offset..offset + fields.len()));
+            room.context("the image's room for the flash's set-up is not in its file")?
+                .copy_from_slice(&fields);
         }
         match layout {
             Layout::Raw if self.is_elf() => flatten(&bytes),

@@ -49,7 +49,10 @@ pub(crate) fn setup(image: &Image, cold: bool) -> Setup {
             .board
             .clock
             .filter(|_| image.board.mcu.is_some() && image.has_harness()))
-        .map(|clock| format!("at {clock} with the flash's caches on")),
+        .map(|clock| match image.board.timing.cache {
+            Some(_) => format!("at {clock} with the flash's caches on"),
+            None => format!("at {clock}"),
+        }),
         flags: image.flags.as_ref().map(ToString::to_string),
         ..Setup::default()
     }

@@ -54,10 +54,14 @@ impl Probe {
         let slow_start = SLOW_STARTS
             .iter()
             .find(|(family, _)| keys.chip_name().starts_with(family));
-        let mut state = match (&board.code, slow_start) {
-            (Some(code), _) => format!("as {code} sets it up"),
-            (None, Some((_, slowness))) => format!("as it comes out of reset, with {slowness}"),
-            (None, None) => "as it comes out of reset".to_owned(),
+        let mut state = match (&board.code, board.modelled_twin(), slow_start) {
+            (Some(code), ..) => format!("as {code} sets it up"),
+            (_, Some(twin), _) => format!(
+                "at its clock out of reset, with the flash set up as on the board {}",
+                twin.name
+            ),
+            (.., Some((_, slowness))) => format!("as it comes out of reset, with {slowness}"),
+            (.., None) => "as it comes out of reset".to_owned(),
         };
         if board
             .memory

@@ -4,6 +4,8 @@ use barebench_board::Cache as Shape;
 
 /// The bit of an entry that says that its line has been written.
 const DIRTY: u64 = 1;
+/// With more ways than these, it is quicker to search a set first and then move its entries all at once.
+const FEW_WAYS: usize = 16;
 
 /// What a use of one line came to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -92,21 +94,6 @@ impl Cache {
             && address.wrapping_add(size - 1) >> self.line_shift == line
     }
 
-    /// Uses the line that holds an address if the cache has it, and says whether it has.
-    #[inline]
-    pub(crate) fn hits(&mut self, address: u64) -> bool {
-        let line = address >> self.line_shift;
-        match self
-            .set_of(line)
-            .iter()
-            .position(|&way| way & !DIRTY == entry(line))
-        {
-            Some(0) => true,
-            Some(_) => !self.misses(address),
-            None => false,
-        }
-    }
-
     /// Reads the line that holds an address, and says whether it had to be fetched.
     #[inline]
     pub(crate) fn misses(&mut self, address: u64) -> bool {
@@ -119,12 +106,25 @@ impl Cache {
         let (line, line_shift) = (address >> self.line_shift, self.line_shift);
         let set = self.set_of(line);
         let mut displaced = entry(line) | u64::from(is_store);
-        for way in 0..set.len() {
-            displaced = std::mem::replace(&mut set[way], displaced);
-            if displaced & !DIRTY == entry(line) {
-                set[0] |= displaced;
-                return Lookup::Hit;
+        if set.len() > FEW_WAYS {
+            let way = set
+                .iter()
+                .position(|&way| way & !DIRTY == entry(line))
+                .unwrap_or(set.len() - 1);
+            let old = set[way];
+            set.copy_within(..way, 1);
+            (set[0], displaced) = (displaced, old);
+        } else {
+            for way in set.iter_mut() {
+                displaced = std::mem::replace(way, displaced);
+                if displaced & !DIRTY == entry(line) {
+                    break;
+                }
             }
+        }
+        if displaced & !DIRTY == entry(line) {
+            set[0] |= displaced;
+            return Lookup::Hit;
         }
         Lookup::Miss {
             written_back: (displaced & DIRTY != 0).then(|| ((displaced >> 1) - 1) << line_shift),
@@ -160,7 +160,7 @@ mod tests {
         #[test]
         fn a_miss_follows_from_the_reuse_distance(
             sets in 1..6u64,
-            ways in 1..5u64,
+            ways in prop_oneof![1..5u64, 17..20u64],
             addresses in prop::collection::vec(0..512u64, 0..200),
         ) {
             let mut cache = Cache::new(format!("{},{ways},16", sets * ways * 16).parse().unwrap());

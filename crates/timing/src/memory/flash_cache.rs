@@ -3,6 +3,7 @@
 use super::cache::Cache;
 use barebench_board::Timing;
 use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
@@ -11,15 +12,23 @@ use std::rc::Rc;
 #[derive(Clone)]
 pub(crate) struct FlashCache(Rc<RefCell<Logged>>);
 
-/// Marks the address of a constant that has a cache of its own.
-const OF_DATA: u64 = 1 << 63;
+/// One use of a cache, and what it came to.
+#[derive(Clone, Copy)]
+pub(crate) struct Use {
+    address: u32,
+    /// It was of the cache for constants.
+    is_apart: bool,
+    missed: bool,
+}
 
 struct Logged {
     /// That for code, which may hold constants too, and that for constants.
     caches: [Option<Cache>; 2],
     shares_with_data: bool,
-    /// The addresses that have hit since [`FlashCache::start_log`], or `None` once one has missed.
-    hits: Option<Vec<u64>>,
+    /// The uses since [`FlashCache::start_log`].
+    log: Option<Vec<Use>>,
+    /// Whether each of the next uses misses. [`FlashCache::repeats`] has made them already.
+    made_ahead: VecDeque<bool>,
 }
 
 impl FlashCache {
@@ -29,7 +38,8 @@ impl FlashCache {
         let logged = Logged {
             caches: [timing.cache, timing.data_cache].map(|shape| shape.map(Cache::new)),
             shares_with_data: !timing.cache_is_for_code && timing.data_cache.is_none(),
-            hits: None,
+            log: None,
+            made_ahead: VecDeque::new(),
         };
         Some(Self(Rc::new(RefCell::new(logged))))
     }
@@ -39,40 +49,52 @@ impl FlashCache {
         let Logged {
             caches,
             shares_with_data,
-            hits,
+            log,
+            made_ahead,
         } = &mut *self.0.borrow_mut();
         let is_apart = is_data && !*shares_with_data;
         let Some(cache) = &mut caches[usize::from(is_apart)] else {
             return true;
         };
-        let misses = cache.misses(address);
-        match hits {
-            Some(hits) if !misses => hits.push(if is_apart { address | OF_DATA } else { address }),
-            _ => *hits = None,
+        let missed = made_ahead
+            .pop_front()
+            .unwrap_or_else(|| cache.misses(address));
+        if let Some(log) = log {
+            log.push(Use {
+                address: address as u32,
+                is_apart,
+                missed,
+            });
         }
-        misses
+        missed
     }
 
     pub(crate) fn start_log(&self) {
-        self.0.borrow_mut().hits = Some(Vec::new());
+        self.0.borrow_mut().log = Some(Vec::new());
     }
 
-    /// The addresses that were looked up since [`start_log`](Self::start_log), if all of them hit.
-    pub(crate) fn end_log(&self) -> Option<Vec<u64>> {
-        self.0.borrow_mut().hits.take()
+    /// The uses since [`start_log`](Self::start_log).
+    pub(crate) fn end_log(&self) -> Vec<Use> {
+        self.0.borrow_mut().log.take().unwrap_or_default()
     }
 
-    /// Uses these addresses up to the first that would miss, and says whether all hit. To use the
-    /// same addresses again leaves the cache as if this had not been done.
+    /// Makes a block's uses again, and says whether each came to the same. If not, the block must be run next:
+    /// it makes the same uses up to the first that differed, and is given their outcomes.
     #[inline]
-    pub(crate) fn all_hit(&self, addresses: &[u64]) -> bool {
-        let caches = &mut self.0.borrow_mut().caches;
-        let hits = |&address: &u64| {
-            caches[usize::from(address >= OF_DATA)]
-                .as_mut()
-                .is_some_and(|cache| cache.hits(address & !OF_DATA))
+    pub(crate) fn repeats(&self, uses: &[Use]) -> bool {
+        let Logged {
+            caches, made_ahead, ..
+        } = &mut *self.0.borrow_mut();
+        let differs = |old: &Use| {
+            let cache = caches[usize::from(old.is_apart)].as_mut();
+            cache.is_some_and(|cache| cache.misses(old.address.into()) != old.missed)
         };
-        addresses.iter().all(hits)
+        let Some(first) = uses.iter().position(differs) else {
+            return true;
+        };
+        made_ahead.extend(uses[..first].iter().map(|old| old.missed));
+        made_ahead.push_back(!uses[first].missed);
+        false
     }
 
     pub(crate) fn empty(&self) {

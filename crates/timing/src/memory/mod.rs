@@ -8,6 +8,6 @@ mod tlb;
 
 pub(crate) use cache::{Cache, Lookup};
 pub(crate) use flash::{Bus, Controller};
-pub(crate) use flash_cache::FlashCache;
+pub(crate) use flash_cache::{FlashCache, Use};
 pub use hierarchy::{Hierarchy, Misses, Shapes};
 pub(crate) use tlb::MicroTlb;
