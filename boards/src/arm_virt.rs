@@ -34,7 +34,7 @@ impl Board for ArmVirt {
         UART.drain();
         match arch::highest_level() {
             // SAFETY: the call does not return.
-            1 => unsafe { arch::call_hypervisor(PSCI_SYSTEM_OFF) },
+            1 => _ = unsafe { arch::call_hypervisor([PSCI_SYSTEM_OFF, 0, 0, 0]) },
             // SAFETY: the call does not return.
             2 => unsafe { arch::call_monitor(PSCI_SYSTEM_OFF) },
             _ => {

@@ -32,6 +32,7 @@ mod ccw;
 mod chip_start;
 #[cfg(all(code = "ArmVirt", feature = "sampling"))]
 mod gic;
+pub mod kernel;
 #[doc(hidden)]
 pub mod macros;
 #[cfg(code = "Pc")]

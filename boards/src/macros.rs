@@ -89,10 +89,11 @@ macro_rules! __run {
     }};
 }
 
-/// Gives a Cortex-M's interrupts their handlers, by number. On other cores it does nothing.
+/// Gives interrupts their handlers, by number. A handler is an `extern "C" fn()`, and runs in a body that is
+/// measured `with_interrupts`.
 ///
-/// A handler is an `extern "C" fn()`. Enable its interrupt in the NVIC, and call
-/// `Bencher::with_interrupts`.
+/// On a Cortex-M, enable the interrupt in the NVIC. Any other board enables it at its controller, and
+/// [`kernel::Interrupts`](crate::kernel::Interrupts) can raise it.
 ///
 /// ```
 /// barebench_boards::interrupts!(5 => on_timer);
@@ -122,7 +123,19 @@ macro_rules! interrupts {
                 all
             };
         };
-        const _: &[unsafe extern "C" fn()] = &[$($handler),+];
+        const _: () = {
+            struct Named;
+
+            impl $crate::kernel::Handlers for Named {
+                const ALL: &[(u32, unsafe extern "C" fn())] = &[$(($number as u32, $handler)),+];
+            }
+
+            #[cfg_attr(target_os = "none", unsafe(no_mangle))]
+            #[allow(dead_code)]
+            fn __barebench_set_up_interrupts() {
+                $crate::kernel::set_up_interrupts::<Named>();
+            }
+        };
     };
 }
 

@@ -7,6 +7,7 @@ fn main() {
     let cortex_m = is_bare && cfg("ARCH") == "arm" && !cfg("HAS_ATOMIC").contains("64");
     let riscv = is_bare && cfg("ARCH").starts_with("riscv");
     let microcontroller = cortex_m || (riscv && cfg("POINTER_WIDTH") == "32");
+    let target = std::env::var("TARGET").unwrap_or_default();
     let supervisor =
         riscv && !microcontroller && std::env::var_os("CARGO_FEATURE_SUPERVISOR").is_some();
     for (name, holds) in [
@@ -14,6 +15,7 @@ fn main() {
         ("riscv", riscv),
         ("supervisor", supervisor),
         ("microcontroller", microcontroller),
+        ("riscv_fpu", riscv && target.contains("gc-")),
     ] {
         println!("cargo::rustc-check-cfg=cfg({name})");
         if holds {

@@ -12,7 +12,6 @@ set(LIBRARY "${RUST_BUILD}/${RUST_TARGET}/small/libbarebench_capi.a")
 
 add_custom_target(barebench_cargo BYPRODUCTS "${LIBRARY}" VERBATIM
     COMMAND cargo build --manifest-path "${BAREBENCH}/Cargo.toml" --package barebench-capi --profile small
-            --features brief-specs
         --target ${RUST_TARGET} --target-dir "${RUST_BUILD}")
 add_library(barebench STATIC IMPORTED)
 set_target_properties(barebench PROPERTIES

@@ -16,7 +16,7 @@ $(BUILD)/firmware.elf: main.c ../c/startup.c $(LIBRARY)
 
 # Cargo knows whether the library is out of date.
 $(LIBRARY): always
-	cargo build --manifest-path $(BAREBENCH)/Cargo.toml --package barebench-capi --profile small --features brief-specs \
+	cargo build --manifest-path $(BAREBENCH)/Cargo.toml --package barebench-capi --profile small \
 	    --target $(RUST_TARGET) --target-dir $(RUST_BUILD)
 
 .PHONY: always

@@ -13,6 +13,9 @@ PROVIDE(NonMaskableInt = __barebench_fault);
 PROVIDE(SVCall = __barebench_fault);
 PROVIDE(DebugMonitor = __barebench_fault);
 PROVIDE(PendSV = __barebench_fault);
+PROVIDE(__barebench_set_up_interrupts = __barebench_no_interrupts);
+/* A layout with a flash has one stack for all handlers. */
+PROVIDE(__interrupt_stack_top = __fault_stack_top);
 /* RTIC asks for these two, under cortex-m-rt's names. */
 PROVIDE(_stack_start = __stack_top);
 PROVIDE(__ebss = __bss_end);

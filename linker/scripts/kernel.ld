@@ -37,7 +37,7 @@ SECTIONS
   {
     __bss_start = .;
     /* What the harness changes as it runs. The rest is a benchmark's to find fresh. */
-    *(.bss.barebench)
+    *(.bss.barebench .bss.barebench.*)
     . = ALIGN(16);
     __own_bss_end = .;
     *(.bss .bss.* .sbss .sbss.* COMMON)

@@ -5,6 +5,8 @@ use super::body::Body;
 use super::job::{Events, Interrupts, Job, Misuse, Source, TOO_MANY_EVENTS};
 use super::wire::MAX_NAME_BYTES;
 use crate::event::Event;
+use crate::pmu::call::Entry;
+use crate::pmu::native::IS_MICROCONTROLLER;
 
 /// A benchmark's function.
 pub(super) type Benchmark<'f> = &'f mut dyn FnMut(&mut Bencher<'_>);
@@ -21,6 +23,10 @@ pub(super) struct Ran {
     pub(super) limits: &'static str,
     /// The most that any call of an async body took, or 0.
     pub(super) polls: u32,
+    /// Why it has measured nothing, if it has skipped itself.
+    pub(super) skipped: Option<&'static str>,
+    /// Another core ran a function beside its body.
+    pub(super) had_company: bool,
 }
 
 /// What the harness does with a job. It gives the number of windows opened for a tracer.
@@ -42,8 +48,14 @@ pub struct Bencher<'h> {
     events: Events,
     allowed_leaks: &'static str,
     takes_interrupts: bool,
+    wrapper: Option<Entry>,
     ran: Ran,
     outcome: Option<Result<(), Misuse>>,
+}
+
+fn ignoring_input<O>(mut body: impl FnMut() -> O) -> impl FnMut(()) -> O {
+    #[inline(always)]
+    move |()| body()
 }
 
 impl<'h> Bencher<'h> {
@@ -55,12 +67,14 @@ impl<'h> Bencher<'h> {
             events: Events::new(),
             allowed_leaks: "",
             takes_interrupts: false,
+            wrapper: None,
             ran: Ran::default(),
             outcome: None,
         };
         benchmark(&mut bencher);
         let never = "it measures nothing: call `bench`, `bench_refs` or `bench_values`";
-        bencher.outcome.unwrap_or(Err(never)).map(|()| bencher.ran)
+        let unmeasured = bencher.ran.skipped.map(drop).ok_or(never);
+        bencher.outcome.unwrap_or(unmeasured).map(|()| bencher.ran)
     }
 
     /// Says how many bytes one call processes, for figures per byte.
@@ -108,11 +122,53 @@ impl<'h> Bencher<'h> {
         self
     }
 
-    /// Leaves interrupts as the benchmark has set them, where the harness would mask them. What a
-    /// handler does in the window counts as the body's.
+    /// Has interrupts taken while the body runs, where the harness would mask them. What a handler
+    /// does in the window counts as the body's.
+    ///
+    /// The boards unmask them at the core. In firmware of your own they are left as they are.
     pub fn with_interrupts(&mut self) -> &mut Self {
         self.takes_interrupts = true;
         self
+    }
+
+    /// Says why this benchmark cannot run on this board, in at most 128 bytes. A later `bench` does nothing.
+    ///
+    /// The table shows the reason. A skipped benchmark does not fail, but it passes no limit.
+    pub fn skip(&mut self, reason: &'static str) {
+        if reason.len() > MAX_NAME_BYTES || self.outcome.is_some() {
+            self.refuse("call `skip` before `bench`, with a reason of at most 128 bytes");
+        }
+        self.ran.skipped.get_or_insert(reason);
+    }
+
+    /// Has each window call `wrapper(slot, target)` in place of the body or of the empty one.
+    ///
+    /// # Safety
+    /// `target` points to a function and its second argument. The wrapper must call that once, with `slot` as the first.
+    #[doc(hidden)]
+    pub unsafe fn through(
+        &mut self,
+        wrapper: unsafe extern "C" fn(slot: *mut u8, target: *mut u8),
+    ) {
+        if self.wrapper.replace(wrapper).is_some() {
+            self.refuse("a body can be unprivileged or end in a handler, and not both");
+        }
+    }
+
+    /// Notes that another core is at work beside the body.
+    #[doc(hidden)]
+    pub fn note_company(&mut self) {
+        self.ran.had_company = true;
+    }
+
+    /// Measures `body`, less what `empty` costs.
+    #[doc(hidden)]
+    pub fn bench_against<O>(&mut self, body: impl FnMut() -> O, empty: impl FnMut() + Copy) {
+        Body::by_value(|_| (), ignoring_input(body), &mut |body| {
+            Body::by_value(|_| (), ignoring_input(empty), &mut |empty| {
+                self.measure(body, empty, Source::Plain);
+            });
+        });
     }
 
     /// Measures `body`. Its result is kept from the optimiser, and dropped outside the window.
@@ -120,10 +176,6 @@ impl<'h> Bencher<'h> {
     /// The compiler can still fold constants: give the body its input with
     /// [`with_inputs`](Self::with_inputs), or capture it.
     pub fn bench<O>(&mut self, body: impl FnMut() -> O) {
-        fn ignoring_input<O>(mut body: impl FnMut() -> O) -> impl FnMut(()) -> O {
-            #[inline(always)]
-            move |()| body()
-        }
         Body::by_value(|_| (), ignoring_input(body), &mut |body| {
             Body::by_value(|_| (), ignoring_input(|| {}), &mut |empty| {
                 self.measure(body, empty, Source::Plain);
@@ -145,7 +197,18 @@ impl<'h> Bencher<'h> {
         empty: &mut Body<'_>,
         source: Source<'_>,
     ) {
+        if self.ran.skipped.is_some() {
+            return;
+        }
         (self.ran.body, self.ran.empty) = (body.address(), empty.address());
+        let mut targets = [[core::ptr::null_mut(); 2]; 2];
+        if let Some(wrapper) = self.wrapper.filter(|_| !IS_MICROCONTROLLER) {
+            // SAFETY: `through` was promised what the wrapper does, and no call is made once this has returned.
+            unsafe {
+                body.wrap(wrapper, &mut targets[0]);
+                empty.wrap(wrapper, &mut targets[1]);
+            }
+        }
         self.outcome = Some(match self.outcome {
             None => (self.perform)(
                 &mut Job {

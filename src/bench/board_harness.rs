@@ -27,6 +27,8 @@ pub struct Machine {
     pub evict_caches: fn(),
     /// Hashes the statics, the heap and a part of the stack, if it can see them all.
     pub fingerprint: Fingerprint,
+    /// Runs an action with the core's interrupts unmasked, where they are not as a rule.
+    pub with_interrupts: Option<fn(&mut dyn FnMut())>,
 }
 
 /// The boards' harness.
@@ -116,7 +118,10 @@ impl<'a, B: Backend, R: Report> BoardHarness<'a, B, R> {
         marks::benchmark();
         let frames_end = stack_pointer();
         self.harness.call(named, benchmark, |harness, job, events| {
-            match options.action {
+            let unmask = machine
+                .with_interrupts
+                .filter(|_| !IS_MICROCONTROLLER && !job.interrupts.are_masked);
+            around(unmask, || match options.action {
                 Action::Trace => Ok(awake(&mut harness.pmu, job.interrupts, || {
                     traced::body(job)
                 })),
@@ -128,9 +133,23 @@ impl<'a, B: Backend, R: Report> BoardHarness<'a, B, R> {
                     traced::secrets(job, count, &mut harness.report)
                 })),
                 _ => measure(harness, job, events, options, machine, frames_end).map(|()| 0),
-            }
+            })
         });
     }
+}
+
+/// Runs an action, within `scope` if there is one.
+#[inline(always)]
+fn around(
+    scope: Option<fn(&mut dyn FnMut())>,
+    mut action: impl FnMut() -> Result<u32, Misuse>,
+) -> Result<u32, Misuse> {
+    let Some(scope) = scope else {
+        return action();
+    };
+    let mut outcome = Ok(0);
+    scope(&mut || outcome = action());
+    outcome
 }
 
 /// While a Cortex-M counts, SysTick ends any sleep. A traced body must wake as a measured one does.

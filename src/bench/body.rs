@@ -118,6 +118,15 @@ impl Body<'_> {
         }
     }
 
+    /// Has each window call `wrapper`, which finds the body's function and its closure in `target`.
+    ///
+    /// # Safety
+    /// The wrapper must call that function once, and `target` must outlive the last call.
+    pub(super) unsafe fn wrap(&mut self, wrapper: Entry, target: &mut [*mut u8; 2]) {
+        *target = [self.entry as *mut u8, self.closure];
+        (self.entry, self.closure) = (wrapper, target.as_mut_ptr().cast());
+    }
+
     /// The address of the function that a window calls.
     pub(super) fn address(&self) -> usize {
         self.entry as usize

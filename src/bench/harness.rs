@@ -9,7 +9,7 @@ use super::resources::{self, Wanted};
 use super::wire::{Cause, Failure, Hello, MAX_NAME_BYTES, Record, Resource};
 use super::{Bencher, Platform, Report, marks, passes};
 use crate::event::Event;
-use crate::pmu::{Backend, Pmu, Reason};
+use crate::pmu::{Backend, Introduction, Pmu, Reason};
 use core::fmt::{Display, Write};
 use heapless::String;
 
@@ -192,7 +192,11 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
     fn end(&mut self, outcome: Result<Ran, Misuse>) {
         super::inputs::forget_input();
         self.all_finished &= outcome.is_ok();
-        if let Ok(Ran { limits, .. }) = outcome
+        if let Ok(Ran {
+            limits,
+            skipped: None,
+            ..
+        }) = outcome
             && !limits.is_empty()
         {
             self.report.send(&Record::Limits(limits));
@@ -204,7 +208,23 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
             let (resource, amount) = (Resource::Polls, Ok(polls.into()));
             self.report.send(&Record::Used { resource, amount });
         }
+        if outcome.is_ok_and(|ran| ran.had_company) {
+            self.report.send(&Record::Company);
+        }
+        let unfinished = |cause, message| {
+            Record::Failed(Failure {
+                cause,
+                message,
+                location: None,
+                pc: None,
+                caller: None,
+            })
+        };
         self.report.send(&match outcome {
+            Ok(Ran {
+                skipped: Some(reason),
+                ..
+            }) => unfinished(Cause::Skipped, reason),
             Ok(ran) => Record::End {
                 bytes: ran.bytes.map(|bytes| bytes as u64),
                 items: ran.items.map(|items| items as u64),
@@ -212,13 +232,7 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
                 empty: ran.empty as u64,
                 traced: ran.traced,
             },
-            Err(message) => Record::Failed(Failure {
-                cause: Cause::Misuse,
-                message,
-                location: None,
-                pc: None,
-                caller: None,
-            }),
+            Err(message) => unfinished(Cause::Misuse, message),
         });
     }
 
@@ -248,13 +262,23 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
 
 #[inline(never)]
 fn greet(build: u64, pmu: &Pmu<impl Backend>, report: &mut impl Report) {
-    let (identity, health) = (pmu.identity(), pmu.health());
+    send_hello(build, pmu.introduction(), report);
+}
+
+#[inline(always)]
+pub(super) fn send_hello(build: u64, pmu: Introduction, report: &mut impl Report) {
+    let Introduction {
+        identity,
+        health,
+        counters,
+        width,
+    } = pmu;
     report.send(&Record::Hello(Hello {
         build,
         family: identity.family as u8,
         words: identity.words,
-        counters: pmu.available().0,
-        width: pmu.backend.width(),
+        counters: counters.0,
+        width,
         emulated: health.emulated,
         trouble: health.trouble.map(|reason| reason.map(Reason::code)),
     }));

@@ -148,7 +148,7 @@ impl<W: Write> Text<W> {
             Cause::Fault => "faulted",
             Cause::StackOverflow => "overflowed the stack",
             Cause::Hang => "hung",
-            Cause::Misuse => "failed",
+            Cause::Misuse | Cause::Skipped => "failed",
         };
         write!(self.out, "{:<24} {cause}", self.name)?;
         match (failure.location, failure.pc) {
@@ -160,7 +160,10 @@ impl<W: Write> Text<W> {
     }
 
     fn write(&mut self, record: &Record<'_>) -> fmt::Result {
-        if !matches!(record, Record::Samples { .. } | Record::Repeated { .. }) {
+        if !matches!(
+            record,
+            Record::Samples { .. } | Record::Repeated { .. } | Record::Totals { .. }
+        ) {
             self.close_series()?;
         }
         match record {
@@ -228,6 +231,26 @@ impl<W: Write> Text<W> {
                 self.name,
                 place.saturating_add(1)
             ),
+            &Record::Totals {
+                least, greatest, ..
+            } => {
+                for (role, value) in [
+                    (Role::Empty, 0),
+                    (Role::Body, least),
+                    (Role::Body, greatest),
+                ] {
+                    self.note(role, value);
+                }
+                Ok(())
+            }
+            Record::Company => writeln!(
+                self.out,
+                "{:<24} ran beside another core, with which it contends only on real hardware",
+                self.name
+            ),
+            Record::Failed(failure) if failure.cause == Cause::Skipped => {
+                writeln!(self.out, "{:<24} skipped: {}", self.name, failure.message)
+            }
             Record::Failed(failure) => self.failure(failure),
             Record::Done => writeln!(self.out, "done"),
             Record::Costliest(input) => {

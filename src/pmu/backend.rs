@@ -2,7 +2,7 @@
 
 use super::native::cpu;
 use super::{Call, Findings, Label, Reason};
-use crate::event::{CounterSet, Event, Generic, Identity};
+use crate::event::{CounterSet, Event, Family, Generic, Identity, What};
 use crate::plan::{Demand, Slot};
 
 pub(super) mod sealed {
@@ -243,6 +243,19 @@ pub trait IntoEvent<B: Backend>: Copy + sealed::Sealed {
     #[doc(hidden)]
     fn label(self) -> Label;
 
+    /// As a report names it, on a PMU of this family.
+    #[doc(hidden)]
+    fn portable(self, family: Family) -> Event {
+        Event::new(match self.label() {
+            Label::Generic(generic) => What::Generic(generic),
+            Label::Native(config) => What::Native {
+                family,
+                config,
+                extra: 0,
+            },
+        })
+    }
+
     /// The driver's event, or why this core cannot count it.
     #[doc(hidden)]
     fn resolve(self, backend: &B) -> Result<Resolved<B::Event>, Reason>;
@@ -251,6 +264,10 @@ pub trait IntoEvent<B: Backend>: Copy + sealed::Sealed {
 impl<B: Backend> IntoEvent<B> for Event {
     fn label(self) -> Label {
         self.what.into()
+    }
+
+    fn portable(self, _: Family) -> Event {
+        self
     }
 
     fn resolve(self, backend: &B) -> Result<Resolved<B::Event>, Reason> {

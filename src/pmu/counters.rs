@@ -228,6 +228,18 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
         }
     }
 
+    /// What [`set_up_into`](Self::set_up_into) leaves out.
+    #[inline(never)]
+    pub(super) fn calibrate_in_place(&mut self) {
+        self.overhead = [u32::MAX; N];
+        self.calibrate();
+        self.reset();
+    }
+
+    pub(super) fn pmu(&self) -> &Pmu<B> {
+        self.programmed.pmu
+    }
+
     /// Counts one call from 0, and leaves the counts to be read.
     #[doc(hidden)]
     #[inline(always)]

@@ -14,7 +14,7 @@ mod lock;
 pub(crate) mod native;
 mod owner;
 mod reading;
-mod regions;
+pub(crate) mod regions;
 // Its lock needs compare-and-swap, which every core that could use this driver has.
 #[cfg(target_has_atomic = "8")]
 pub mod x86;
@@ -30,7 +30,7 @@ pub use call::{Call, KNOWN_LOOP_INSTRUCTIONS};
 pub use counters::Counters;
 pub use health::{Findings, Health};
 pub use label::Label;
-pub use native::Native;
+pub use native::{Native, detect};
 pub use reading::{Reading, Status};
 pub use reason::Reason;
 pub use regions::{Region, Regions, RegionsError};
@@ -38,4 +38,4 @@ pub use sampling::{Sample, Sampler, SamplingError};
 pub use timer::{Clock, Timer, TimerDriver, TimerEvent};
 pub use token::{Outlook, Pmu, Taken};
 
-pub(crate) use {backend::sealed::Sealed, counters::Programmed};
+pub(crate) use {backend::sealed::Sealed, counters::Programmed, token::Introduction};

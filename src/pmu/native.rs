@@ -60,7 +60,9 @@ pub(crate) const IS_MICROCONTROLLER: bool = cfg!(cortex_m);
 /// The driver for the CPU that this code is built for.
 pub type Native = cpu::Native;
 
-pub(super) fn detect() -> Native {
+/// That driver, with nothing tested yet.
+#[doc(hidden)]
+pub fn detect() -> Native {
     cpu::detect()
 }
 

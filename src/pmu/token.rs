@@ -29,6 +29,19 @@ pub struct Pmu<B: Backend = Native> {
     _this_core: PhantomData<*mut ()>,
 }
 
+/// What a report says of a PMU.
+#[derive(Clone, Copy)]
+#[cfg_attr(
+    not(feature = "harness"),
+    expect(dead_code, reason = "only reports read it")
+)]
+pub(crate) struct Introduction {
+    pub(crate) identity: Identity,
+    pub(crate) health: Health,
+    pub(crate) counters: CounterSet,
+    pub(crate) width: u8,
+}
+
 /// This core's PMU already has a token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -54,27 +67,31 @@ impl Pmu {
     }
 }
 
-impl Pmu {
-    /// Takes it where it is to stay, so that no copy of it needs the stack.
+impl<B: Backend> Pmu<B> {
+    /// Takes the PMU behind a driver where it is to stay, so that no copy of it needs the stack.
     ///
     /// # Safety
     /// `place` is valid for writes. It is left as it was on an error.
     #[doc(hidden)]
     #[inline]
-    pub unsafe fn take_into(place: *mut Self, emulated: bool) -> Result<(), Taken> {
+    pub unsafe fn take_into(
+        place: *mut Self,
+        driver: impl Fn() -> B,
+        emulated: bool,
+    ) -> Result<(), Taken> {
         #[inline(never)]
-        unsafe fn claim(place: *mut Pmu) -> Option<()> {
-            let ownership = Ownership::claim(native::detect().core())?;
+        unsafe fn claim<B: Backend>(place: *mut Pmu<B>, driver: impl Fn() -> B) -> Option<()> {
+            let ownership = Ownership::claim(driver().core())?;
             // SAFETY: the caller's promise.
             unsafe {
-                (&raw mut (*place).backend).write(native::detect());
+                (&raw mut (*place).backend).write(driver());
                 (&raw mut (*place).ownership).write(ownership);
             }
             Some(())
         }
         // SAFETY: the caller's promise. `claim` has written the driver.
         unsafe {
-            claim(place).ok_or(Taken)?;
+            claim(place, driver).ok_or(Taken)?;
             (&raw mut (*place).findings).write((*place).backend.self_test(emulated));
         }
         Ok(())
@@ -114,6 +131,16 @@ impl<B: Backend> Pmu<B> {
     /// The PMU's family and ID registers.
     pub fn identity(&self) -> Identity {
         self.backend.identity()
+    }
+
+    #[inline(always)]
+    pub(crate) fn introduction(&self) -> Introduction {
+        Introduction {
+            identity: self.identity(),
+            health: self.health(),
+            counters: self.available(),
+            width: self.backend.width(),
+        }
     }
 
     /// The counters that this core offers.

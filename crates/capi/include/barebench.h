@@ -62,14 +62,25 @@
 #define BAREBENCH_BAD_ARGUMENT -8
 
 /**
+ * A flag for opening: the core is emulated, so its cycles must not pass for real ones.
+ */
+#define BAREBENCH_EMULATED 1
+
+/**
+ * A flag for the library for RISC-V's supervisor mode: no SBI firmware answers `ecall`. Only cycles and
+ * instructions are counted then, which machine mode must have allowed in `mcounteren`.
+ */
+#define BAREBENCH_NO_FIRMWARE 2
+
+/**
+ * For the same library, the flags have the hart's number from this bit up.
+ */
+#define BAREBENCH_HART_SHIFT 16
+
+/**
  * The most events in a set.
  */
 #define BAREBENCH_MAX_EVENTS 16
-
-/**
- * A flag for `barebench_open`: the core is emulated, so its cycles must not pass for real ones.
- */
-#define BAREBENCH_EMULATED 1
 
 /**
  * What stands in place of a value when there is none. It is not 0, which is a value.
@@ -77,11 +88,33 @@
 #define BAREBENCH_NO_VALUE 18446744073709551615ull
 
 /**
+ * The most events that regions count.
+ */
+#define BAREBENCH_MAX_REGION_EVENTS 4
+
+/**
+ * The most regions with different names.
+ */
+#define BAREBENCH_MAX_REGIONS 32
+
+/**
+ * The most calls that have been entered and not left, in all threads together.
+ */
+#define BAREBENCH_MAX_OPEN_REGIONS 64
+
+/**
  * Room for an open set. It must stay at one address from `barebench_open` to `barebench_close`.
  */
 typedef struct barebench_set {
   uint64_t opaque[512];
 } barebench_set;
+
+/**
+ * Room for the regions of one core. Make it a static: it must be all zeros at first, and stay where it is.
+ */
+typedef struct barebench_regions {
+  uint64_t opaque[3072];
+} barebench_regions;
 
 #ifdef __cplusplus
 extern "C" {
@@ -103,7 +136,7 @@ const char *barebench_last_message(void);
 
 /**
  * Takes the running core's PMU, tests it, and sets counters up for the events of `spec`, such as
- * `"cycles,instructions"`. They are stopped and at 0. `flags` is 0 or `BAREBENCH_EMULATED`.
+ * `"cycles,instructions"`. They are stopped and at 0. `flags` is 0, or has the flags above.
  *
  * An event that this core cannot count is no error here: `barebench_read` says why.
  *
@@ -163,6 +196,62 @@ int barebench_read(struct barebench_set *set, size_t index, uint64_t *value);
  * As for `barebench_start`.
  */
 int barebench_close(struct barebench_set *set);
+
+/**
+ * Takes the running core's PMU as `barebench_open` does, and starts counting from empty totals.
+ *
+ * # Safety
+ * Here and below, `regions` must be null, zeroed, or have been given to this function. `spec` must be valid or null.
+ */
+int barebench_regions_open(struct barebench_regions *regions,
+                           const char *spec,
+                           uint32_t flags);
+
+/**
+ * Begins a call of the region with this name. It never waits, and does nothing until the regions are open.
+ *
+ * # Safety
+ * As for `barebench_regions_open`. The name must never change, as a string literal does not.
+ */
+void barebench_enter(struct barebench_regions *regions,
+                     const char *name);
+
+/**
+ * Ends the running thread's latest call of the region with this name.
+ *
+ * # Safety
+ * As for `barebench_enter`.
+ */
+void barebench_exit(struct barebench_regions *regions, const char *name);
+
+/**
+ * Tells that the core now runs the thread with this number. The first is 0. A region counts only while the
+ * thread that entered it runs.
+ *
+ * # Safety
+ * As for `barebench_regions_open`.
+ */
+void barebench_switch_to(struct barebench_regions *regions,
+                         size_t thread);
+
+/**
+ * Writes the totals so far as lines of text, which `barebench capture` reads. It calls
+ * `write(bytes, length, context)` for each piece.
+ *
+ * # Safety
+ * As for `barebench_regions_open`. The function must return.
+ */
+int barebench_regions_report(struct barebench_regions *regions,
+                             void (*write)(const char *bytes, size_t length, void *context),
+                             void *context);
+
+/**
+ * Stops counting and frees the PMU. The totals can still be reported.
+ *
+ * # Safety
+ * As for `barebench_regions_open`.
+ */
+int barebench_regions_close(struct barebench_regions *regions);
 
 #ifdef __cplusplus
 }  // extern "C"

@@ -1,5 +1,5 @@
 //! barebench's counters for C. The headers are in `include/`, and `barebench.h` is generated from
-//! `error.rs` and `set.rs`.
+//! `error.rs`, `driver.rs`, `set.rs` and `regions.rs`.
 //!
 //! ```c
 //! static barebench_set set;
@@ -15,13 +15,20 @@
 
 #[cfg(all(target_os = "none", target_arch = "arm", target_has_atomic = "64"))]
 mod armpmu;
+mod driver;
 mod error;
 #[cfg(all(target_os = "none", target_arch = "x86_64"))]
 mod perfcount;
+// Its lock needs compare-and-swap, or a `critical-section` that C firmware does not have.
+#[cfg(target_has_atomic = "8")]
+mod regions;
 mod set;
 mod spec;
 
+pub use driver::*;
 pub use error::*;
+#[cfg(target_has_atomic = "8")]
+pub use regions::*;
 pub use set::*;
 
 /// No input makes the library panic. Were it to, a debugger would find the core here.

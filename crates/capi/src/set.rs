@@ -1,16 +1,14 @@
 //! A set of events, opened by spec.
 
+use crate::driver::{self, Driver};
 use crate::error::*;
 use crate::spec::{self, Chosen};
-use barebench::pmu::Native;
 use barebench::{Counters, Pmu};
 use core::ffi::{CStr, c_char, c_int, c_void};
 use core::hint::black_box;
 
 /// The most events in a set.
 pub const BAREBENCH_MAX_EVENTS: usize = 16;
-/// A flag for `barebench_open`: the core is emulated, so its cycles must not pass for real ones.
-pub const BAREBENCH_EMULATED: u32 = 1;
 /// What stands in place of a value when there is none. It is not 0, which is a value.
 pub const BAREBENCH_NO_VALUE: u64 = 0xffff_ffff_ffff_ffff;
 
@@ -31,8 +29,8 @@ struct Set {
     measured: bool,
     overhead: [u64; BAREBENCH_MAX_EVENTS],
     /// Borrows `pmu`.
-    counters: Counters<'static, Native, BAREBENCH_MAX_EVENTS>,
-    pmu: Pmu,
+    counters: Counters<'static, Driver, BAREBENCH_MAX_EVENTS>,
+    pmu: Pmu<Driver>,
 }
 
 const _: () = assert!(size_of::<Set>() <= size_of::<barebench_set>() && align_of::<Set>() <= 8);
@@ -41,7 +39,7 @@ impl Set {
     /// Never inlined, so that every function is measured through the same code.
     #[inline(never)]
     unsafe fn measure(
-        counters: &mut Counters<'_, Native, BAREBENCH_MAX_EVENTS>,
+        counters: &mut Counters<'_, Driver, BAREBENCH_MAX_EVENTS>,
         function: Function,
         argument: *mut c_void,
     ) {
@@ -51,7 +49,7 @@ impl Set {
 }
 
 /// Lowers each overhead to the least that its counter holds after a function that does nothing.
-fn calibrate(counters: &mut Counters<'_, Native, BAREBENCH_MAX_EVENTS>, overhead: &mut [u64]) {
+fn calibrate(counters: &mut Counters<'_, Driver, BAREBENCH_MAX_EVENTS>, overhead: &mut [u64]) {
     for _ in 0..8 {
         // SAFETY: the function does nothing.
         unsafe { Set::measure(counters, black_box(nothing), core::ptr::null_mut()) };
@@ -86,9 +84,7 @@ unsafe fn open(set: *mut Set, spec: &CStr, flags: u32) -> Result<(), c_int> {
     // SAFETY: the fields lie in `set`. The counters borrow the PMU until `barebench_close`.
     unsafe {
         let (pmu, counters) = (&raw mut (*set).pmu, &raw mut (*set).counters);
-        let busy = c"this core's PMU is in use: close the other set first";
-        let taken = Pmu::take_into(pmu, flags & BAREBENCH_EMULATED != 0);
-        taken.map_err(|_| note(BAREBENCH_BUSY, busy))?;
+        driver::take(pmu, flags)?;
         (*set).address = 0;
         (&raw mut (*set).chosen).write(Chosen::new());
         let chosen = &mut (*set).chosen;
@@ -104,7 +100,7 @@ unsafe fn open(set: *mut Set, spec: &CStr, flags: u32) -> Result<(), c_int> {
 }
 
 /// Takes the running core's PMU, tests it, and sets counters up for the events of `spec`, such as
-/// `"cycles,instructions"`. They are stopped and at 0. `flags` is 0 or `BAREBENCH_EMULATED`.
+/// `"cycles,instructions"`. They are stopped and at 0. `flags` is 0, or has the flags above.
 ///
 /// An event that this core cannot count is no error here: `barebench_read` says why.
 ///
@@ -116,11 +112,8 @@ pub unsafe extern "C" fn barebench_open(
     spec: *const c_char,
     flags: u32,
 ) -> c_int {
-    if set.is_null() || spec.is_null() || flags & !BAREBENCH_EMULATED != 0 {
-        return note(
-            BAREBENCH_BAD_ARGUMENT,
-            c"barebench_open needs a set, a spec and known flags",
-        );
+    if let Err(code) = driver::check(set, spec, flags) {
+        return code;
     }
     // SAFETY: the caller vouches for both.
     unsafe { open(set.cast(), CStr::from_ptr(spec), flags) }
@@ -130,7 +123,7 @@ pub unsafe extern "C" fn barebench_open(
 
 /// The parts of an open set that calls use. The PMU is left to the counters, which borrow it.
 struct Open<'a> {
-    counters: &'a mut Counters<'static, Native, BAREBENCH_MAX_EVENTS>,
+    counters: &'a mut Counters<'static, Driver, BAREBENCH_MAX_EVENTS>,
     measured: &'a mut bool,
     overhead: &'a [u64],
 }

@@ -22,7 +22,9 @@ fn the_header_is_current() {
     let builder = Builder::new()
         .with_config(config)
         .with_src("src/error.rs")
-        .with_src("src/set.rs");
+        .with_src("src/driver.rs")
+        .with_src("src/set.rs")
+        .with_src("src/regions.rs");
     let mut generated = Vec::new();
     builder.generate().unwrap().write(&mut generated);
 

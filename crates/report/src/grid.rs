@@ -209,6 +209,13 @@ fn columns(
     };
     for line in &board.lines {
         for (figure, change) in &line.figures {
+            // A skipped figure does not know whether it would have been simulated.
+            let mut figures = board.lines.iter().flat_map(|line| &line.entry.figures);
+            let is_measured =
+                |other: &&Figure| other.is(&figure.event) && other.status != Status::Skipped;
+            let like = (figure.status == Status::Skipped)
+                .then(|| figures.find(is_measured))
+                .flatten();
             let mut cell = figure_cell(report, board.setup, line, figure, *change, notes);
             if let Some((most, true)) = report.ceiling(line, figure) {
                 let gap = if cell.change.is_empty() { "" } else { " " };
@@ -220,7 +227,7 @@ fn columns(
                 cell.change += &format!("{gap}FAIL: limit {most}");
                 cell.change_tone = Tone::Bad;
             }
-            put(line.entry, &figure.unit(), cell);
+            put(line.entry, &like.unwrap_or(figure).unit(), cell);
         }
     }
     for line in &board.lines {

@@ -104,6 +104,17 @@ pub struct Series {
     pub lower_bound: bool,
     /// Why it has fewer calls than it should, where the rest are not known to be like them.
     pub cut_short: Option<String>,
+    /// All that is known of the calls, where `samples` has only the cheapest and the costliest.
+    pub totals: Option<Totals>,
+}
+
+/// How many calls there were, and what they cost together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Totals {
+    /// At least one.
+    pub calls: u64,
+    /// The sum of their readings, net of overhead.
+    pub total: u64,
 }
 
 impl Series {
@@ -138,6 +149,8 @@ pub enum Status {
     Prohibited,
     /// The count outgrew its counter.
     Overflowed,
+    /// The benchmark says that it cannot run on this board.
+    Skipped,
 }
 
 impl Status {
@@ -155,6 +168,7 @@ impl Status {
             Self::Unsupported => "unsupported",
             Self::Prohibited => "prohibited",
             Self::Overflowed => "overflowed",
+            Self::Skipped => "skipped",
         }
     }
 }

@@ -108,11 +108,20 @@ impl Value {
             };
             tidy((first.reading as f64 - overhead) * net.rate * f64::from(batch))
         });
+        let mean = series
+            .totals
+            .map(|totals| tidy(totals.total as f64 / totals.calls.max(1) as f64 * net.rate));
+        let spread = spread.map(|spread| Spread {
+            mean: mean.or(spread.mean),
+            ..spread
+        });
         Some(Self {
             first,
-            median: tidy(net.median),
+            median: mean.unwrap_or_else(|| tidy(net.median)),
             overhead: tidy(net.overhead * net.rate),
-            samples: series.samples.len(),
+            samples: series
+                .totals
+                .map_or(series.samples.len(), |totals| totals.calls as usize),
             runs: None,
             batch,
             spread,

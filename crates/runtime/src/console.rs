@@ -3,7 +3,7 @@
 use crate::lock::Shared;
 use crate::{hooks, options, system};
 use barebench::{Frames, Report, Text};
-use barebench_wire::{BANNER_PREFIX, Cause, Record};
+use barebench_wire::{BANNER_PREFIX, Record};
 use core::fmt::{self, Write};
 
 /// Shared with the failure handlers, so that they can name the benchmark.
@@ -50,7 +50,7 @@ impl Reporter {
             match record {
                 Record::Hello(_) => banner("starts"),
                 Record::Done | Record::Paused => banner("ends"),
-                Record::Failed(failure) if failure.cause != Cause::Misuse => banner("ends"),
+                Record::Failed(failure) if failure.cause.ends_the_boot() => banner("ends"),
                 _ => {}
             }
             Frames.send(record);

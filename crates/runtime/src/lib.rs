@@ -49,6 +49,8 @@ pub mod logger;
 mod options;
 mod pmu;
 mod run;
+#[doc(hidden)]
+pub mod traps;
 
 #[cfg(not(target_os = "none"))]
 use host as system;

@@ -57,6 +57,7 @@ impl Suite {
         let machine = Machine {
             evict_caches: system::evict_caches,
             fingerprint: system::fingerprint,
+            with_interrupts: crate::traps::WITH_INTERRUPTS,
         };
         let report = match options.action {
             Action::List => Reporter::Names,

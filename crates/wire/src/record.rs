@@ -71,7 +71,7 @@ pub enum Record<'a> {
         /// The windows opened for a tracer.
         traced: u32,
     },
-    /// The benchmark did not finish. Unless the cause is [`Cause::Misuse`], the image stops.
+    /// The benchmark did not finish. For [most causes](Cause::ends_the_boot) the image stops.
     Failed(#[cfg_attr(feature = "runner", serde(borrow))] Failure<'a>),
     /// The last record of a boot that ran to its end.
     Done,
@@ -119,6 +119,19 @@ pub enum Record<'a> {
     Throttled,
     /// Before [`Record::Failed`]: the place in its sweep of the input that was made last.
     Input(u32),
+    /// Another core has run a function beside the benchmark's body.
+    Company,
+    /// In place of the samples of the last [`Record::Series`], from a region, which keeps none. All are net of overhead.
+    Totals {
+        /// The calls that have ended.
+        calls: u64,
+        /// Their sum.
+        total: u64,
+        /// The cheapest.
+        least: u64,
+        /// The costliest.
+        greatest: u64,
+    },
 }
 
 /// Why a benchmark has had fewer calls than it should.
@@ -267,6 +280,15 @@ pub enum Cause {
     Hang,
     /// The benchmark used the harness wrongly. The image goes on with the next one.
     Misuse,
+    /// The benchmark cannot run on this board, and says so itself. The image goes on with the next one.
+    Skipped,
+}
+
+impl Cause {
+    /// Whether the image runs no further benchmark.
+    pub fn ends_the_boot(self) -> bool {
+        !matches!(self, Self::Misuse | Self::Skipped)
+    }
 }
 
 #[cfg(feature = "runner")]

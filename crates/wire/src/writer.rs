@@ -131,6 +131,18 @@ impl Writer<'_> {
             Record::Stopped(EarlyStop::CutShort) => self.byte(19).byte(1),
             Record::Throttled => self.byte(20),
             Record::Input(place) => self.byte(21).word(*place),
+            Record::Company => self.byte(22),
+            Record::Totals {
+                calls,
+                total,
+                least,
+                greatest,
+            } => self
+                .byte(23)
+                .number(*calls)
+                .number(*total)
+                .number(*least)
+                .number(*greatest),
         }
     }
 }

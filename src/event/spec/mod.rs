@@ -14,6 +14,7 @@ use crate::plan::MAX_EVENTS;
 use core::fmt;
 use cpustat::Setting;
 use error::{Fault, Problem};
+use heapless::VecView;
 use item::Item;
 
 pub(crate) use builder::event_of;
@@ -37,6 +38,59 @@ impl PmuInfo {
     pub fn parse<'a>(&self, spec: &'a str) -> Result<Spec<'a>, SpecError<'a>> {
         Spec::parse(self, spec)
     }
+
+    /// The same for at most `N` events, with stack for no more. `Ok(false)` if there are more.
+    #[doc(hidden)]
+    pub fn parse_into<'a, const N: usize>(
+        &self,
+        spec: &'a str,
+        events: &mut heapless::Vec<Event, N>,
+    ) -> Result<bool, SpecError<'a>> {
+        #[inline(never)]
+        fn with_items<'a, const N: usize>(
+            pmu: &PmuInfo,
+            spec: &'a str,
+            events: &mut heapless::Vec<Event, N>,
+        ) -> Result<(), Fault<'a>> {
+            read(pmu, spec, &mut heapless::Vec::<_, N>::new(), events).map(drop)
+        }
+        match with_items(self, spec, events) {
+            Ok(()) => Ok(true),
+            Err(fault) if matches!(fault.problem, Problem::TooManyEvents) => Ok(false),
+            Err(fault) => Err(SpecError::new(spec, self, fault)),
+        }
+    }
+}
+
+/// Fills two lists that have the same room. Gives the text without the braces that demand one pass, and whether it has those.
+fn read<'a>(
+    pmu: &PmuInfo,
+    text: &'a str,
+    items: &mut VecView<Item<'a>>,
+    events: &mut VecView<Event>,
+) -> Result<(&'a str, bool), Fault<'a>> {
+    if text.len() > Spec::MAX_BYTES {
+        return Err(Problem::TooLong.at(&text[..0]));
+    }
+    let (list, one_pass) = syntax::without_braces(text)?;
+    for token in syntax::tokens(list) {
+        if Setting::parse(pmu, token).is_none() {
+            let pushed = items.push(Item::parse(token)?);
+            pushed.map_err(|_| Problem::TooManyEvents.at(token))?;
+        }
+    }
+    if items.is_empty() {
+        return Err(Problem::NoEvent.at(list));
+    }
+    cpustat::settle_pins(pmu, list, items)?;
+
+    for item in items.iter() {
+        _ = events.push(item.event(pmu, list, None)?);
+    }
+    let linked = families::dialect_of(pmu.catalog).link(pmu, events);
+    let token = |place| items.get(place).map_or(list, |item: &Item<'a>| item.text);
+    linked.map_err(|(place, refusal)| Problem::Refused(refusal).at(token(place)))?;
+    Ok((list, one_pass))
 }
 
 impl<'a> Spec<'a> {
@@ -52,34 +106,9 @@ impl<'a> Spec<'a> {
             items: heapless::Vec::new(),
             events: heapless::Vec::new(),
         };
-        match spec.read() {
-            Ok(()) => Ok(spec),
-            Err(fault) => Err(spec.error(fault)),
-        }
-    }
-
-    fn read(&mut self) -> Result<(), Fault<'a>> {
-        if self.text.len() > Self::MAX_BYTES {
-            return Err(Problem::TooLong.at(&self.text[..0]));
-        }
-        (self.list, self.one_pass) = syntax::without_braces(self.text)?;
-        for token in syntax::tokens(self.list) {
-            if Setting::parse(&self.pmu, token).is_none() {
-                let pushed = self.items.push(Item::parse(token)?);
-                pushed.map_err(|_| Problem::TooManyEvents.at(token))?;
-            }
-        }
-        if self.items.is_empty() {
-            return Err(Problem::NoEvent.at(self.list));
-        }
-        cpustat::settle_pins(&self.pmu, self.list, &mut self.items)?;
-
-        for item in &self.items {
-            // There are as many places as for the items.
-            let _ = self.events.push(item.event(&self.pmu, self.list, None)?);
-        }
-        let linked = families::dialect_of(self.pmu.catalog).link(&self.pmu, &mut self.events);
-        linked.map_err(|(place, refusal)| Problem::Refused(refusal).at(self.token(place)))
+        (spec.list, spec.one_pass) = read(pmu, text, &mut spec.items, &mut spec.events)
+            .map_err(|fault| spec.error(fault))?;
+        Ok(spec)
     }
 
     /// The events, in the order asked for. Generic ones stay generic.
@@ -102,10 +131,6 @@ impl<'a> Spec<'a> {
     /// Whether the spec stands in braces, which demand that all of it is counted at once.
     pub fn demands_one_pass(&self) -> bool {
         self.one_pass
-    }
-
-    fn token(&self, place: usize) -> &'a str {
-        self.items.get(place).map_or(self.list, |item| item.text)
     }
 
     fn error(&self, fault: Fault<'a>) -> SpecError<'a> {

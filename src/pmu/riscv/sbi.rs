@@ -53,6 +53,8 @@ pub struct SbiDriver<F> {
     claimed: u32,
     tally: Tally,
     emulated: bool,
+    /// Something in machine mode answers `ecall`.
+    has_firmware: bool,
     /// An emulator's `instret` follows its clock, which may not be one of instructions.
     keeps_time_only: bool,
 }
@@ -78,12 +80,22 @@ impl<F: Firmware> SbiDriver<F> {
             claimed: 0,
             tally: Tally::NEW,
             emulated: false,
+            has_firmware: true,
             keeps_time_only: false,
         }
     }
 
+    /// For a kernel that is its own firmware, and answers no call. It then has `cycle` and `instret` alone.
+    #[doc(hidden)]
+    pub fn without_firmware(&mut self) {
+        self.has_firmware = false;
+    }
+
     fn ask(&self, extension: usize, function: usize, argument: usize) -> Option<usize> {
         let arguments = [argument, 0, 0, 0, 0, 0];
+        if !self.has_firmware {
+            return None;
+        }
         self.core.call(extension, function, arguments).ok()
     }
 
@@ -149,7 +161,7 @@ impl<F: Firmware> SbiDriver<F> {
             false => [data as usize, 0],
         };
         let arguments = [index, 1, 0, event as usize, low, high];
-        self.core.call(pmu::EXTENSION, pmu::CONFIGURE, arguments) == Ok(index)
+        self.has_firmware && self.core.call(pmu::EXTENSION, pmu::CONFIGURE, arguments) == Ok(index)
     }
 
     fn release(&self, counter: u8) {

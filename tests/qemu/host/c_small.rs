@@ -14,7 +14,8 @@ struct Core {
     /// Where its code and its data lie.
     addresses: [u32; 2],
     qemu: &'static str,
-    features: &'static str,
+    /// What cargo is told of its features.
+    features: &'static [&'static str],
 }
 
 const CORTEX_M0: Core = Core {
@@ -22,14 +23,14 @@ const CORTEX_M0: Core = Core {
     clang: "--target=thumbv6m-none-eabi",
     addresses: [0, 0x2000_0000],
     qemu: "qemu-system-arm -M microbit -icount shift=8 -global nrf51-soc.sram-size=0x10000",
-    features: "brief-specs",
+    features: &[],
 };
 const RISCV: Core = Core {
     target: "riscv32imc-unknown-none-elf",
     clang: "--target=riscv32 -march=rv32imc -mno-relax",
     addresses: [0x8000_0000, 0x8020_0000],
     qemu: "qemu-system-riscv32 -M virt -cpu rv32,a=false -bios none -icount shift=0",
-    features: "brief-specs",
+    features: &[],
 };
 
 impl Core {
@@ -39,7 +40,7 @@ impl Core {
         let _building = BUILDING.lock();
         let mut cargo = tool("cargo", root());
         cargo.args("build --quiet --package barebench-capi --profile small --target".split(' '));
-        Ran::of(cargo.args([self.target, "--features", self.features])).exits(0);
+        Ran::of(cargo.arg(self.target).args(self.features)).exits(0);
         let built = target_dir()
             .join(self.target)
             .join("small/libbarebench_capi.a");
@@ -124,9 +125,9 @@ fn systick_counts_under_the_dwts_name() {
 }
 
 #[test]
-fn with_no_feature_a_microcontroller_takes_the_whole_syntax() {
+fn with_no_default_features_a_microcontroller_takes_the_whole_syntax() {
     let whole = Core {
-        features: "",
+        features: &["--no-default-features"],
         ..CORTEX_M0
     };
     let (console, _) = whole.run("cost.c", "-DSPEC=\"{instructions,cycles}\"");

@@ -25,6 +25,7 @@ mod fooled;
 mod gate;
 mod images;
 mod init;
+mod kernels;
 mod kvm;
 mod manual;
 mod misuse;

@@ -9,11 +9,12 @@ use std::ops::Range;
 use std::path::Path;
 
 /// A part of the mangled name of the naked function that a board uses under QEMU.
-fn window(board: &str) -> &'static str {
+pub(crate) fn window(board: &str) -> &'static str {
     match board {
         "x86_64-pc" => "3tsc6window",
         "s390x-ccw" => "timing_window",
         "riscv64-virt" | "riscv32-virt" => "7machine6window",
+        "riscv64-sbi" => "10supervisor6window",
         _ => "8hardware6window",
     }
 }
@@ -157,7 +158,7 @@ fn the_inline_window_costs_what_a_hand_written_one_does() {
 }
 
 /// The length of each call that the window made, from a log of every instruction and its symbol.
-fn calls_in_trace(log: &Path, window: &str) -> Vec<u64> {
+pub(crate) fn calls_in_trace(log: &Path, window: &str) -> Vec<u64> {
     let (mut calls, mut outside, mut entry) = (Vec::new(), 0u64, None);
     for line in BufReader::new(File::open(log).unwrap())
         .lines()
@@ -165,7 +166,11 @@ fn calls_in_trace(log: &Path, window: &str) -> Vec<u64> {
     {
         if !line.starts_with("Trace ") {
             // QEMU logged an instruction, then ran out of time before it and starts it again.
-            outside = outside.saturating_sub(line.starts_with("Stopped execution").into());
+            // It does the same with one that turns out to use a device.
+            let starts_again = ["Stopped execution", "cpu_io_recompile"]
+                .iter()
+                .any(|start| line.starts_with(start));
+            outside = outside.saturating_sub(starts_again.into());
         } else if line.contains(window) {
             let address = line.split('/').nth(1).unwrap().to_owned();
             if *entry.get_or_insert(address.clone()) != address && outside != 0 {
@@ -208,7 +213,7 @@ fn a_sort_counts_as_qemus_execution_trace_does() {
 }
 
 /// QEMU 8.1 renamed the option that makes each instruction a block of its own.
-fn one_at_a_time(board: &str) -> &'static str {
+pub(crate) fn one_at_a_time(board: &str) -> &'static str {
     let qemu = cargo_barebench::qemu_command_line(&crate::support::board(board), None).unwrap();
     match Ran::of(tool(&qemu[0], root()).arg("--help"))
         .stdout

@@ -1,6 +1,7 @@
 //! Specs on a microcontroller: names and raw numbers, with commas between them.
 
-use super::{Chosen, TOO_MANY};
+use super::TOO_MANY;
+use crate::driver::Driver;
 use crate::error::*;
 use barebench::event::Family;
 use barebench::plan::Conflict;
@@ -15,7 +16,11 @@ const FAMILY: Family = if cfg!(cortex_m) {
 const UNKNOWN: &CStr =
     c"an event is not known: give names such as cycles and instructions, or numbers such as r1f";
 
-pub(crate) fn parse(_: &Pmu, spec: &CStr, chosen: &mut Chosen) -> Result<(), c_int> {
+pub(crate) fn parse<const N: usize>(
+    _: &Pmu<Driver>,
+    spec: &CStr,
+    chosen: &mut heapless::Vec<Event, N>,
+) -> Result<(), c_int> {
     for word in spec.to_bytes().split(|&byte| byte == b',') {
         let event =
             Event::of_word(word, FAMILY).ok_or_else(|| note(BAREBENCH_BAD_SPEC, UNKNOWN))?;

@@ -15,4 +15,4 @@ pub(crate) use whole::{note_conflict, parse};
 
 pub(crate) type Chosen = heapless::Vec<barebench::Event, BAREBENCH_MAX_EVENTS>;
 
-const TOO_MANY: &CStr = c"a set holds at most 16 events: split the spec";
+const TOO_MANY: &CStr = c"a set holds at most 16 events, and regions 4: split the spec";

@@ -164,5 +164,6 @@ pub(crate) fn blank(event: String, reason: Option<Reason>) -> Series {
         first: None,
         lower_bound: false,
         cut_short: None,
+        totals: None,
     }
 }

@@ -84,6 +84,10 @@ pub(crate) fn trace(
     let mut all = Vec::new();
     for boot in &boots {
         for benchmark in &boot.benchmarks {
+            if benchmark.is_skipped {
+                benchmark.note_skip();
+                continue;
+            }
             let tally = watched
                 .remove(&benchmark.index)
                 .and_then(|watched| watched.outcome);
@@ -170,6 +174,10 @@ pub(crate) fn samples_in(
             .iter()
             .filter(|it| options.selects(&it.name));
         for benchmark in chosen {
+            if benchmark.is_skipped {
+                benchmark.note_skip();
+                continue;
+            }
             if let Some(reason) = benchmark.unsampled {
                 bail!(
                     "{} did not sample: {}",

@@ -2,7 +2,7 @@
 
 use crate::image::Image;
 use crate::runner::BadAccess;
-use barebench_report::results::FirstCall;
+use barebench_report::results::{FirstCall, Totals};
 use barebench_wire::{self as wire, Cause, EarlyStop, Failure, Hello, Record, Resource, Role};
 
 /// The most samples of one event. A record that says so in a few bytes must not fill the memory.
@@ -35,6 +35,10 @@ pub(crate) struct Collected {
     pub(crate) failed_input: Option<u32>,
     /// The board lowered its clock meanwhile.
     pub(crate) was_throttled: bool,
+    /// It has skipped itself, for the reason in `end`.
+    pub(crate) is_skipped: bool,
+    /// Another core ran a function beside its body.
+    pub(crate) had_company: bool,
     /// It did not end within the time allowed.
     pub(crate) timed_out: bool,
     /// How it ended, or why it did not.
@@ -49,6 +53,7 @@ pub(crate) struct Counted {
     pub(crate) readings: [Vec<u64>; 3],
     pub(crate) first: Option<FirstCall>,
     pub(crate) costliest: Option<String>,
+    pub(crate) totals: Option<Totals>,
 }
 
 /// The fields of [`Record::Used`].
@@ -72,7 +77,18 @@ impl Collected {
                 readings: Default::default(),
                 first: None,
                 costliest: None,
+                totals: None,
             }),
+        }
+    }
+
+    /// Says that it is skipped, for a command that has no row for that.
+    pub(crate) fn note_skip(&self) {
+        if let Err(reason) = &self.end {
+            eprintln!(
+                "note: {}",
+                barebench_report::printable(&format!("{} is skipped: {reason}", self.name))
+            );
         }
     }
 
@@ -247,12 +263,17 @@ impl Boot {
                     named_input: None,
                     failed_input: None,
                     was_throttled: false,
+                    is_skipped: false,
+                    had_company: false,
                     timed_out: false,
                     end: Err("it did not finish".to_owned()),
                 });
             }
             Record::Failed(failure) => {
-                self.stopped |= failure.cause != Cause::Misuse;
+                self.stopped |= failure.cause.ends_the_boot();
+                if let Some(benchmark) = self.current() {
+                    benchmark.is_skipped = failure.cause == Cause::Skipped;
+                }
                 self.fail(describe(&failure, image, self.bias));
             }
             Record::Paused => (self.stopped, self.is_paused, self.open) = (true, true, false),
@@ -297,6 +318,18 @@ impl Boot {
             }
             Record::Stopped(stop) => benchmark.note_stop(stop),
             Record::Input(place) => benchmark.failed_input = Some(place),
+            Record::Totals {
+                calls,
+                total,
+                least,
+                greatest,
+            } => {
+                benchmark.add(Role::Body, [least, greatest]);
+                if let Some(place) = benchmark.open_series {
+                    benchmark.series[place].totals = Some(Totals { calls, total });
+                }
+            }
+            Record::Company => benchmark.had_company = true,
             Record::Throttled => benchmark.was_throttled = true,
             Record::Limits(limits) => limits.clone_into(&mut benchmark.limits),
             Record::Secrets {
@@ -348,7 +381,7 @@ pub(super) fn describe(failure: &Failure<'_>, image: &Image, bias: u64) -> Strin
         Cause::Fault => "CPU fault",
         Cause::StackOverflow => "stack overflow",
         Cause::Hang => "timed out",
-        Cause::Misuse => return failure.message.to_owned(),
+        Cause::Misuse | Cause::Skipped => return failure.message.to_owned(),
     };
     let locate = |address: u64| image.locate(address.wrapping_sub(bias));
     let place = match (failure.location, failure.pc) {

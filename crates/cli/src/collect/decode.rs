@@ -14,9 +14,12 @@ pub(super) enum Message {
     Malformed,
 }
 
-/// The image's defmt strings, for a program loaded `bias` bytes from where it was linked.
-pub(super) fn table(elf: &[u8], bias: u64) -> Result<Table> {
-    let table = Table::parse(elf)?.context("the image has no defmt strings")?;
+/// The image's defmt strings, for a program loaded `bias` bytes from where it was linked. Firmware that
+/// has none can still send lines of text.
+pub(super) fn table(elf: &[u8], bias: u64) -> Result<Option<Table>> {
+    let Some(table) = Table::parse(elf)? else {
+        return Ok(None);
+    };
     ensure!(
         table.encoding().can_recover(),
         "the image's frames have no ends to find them by: turn off defmt's feature `encoding-raw`"
@@ -30,26 +33,32 @@ pub(super) fn table(elf: &[u8], bias: u64) -> Result<Table> {
         let index = index.parse::<u64>()?.wrapping_add(bias) as u16;
         entries.insert(index.to_string(), entry);
     }
-    Ok(serde_json::from_value(table)?)
+    Ok(Some(serde_json::from_value(table)?))
 }
 
 /// The record in a decoded message. A decoder gives text only, and prints bytes as a list of numbers.
 pub(super) fn sealed_in(text: &str) -> Option<Vec<u8>> {
     let (_, rest) = text.split_once(FRAME_PREFIX)?;
-    serde_json::from_str(rest.split_inclusive(']').next()?).ok()
+    let (list, _) = rest.strip_prefix('[')?.split_once(']')?;
+    list.split(',')
+        .map(|byte| byte.trim().parse().ok())
+        .collect()
 }
 
-pub(super) struct Decoder<'t>(Box<dyn StreamDecoder + Send + Sync + 't>);
+pub(super) struct Decoder<'t>(Option<Box<dyn StreamDecoder + Send + Sync + 't>>);
 
 impl<'t> Decoder<'t> {
-    pub(super) fn new(table: &'t Table) -> Self {
-        Self(table.new_stream_decoder())
+    pub(super) fn new(table: Option<&'t Table>) -> Self {
+        Self(table.map(Table::new_stream_decoder))
     }
 
     /// The messages in bytes that end with a frame's zero.
     pub(super) fn decode(&mut self, bytes: &[u8]) -> Vec<Message> {
-        self.0.received(bytes);
-        let next = || match self.0.decode() {
+        let Some(decoder) = &mut self.0 else {
+            return Vec::new();
+        };
+        decoder.received(bytes);
+        let next = || match decoder.decode() {
             Ok(frame) => Some(match sealed_in(&frame.display_message().to_string()) {
                 Some(sealed) => Message::Sealed(sealed),
                 None => Message::Log(frame.display(false).to_string()),

@@ -69,7 +69,7 @@ pub(super) struct Listener<'a> {
 impl<'a> Listener<'a> {
     pub(super) fn new(
         image: &'a Image,
-        strings: &'a Table,
+        strings: Option<&'a Table>,
         guest: &dyn Guest,
         is_ours: bool,
     ) -> Self {

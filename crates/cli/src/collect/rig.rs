@@ -109,7 +109,7 @@ impl Rig {
             interventions: &Interventions::default(),
         })?;
         let strings = decode::table(&image.bytes, guest.load_bias())?;
-        let mut listener = Listener::new(image, &strings, &*guest, abilities.restarts);
+        let mut listener = Listener::new(image, strings.as_ref(), &*guest, abilities.restarts);
         let mut timed_out = self.follow(&mut *guest, &mut listener)?;
         while options.awaits_reset && listener.boot.is_paused && guest.reset() {
             listener.expect_greeting();

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use barebench_board::Frequency;
 use barebench_report::results::Run;
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[derive(clap::Args)]
@@ -20,7 +20,7 @@ pub(crate) struct Capture {
     /// The board whose image is running [default: that of the latest `image`]
     #[arg(long, value_name = "NAME")]
     board: Option<String>,
-    /// Firmware of your own that reports through `Frames`. --board then names it in reports
+    /// Firmware of your own that reports through `Frames` or `Lines`. --board then names it in reports
     #[arg(long, value_name = "PATH")]
     elf: Option<PathBuf>,
     /// Also keep the bytes as they arrive, in this new file
@@ -44,7 +44,12 @@ pub(crate) struct Capture {
 impl Capture {
     pub(crate) fn run(self) -> Result<bool> {
         let mut origin = Origin::find(&self.packages, self.elf.as_deref(), self.board.as_deref())?;
-        let output = self.output.prepare_for(&origin.project)?;
+        let output = match &origin.project {
+            Some(project) => self.output.prepare_for(project)?,
+            None => self
+                .output
+                .prepare(Path::new("."), &origin.image.path.with_file_name(""))?,
+        };
         let capture = runner::Capture {
             source: self.source,
             baud: self.baud,
@@ -78,7 +83,9 @@ impl Capture {
             setup,
             benchmarks,
             filtered,
-            all_files: project.benches.len() == 1,
+            all_files: project
+                .as_ref()
+                .is_none_or(|project| project.benches.len() == 1),
         };
         output::finish(vec![(output, vec![run])])
     }

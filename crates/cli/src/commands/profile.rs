@@ -153,7 +153,12 @@ impl ProfileCommand {
         let board = self.build.board.first().map(String::as_str);
         let origin = Origin::find(&self.build.packages, self.elf.as_deref(), board)?;
         let Origin { project, image, .. } = &origin;
-        let mut session = self.view.session(project.dir(), &project.target_dir)?;
+        let mut session = match project {
+            Some(project) => self.view.session(project.dir(), &project.target_dir)?,
+            None => self
+                .view
+                .session(Path::new("."), &image.path.with_file_name(""))?,
+        };
         let capture = runner::Capture {
             source: path.to_owned(),
             baud: runner::DEFAULT_BAUD,

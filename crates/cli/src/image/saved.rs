@@ -73,7 +73,8 @@ impl SavedImage {
 
 /// The image whose records a board sends, and the package that it belongs to.
 pub(crate) struct Origin {
-    pub(crate) project: Project,
+    /// Firmware of the user's own need not be a package.
+    pub(crate) project: Option<Project>,
     pub(crate) kept: SavedImage,
     pub(crate) image: Image,
 }
@@ -88,7 +89,10 @@ impl Origin {
         let board = board.map(str::trim);
         if let Some(elf) = elf {
             return Ok(Self {
-                project: packages.only()?,
+                project: packages
+                    .has_manifest()
+                    .then(|| packages.only())
+                    .transpose()?,
                 kept: SavedImage::default(),
                 image: Image::firmware(elf, board.unwrap_or("firmware"))?,
             });
@@ -106,7 +110,7 @@ impl Origin {
         };
         let image = Image::load(&kept.elf(&project))?;
         Ok(Self {
-            project,
+            project: Some(project),
             kept,
             image,
         })
@@ -115,7 +119,11 @@ impl Origin {
     /// What to do when the board turns out to run another build.
     pub(crate) fn remedy(&self, other_build: u64) -> String {
         let SavedImage { board, build, .. } = &self.kept;
-        let all = SavedImage::all(&self.project);
+        let all = self
+            .project
+            .as_ref()
+            .map(SavedImage::all)
+            .unwrap_or_default();
         match all.iter().find(|other| other.build == other_build) {
             Some(SavedImage { board, .. }) => format!("the image for {board}: use --board {board}"),
             None if *build == 0 => "which `image` made: leave out --elf".to_owned(),

@@ -1,11 +1,13 @@
 //! From what images sent to the results that reports are made of.
 
-use crate::analysis::{Figure, Figures, Placement, blank, simulate, timing};
+use crate::analysis::{
+    Figure, Figures, Placement, blank, doubtful, remarked, simulate, timing, unsupported,
+};
 use crate::cargo::tools;
 use crate::collect::{Boot, Collected, Counted};
 use crate::events::{names, vetting};
 use crate::image::Image;
-use crate::request::{NamedEvents, RESOURCES};
+use crate::request::{INSTRUCTIONS, NamedEvents, RESOURCES};
 use crate::runner::Runner;
 use barebench::event::Family;
 use barebench::pmu::Reason;
@@ -19,6 +21,7 @@ use std::sync::Once;
 const UNPOLLED: &str = "its body returns a future, which nothing polls, so none of the work would be \
                         counted: use `bench_async`";
 
+const NO_CONTENTION: &str = "an emulator runs its cores in turn, so the two never contend";
 const THROTTLED: &str = "the board lowered its clock meanwhile, as it does when it is hot or short of power: \
                          cool it, or give it a stronger supply";
 
@@ -147,7 +150,7 @@ pub(crate) fn benchmarks(
     };
     let futures = image.bodies_that_return_futures();
     let mut benchmarks = Vec::new();
-    let mut seen = HashSet::new();
+    let (mut seen, mut skipped) = (HashSet::new(), Vec::new());
     for boot in boots {
         for collected in boot.benchmarks {
             let name = collected.name.clone();
@@ -160,6 +163,13 @@ pub(crate) fn benchmarks(
                     format!("{name} (number {})", collected.index + 1),
                     "an earlier benchmark has the same name: rename one".to_owned(),
                 ),
+                (Err(reason), _) if collected.is_skipped => {
+                    skipped.push((benchmarks.len(), reason));
+                    Benchmark {
+                        outcome: Ok(Vec::new()),
+                        ..failed(name, String::new())
+                    }
+                }
                 (Err(reason), _) => failed(name, reason + &failed_input(&collected)),
                 (_, Err(error)) => failed(name, error.to_string()),
                 _ if collected.was_throttled => failed(name, THROTTLED.to_owned()),
@@ -172,12 +182,19 @@ pub(crate) fn benchmarks(
                     items: end.items,
                     outcome: {
                         let is_cut_short = collected.early_stop == Some(EarlyStop::CutShort);
+                        let had_company = collected.had_company;
                         let figures = figures.remove(&collected.index).into_iter().flatten();
                         let mut series = series(collected, boot.hello.as_ref(), asked);
                         figures.for_each(|figure| place(figure, &mut series));
                         series.iter_mut().for_each(simulate::correct_advice);
                         let is_emulated = boot.hello.is_none_or(|hello| hello.emulated);
                         timing::add_time(&mut series, &image.board, asked, is_emulated);
+                        if had_company && is_emulated {
+                            series = series
+                                .into_iter()
+                                .map(|series| doubtful(series, NO_CONTENTION))
+                                .collect();
+                        }
                         series.iter_mut().for_each(|series| {
                             series.cut_short = is_cut_short.then(|| CUT_SHORT.to_owned())
                         });
@@ -191,7 +208,30 @@ pub(crate) fn benchmarks(
             benchmarks.push(failed(name, boot.trouble.join("; ")));
         }
     }
+    for (place, reason) in skipped {
+        benchmarks[place].outcome = Ok(series_of_skipped(&benchmarks, asked, &reason));
+    }
     benchmarks
+}
+
+/// A skipped benchmark has the events of the others, so that it has a cell in each of their columns.
+fn series_of_skipped(all: &[Benchmark], asked: &NamedEvents, reason: &str) -> Vec<Series> {
+    let measured = all
+        .iter()
+        .filter_map(|benchmark| benchmark.outcome.as_ref().ok())
+        .find(|series| !series.is_empty());
+    let mut events: Vec<_> = match measured {
+        Some(all) => all.iter().map(|series| series.event.as_str()).collect(),
+        None => asked.counted.iter().map(String::as_str).collect(),
+    };
+    if events.is_empty() {
+        events.push(INSTRUCTIONS);
+    }
+    let skipped = |event| Series {
+        status: Status::Skipped,
+        ..unsupported(event, reason)
+    };
+    events.into_iter().map(skipped).collect()
 }
 
 /// What the counters gave in one more run of a benchmark, or why that did not end.
@@ -268,6 +308,7 @@ fn series(mut collected: Collected, hello: Option<&Hello>, asked: &NamedEvents) 
              readings: [samples, overhead, yardstick],
              first,
              costliest,
+             totals,
          }| {
             let name = names::shown(&series, &asked.counted, hello);
             let mut result = Series {
@@ -279,12 +320,16 @@ fn series(mut collected: Collected, hello: Option<&Hello>, asked: &NamedEvents) 
                 first,
                 overhead,
                 yardstick,
+                totals,
                 yardstick_adds: series.yardstick,
                 disturbed: series.disturbed,
                 ..blank(name, series.reason.map(Reason::from_code))
             };
             if let Some(hello) = hello {
                 vetting::vet(&mut result, &series, hello, &asked.names);
+            }
+            if totals.is_some() && result.samples.first() != result.samples.last() {
+                result = remarked(result, "it is the mean, as a region keeps no median");
             }
             result
         },

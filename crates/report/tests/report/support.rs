@@ -28,6 +28,7 @@ pub(crate) fn series(event: &str, samples: impl IntoIterator<Item = u64>) -> Ser
         first: None,
         lower_bound: false,
         cut_short: None,
+        totals: None,
     }
 }
 

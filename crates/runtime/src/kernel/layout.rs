@@ -43,6 +43,11 @@ pub fn ram() -> Range<usize> {
     address(&raw const __image_start)..address(&raw const __heap_end)
 }
 
+/// The first page that has statics in it. No code lies from there on.
+pub(crate) fn first_data_page() -> usize {
+    address(&raw const __data_start) & !(super::paging::PAGE_BYTES - 1)
+}
+
 /// The statics, the allocator's among them, but for the section `.bss.barebench`.
 pub(super) fn statics() -> [Range<usize>; 2] {
     [

@@ -28,6 +28,8 @@ unsafe extern "Rust" {
     /// The same, unless a probe reads the console.
     safe static __barebench_console: Functions;
     safe fn __barebench_main() -> !;
+    /// That of `interrupts!`, or else `__barebench_no_interrupts`.
+    safe fn __barebench_set_up_interrupts();
 }
 
 pub(crate) fn set_up_board() {
@@ -101,8 +103,14 @@ pub(crate) unsafe fn start(ram_end: usize) -> ! {
     unsafe {
         allocator::give(heap().start..ram_end);
     }
+    if !cfg!(cortex_m) {
+        __barebench_set_up_interrupts();
+    }
     __barebench_main()
 }
+
+#[unsafe(no_mangle)]
+fn __barebench_no_interrupts() {}
 
 #[panic_handler]
 fn panic(info: &core::panic::PanicInfo) -> ! {

@@ -140,6 +140,7 @@ impl Search<'_> {
             for benchmark in &boot.benchmarks {
                 match &benchmark.end {
                     Ok(end) if end.traced == 0 => {}
+                    Err(_) if benchmark.is_skipped => benchmark.note_skip(),
                     Ok(_) => {
                         let (verdict, stop) = self.trace(rig, image, &probes, benchmark)?;
                         let checked = Checked {

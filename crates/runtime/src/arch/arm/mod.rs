@@ -5,6 +5,9 @@ mod caches;
 #[cfg_attr(target_arch = "arm", path = "armv7/mod.rs")]
 mod cpu;
 pub mod hooks;
+#[cfg_attr(target_arch = "aarch64", path = "aarch64/traps.rs")]
+#[cfg_attr(target_arch = "arm", path = "armv7/traps.rs")]
+pub mod traps;
 
 pub use caches::evict as evict_caches;
 pub use cpu::{call_hypervisor, call_monitor, highest_level, sleep};
@@ -16,6 +19,15 @@ use core::arch::asm;
 pub fn barrier() {
     // SAFETY: it only waits.
     unsafe { asm!("dsb sy", options(nostack)) };
+}
+
+pub(crate) fn with_interrupts(action: &mut dyn FnMut()) {
+    let were_masked = cpu::are_irqs_masked();
+    cpu::unmask_irqs();
+    action();
+    if were_masked {
+        cpu::mask_irqs();
+    }
 }
 
 /// Where the boot code goes once there is a stack.

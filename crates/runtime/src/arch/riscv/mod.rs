@@ -35,6 +35,7 @@ macro_rules! attempt {
 #[cfg_attr(supervisor, path = "supervisor.rs")]
 #[cfg_attr(not(supervisor), path = "machine.rs")]
 mod mode;
+pub mod traps;
 
 /// Test kernels need nothing here.
 pub mod hooks {}
@@ -70,13 +71,24 @@ global_asm!(
         j 4b
     5:  lla sp, __stack_top
         tail {boot}
-    6:  wfi
-        j 6b
+    "#,
+    // Another hart sleeps until its software interrupt is raised, and then goes where the first has said.
+    "6:",
+    #[cfg(not(supervisor))]
+    "csrsi mie, 8; wfi; lla t0, {parked}",
+    #[cfg(all(not(supervisor), target_arch = "riscv64"))]
+    "ld a1, 0(t0); ld t0, 8(t0)",
+    #[cfg(all(not(supervisor), target_arch = "riscv32"))]
+    "lw a1, 0(t0); lw t0, 4(t0)",
+    #[cfg(not(supervisor))]
+    "csrr t1, mip; andi t1, t1, 8; beqz t1, 6b; jr t0",
+    r#"
 
     .option push
     .option norvc
     .option norelax
     .balign 256
+    .global __barebench_traps
     __barebench_traps:
         .rept 32
         j 7f
@@ -93,6 +105,8 @@ global_asm!(
     ".text",
     boot = sym mode::boot,
     fault = sym fault,
+    #[cfg(not(supervisor))]
+    parked = sym traps::FOR_A_PARKED_HART,
     vectored = const mode::VECTORED,
 );
 
@@ -106,6 +120,16 @@ pub(crate) fn evict_caches() {
         if were_unmasked {
             unmask_interrupts();
         }
+    }
+}
+
+pub(crate) fn with_interrupts(action: &mut dyn FnMut()) {
+    let were_unmasked = mask_interrupts();
+    // SAFETY: the harness runs in no critical section.
+    unsafe { unmask_interrupts() };
+    action();
+    if !were_unmasked {
+        mask_interrupts();
     }
 }
 

@@ -22,7 +22,7 @@ pub(super) unsafe extern "C" fn boot() -> ! {
 }
 
 /// Sv39.
-struct Tables;
+pub(super) struct Tables;
 
 const VALID: u64 = 1 << 0;
 

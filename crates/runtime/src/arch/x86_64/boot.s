@@ -135,6 +135,8 @@ _start:
 
 .section .bss.boot_tables, "aw", @nobits
 .balign 4096
+.global __barebench_boot_tables
+__barebench_boot_tables:
 .Lboot_tables:
     .skip 6 * 4096
 .text

@@ -11,15 +11,15 @@ use x86_64::structures::gdt::{Descriptor, GlobalDescriptorTable};
 use x86_64::structures::idt::{Entry, HandlerFunc};
 use x86_64::structures::tss::TaskStateSegment;
 
-const VECTORS: usize = 32;
+pub(super) const VECTORS: usize = 32;
 const STUB_BYTES: usize = 16;
-const PAGE_FAULT: u64 = 14;
+pub(super) const PAGE_FAULT: u64 = 14;
 
 type Handler = fn(&mut Registers) -> bool;
 
-static mut GDT: GlobalDescriptorTable = GlobalDescriptorTable::new();
+pub(super) static mut GDT: GlobalDescriptorTable = GlobalDescriptorTable::new();
 static mut TSS: TaskStateSegment = TaskStateSegment::new();
-static mut IDT: [Entry<HandlerFunc>; VECTORS] = [Entry::missing(); VECTORS];
+pub(super) static mut IDT: [Entry<HandlerFunc>; VECTORS] = [Entry::missing(); VECTORS];
 static HANDLERS: [AtomicPtr<()>; VECTORS] =
     [const { AtomicPtr::new(core::ptr::null_mut()) }; VECTORS];
 
@@ -97,6 +97,10 @@ pub(super) unsafe fn install() {
         (*tss).interrupt_stack_table[0] = VirtAddr::from_ptr(&__fault_stack_top);
         (*tss).interrupt_stack_table[1] = VirtAddr::from_ptr(&__interrupt_stack_top);
         (*gdt).append(Descriptor::kernel_code_segment());
+        // SYSCALL and SYSRET want them in this order.
+        (*gdt).append(Descriptor::kernel_data_segment());
+        (*gdt).append(Descriptor::user_data_segment());
+        (*gdt).append(Descriptor::user_code_segment());
         let task = (*gdt).append(Descriptor::tss_segment(&*tss));
         (*gdt).load();
         load_tss(task);

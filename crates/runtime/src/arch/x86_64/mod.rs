@@ -3,6 +3,8 @@
 mod exceptions;
 mod multiboot;
 mod screen;
+#[cfg(not(barebench_vectors))]
+pub mod traps;
 
 /// Exceptions, for test kernels.
 pub mod hooks {
@@ -12,6 +14,7 @@ pub mod hooks {
 use crate::kernel;
 use crate::kernel::paging::{self, Format, Level, Memory};
 use core::arch::{asm, global_asm};
+use x86_64::instructions::{interrupts, port::Port};
 
 global_asm!(include_str!("boot.s"), boot = sym boot, options(att_syntax));
 
@@ -27,6 +30,20 @@ pub(crate) fn evict_caches() {
     unsafe { asm!("wbinvd", options(nostack)) };
 }
 
+/// The page of each core's own interrupt controller.
+pub const LOCAL_APIC: u64 = 0xfee0_0000;
+
+pub(crate) fn with_interrupts(action: &mut dyn FnMut()) {
+    const OLD_CONTROLLERS_MASKS: [u16; 2] = [0x21, 0xa1];
+    for port in OLD_CONTROLLERS_MASKS {
+        // SAFETY: this keeps out the tick that a BIOS leaves running.
+        unsafe { Port::new(port).write(u8::MAX) };
+    }
+    interrupts::enable();
+    action();
+    interrupts::disable();
+}
+
 /// Where the boot code goes once it is in long mode.
 unsafe extern "C" fn boot(magic: u32, information: u32) -> ! {
     kernel::set_up_board();
@@ -38,7 +55,7 @@ unsafe extern "C" fn boot(magic: u32, information: u32) -> ! {
         let video = machine.frame_buffer.map(|buffer| buffer.memory());
         let video = video.map(|memory| [memory.start, memory.end]);
         let devices = kernel::devices().iter().copied();
-        let root = paging::build::<Tables>(devices.chain(video));
+        let root = paging::build::<Tables>(devices.chain(video).chain([[LOCAL_APIC, LOCAL_APIC + 4096]]));
         asm!("mov cr3, {}", in(reg) root, options(nostack));
         if let Some(buffer) = machine.frame_buffer {
             screen::attach(buffer);
@@ -59,7 +76,7 @@ impl Format for Tables {
     }
 
     fn table(_: usize, address: u64) -> u64 {
-        address | PRESENT_AND_WRITABLE
+        address | ACCESSIBLE
     }
 
     fn leaf(level: usize, address: u64, memory: Memory) -> u64 {
@@ -67,11 +84,12 @@ impl Format for Tables {
         const ACCESSED_AND_DIRTY: u64 = 0x60;
         let large = if level == 2 { 0x80 } else { 0 };
         let uncached = if memory == Memory::Device { 0x10 } else { 0 };
-        address | PRESENT_AND_WRITABLE | ACCESSED_AND_DIRTY | large | uncached
+        address | ACCESSIBLE | ACCESSED_AND_DIRTY | large | uncached
     }
 }
 
-const PRESENT_AND_WRITABLE: u64 = 0b11;
+/// Present, writable, and open to ring 3 as well.
+const ACCESSIBLE: u64 = 0b111;
 
 const fn level(shift: u32) -> Level {
     Level {

@@ -74,6 +74,8 @@ _start:
 
 // Four sources, each with a synchronous exception, IRQ, FIQ and SError.
 .balign 2048
+.global __barebench_vectors
+__barebench_vectors:
 .Lvectors:
 .rept 4
 .irp kind, 0, 1, 2, 3
@@ -94,23 +96,37 @@ _start:
     bl {fault}
 
 // Saves what a call may change. Of v8-v15 a callee keeps only the low halves, so all are saved.
+.global __barebench_irq
+__barebench_irq:
 .Lirq:
-.irp pair, "x0, x1", "x2, x3", "x4, x5", "x6, x7", "x8, x9", "x10, x11", "x12, x13", "x14, x15", "x16, x17", "x18, x30"
+    str x30, [sp, #-16]!
+    bl __barebench_save
+    bl {irq}
+    b __barebench_resume
+
+.global __barebench_save, __barebench_resume
+__barebench_save:
+.irp pair, "x0, x1", "x2, x3", "x4, x5", "x6, x7", "x8, x9", "x10, x11", "x12, x13", "x14, x15", "x16, x17"
     stp \pair, [sp, #-16]!
 .endr
-.irp n, 0,1,2,3,4,5,6,7,8,9,10,11,12,13,14,15,16,17,18,19,20,21,22,23,24,25,26,27,28,29,30,31
-    str q\n, [sp, #-16]!
-.endr
     mrs x0, fpsr
-    str x0, [sp, #-16]!
-    bl {irq}
-    ldr x0, [sp], #16
-    msr fpsr, x0
-.irp n, 31,30,29,28,27,26,25,24,23,22,21,20,19,18,17,16,15,14,13,12,11,10,9,8,7,6,5,4,3,2,1,0
-    ldr q\n, [sp], #16
+    stp x18, x0, [sp, #-16]!
+    sub sp, sp, #512
+    mov x0, sp
+.irp four, "v0.2d-v3.2d", "v4.2d-v7.2d", "v8.2d-v11.2d", "v12.2d-v15.2d", "v16.2d-v19.2d", "v20.2d-v23.2d", "v24.2d-v27.2d", "v28.2d-v31.2d"
+    st1 {{\four}}, [x0], #64
 .endr
-.irp pair, "x18, x30", "x16, x17", "x14, x15", "x12, x13", "x10, x11", "x8, x9", "x6, x7", "x4, x5", "x2, x3", "x0, x1"
+    ret
+
+__barebench_resume:
+.irp four, "v0.2d-v3.2d", "v4.2d-v7.2d", "v8.2d-v11.2d", "v12.2d-v15.2d", "v16.2d-v19.2d", "v20.2d-v23.2d", "v24.2d-v27.2d", "v28.2d-v31.2d"
+    ld1 {{\four}}, [sp], #64
+.endr
+    ldp x18, x0, [sp], #16
+    msr fpsr, x0
+.irp pair, "x16, x17", "x14, x15", "x12, x13", "x10, x11", "x8, x9", "x6, x7", "x4, x5", "x2, x3", "x0, x1"
     ldp \pair, [sp], #16
 .endr
+    ldr x30, [sp], #16
     eret
 .ltorg

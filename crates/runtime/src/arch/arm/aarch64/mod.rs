@@ -34,7 +34,21 @@ extern "C" fn irq() {
     super::hooks::irq(read!(own "elr"));
 }
 
-extern "C" fn fault(kind: usize, link: usize) -> ! {
+/// The address that a synchronous exception is for, if it is an abort, and the exception's instruction.
+pub(super) fn last_exception() -> (Option<usize>, usize) {
+    let is_abort = matches!(read!(own "esr").get_bits(26..32), 0x20 | 0x21 | 0x24 | 0x25);
+    (is_abort.then(|| read!(own "far")), read!(own "elr"))
+}
+
+pub(super) fn root() -> usize {
+    read!(own "ttbr0")
+}
+
+pub(super) fn are_irqs_masked() -> bool {
+    read!("daif").get_bit(7)
+}
+
+pub(super) extern "C" fn fault(kind: usize, link: usize) -> ! {
     let syndrome = read!(own "esr");
     let misaligned = syndrome & 0x3f == 0x21;
     let (name, has_address) = match (kind, syndrome.get_bits(26..32)) {
@@ -106,6 +120,15 @@ const fn level(shift: u32) -> Level {
 /// # Safety
 /// The tables at `root` must map the running program to itself.
 pub(super) unsafe fn enable_mmu(root: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { enable_mmu_of(highest_level(), root) }
+}
+
+/// The same, for this level or a lower one.
+///
+/// # Safety
+/// As for [`enable_mmu`].
+pub(super) unsafe fn enable_mmu_of(level: usize, root: usize) {
     /// Write-back RAM, then Device-nGnRnE.
     const MAIR: usize = 0x00ff;
     /// 39 bits, walked through the caches.
@@ -134,7 +157,7 @@ pub(super) unsafe fn enable_mmu(root: usize) {
         };
     }
     // Each level adds its reserved ones. At EL1 the same TCR bits turn the upper half off.
-    match highest_level() {
+    match level {
         1 => enable!("el1", "vmalle1", tcr: 0x8080_0000, sctlr: 0x30d0_0800),
         2 => enable!("el2", "alle2", tcr: 0x8080_0000, sctlr: 0x30c5_0830),
         _ => enable!("el3", "alle3", tcr: 0x8080_0000, sctlr: 0x30c5_0830),
@@ -175,9 +198,10 @@ pub(super) fn invalidate_instructions() {
 ///
 /// # Safety
 /// The call must be one that is safe to make.
-pub unsafe fn call_hypervisor(function: usize) {
+pub unsafe fn call_hypervisor([mut first, second, third, fourth]: [usize; 4]) -> usize {
     // SAFETY: the caller vouches for the call.
-    unsafe { asm!("hvc #0", in("x0") function, clobber_abi("C")) };
+    unsafe { asm!("hvc #0", inout("x0") first, in("x1") second, in("x2") third, in("x3") fourth, clobber_abi("C")) };
+    first
 }
 
 /// Calls the firmware at EL3.

@@ -79,6 +79,8 @@ _start:
     b .Lsleep
 
 .balign 32
+.global __barebench_vectors
+__barebench_vectors:
 .Lvectors:
 .irp slot, 0, 1, 2, 3, 4, 5
     b .Lslot\slot

@@ -35,6 +35,22 @@ pub fn highest_level() -> usize {
     }
 }
 
+/// The address of the last data abort, or else of the last prefetch abort.
+pub(super) fn aborted_address(is_data: bool) -> usize {
+    if is_data { read!(0, "c6, c0, 0") } else { read!(0, "c6, c0, 2") }
+}
+
+pub(super) fn root() -> usize {
+    read!(0, "c2, c0, 0") & !0x3fff
+}
+
+pub(super) fn are_irqs_masked() -> bool {
+    let status: usize;
+    // SAFETY: this only reads a register.
+    unsafe { asm!("mrs {}, cpsr", out(reg) status, options(nostack)) };
+    status.get_bit(7)
+}
+
 extern "C" fn fault(slot: usize, resume: usize, spsr: usize, link: usize) -> ! {
     const THUMB: usize = 1 << 5;
     let instruction = if spsr & THUMB == 0 { 4 } else { 2 };
@@ -151,11 +167,12 @@ pub(super) fn invalidate_instructions() {
 ///
 /// # Safety
 /// The call must be one that is safe to make.
-pub unsafe fn call_hypervisor(function: usize) {
+pub unsafe fn call_hypervisor([mut first, second, third, fourth]: [usize; 4]) -> usize {
     // SAFETY: the caller vouches for the call.
     unsafe {
-        asm!(".arch_extension virt", "hvc #0", inout("r0") function => _, out("r1") _, out("r2") _, out("r3") _)
+        asm!(".arch_extension virt", "hvc #0", inout("r0") first, inout("r1") second => _, inout("r2") third => _, inout("r3") fourth => _)
     };
+    first
 }
 
 /// Calls the firmware at EL3.

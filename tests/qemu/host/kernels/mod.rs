@@ -1,0 +1,4 @@
+//! Benchmarks of what kernels do, and counting inside a kernel of somebody else's.
+
+mod harness;
+mod inside;
