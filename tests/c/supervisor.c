@@ -13,7 +13,7 @@ void run(void)
         put_char(*text);
 }
 
-__asm__(".section .text.start, \"ax\"\n.global _start\n"
+__asm__(".section .start, \"ax\"\n.global _start\n"
         "_start: li sp, 0x84000000; li t0, -1; csrw pmpaddr0, t0; csrw mcounteren, t0; csrwi pmpcfg0, 0x1f\n"
         "la t0, 2f; csrw mtvec, t0; la t0, 1f; csrw mepc, t0; li t0, 1 << 11; csrw mstatus, t0; mret\n"
         "1: call run\n"

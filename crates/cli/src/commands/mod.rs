@@ -23,7 +23,7 @@ pub(crate) enum Command {
     /// Build the benchmarks, boot them and report
     Run(run::Run),
     /// Put opt-levels, features, flags, toolchains, git revisions or images side by side
-    Compare(compare::Compare),
+    Compare(Box<compare::Compare>),
     /// Measure functions and spans of firmware that knows nothing of barebench
     Measure(measure::Measure),
     /// List what a PMU or a board can count

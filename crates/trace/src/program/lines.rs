@@ -3,7 +3,7 @@
 use super::debug::{Bytes, with_units};
 use super::{Frame, Program};
 use addr2line::gimli::{self, Dwarf, Unit};
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, btree_map::Entry};
 
 /// The start of a statement, as a table of lines has it.
 struct Statement {
@@ -107,13 +107,13 @@ fn statements<'image>(
         if is_dropped || row.end_sequence() || !row.is_stmt() {
             continue;
         }
-        if !paths.contains_key(&row.file_index()) {
+        if let Entry::Vacant(path) = paths.entry(row.file_index()) {
             let parts = [
                 home.clone(),
                 file.directory(header).map(text).transpose()?,
                 Some(text(file.path_name())?),
             ];
-            paths.insert(row.file_index(), joined(parts.iter().flatten()));
+            path.insert(joined(parts.iter().flatten()));
         }
         let path = &paths[&row.file_index()];
         if format!("/{path}").ends_with(ending) {

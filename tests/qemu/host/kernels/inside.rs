@@ -33,7 +33,7 @@ const SUPERVISOR: Kernel = Kernel {
     features: "supervisor",
     compiler: "riscv64-unknown-elf-gcc",
     flags: "-march=rv64imac_zicsr -mabi=lp64 -mcmodel=medany -mno-relax -DFLAGS=BAREBENCH_EMULATED|BAREBENCH_NO_FIRMWARE \
-            supervisor.c -Wl,--section-start=.text.start=0x80000000,--unique=.text.start,-Ttext=0x80001000,-N",
+            supervisor.c -Wl,--section-start=.start=0x80000000,-Ttext=0x80001000,-N",
 };
 
 impl Kernel {
@@ -79,21 +79,19 @@ fn the_library_needs_no_fpu_and_little_stack() {
                 ("closed", "0"),
             ],
         );
-        let calls = [
-            "a bad spec",
-            "open",
-            "opening regions",
-            "a region",
-            "closing regions",
-            "the report",
-        ];
-        let stacks = calls.map(|call| console.number(&format!("stack of {call}")));
-        println!("{}: {stacks:?} bytes of stack", kernel.target);
-        assert!(
-            stacks.iter().all(|bytes| (1..2048).contains(bytes)),
-            "{}: {stacks:?}",
-            kernel.target
-        );
+        // Most of what opening takes is for reading a spec's whole syntax.
+        for (call, most) in [
+            ("a bad spec", 5632),
+            ("open", 5632),
+            ("opening regions", 5632),
+            ("a region", 768),
+            ("closing regions", 1024),
+            ("the report", 2560),
+        ] {
+            let bytes = console.number(&format!("stack of {call}"));
+            println!("{}: {call} takes {bytes} bytes of stack", kernel.target);
+            assert!((1..most).contains(&bytes), "{}: {call}", kernel.target);
+        }
     }
 }
 
