@@ -11,11 +11,13 @@ fn main() {
         println!("cargo::rustc-cfg=cortex_m");
     }
     let is_bare_riscv = target.starts_with("riscv") && target.contains("-none-");
-    if is_bare_riscv && env::var_os("CARGO_FEATURE_SUPERVISOR").is_some() {
+    let is_supervisor = is_bare_riscv && env::var_os("CARGO_FEATURE_SUPERVISOR").is_some();
+    if is_supervisor {
         println!("cargo::rustc-cfg=supervisor");
     }
     let is_small = is_cortex_m || (target.starts_with("riscv32") && target.contains("-none-"));
-    if is_small && env::var_os("CARGO_FEATURE_BRIEF_SPECS").is_some() {
+    let is_for_a_kernel = is_supervisor || target == "aarch64-unknown-none-softfloat";
+    if (is_small || is_for_a_kernel) && env::var_os("CARGO_FEATURE_BRIEF_SPECS").is_some() {
         println!("cargo::rustc-cfg=brief");
     }
 }

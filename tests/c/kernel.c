@@ -66,7 +66,8 @@ void c_main(void)
 #else
     __asm__ __volatile__("mov %0, sp" : "=r"(top));
 #endif
-    STACK_OF("a bad spec", barebench_open(&set, "instructons", FLAGS));
+    /* Regions come first, as a kernel need never open a set. */
+    STACK_OF("a bad spec", barebench_regions_open(&regions, "instructons", FLAGS));
     STACK_OF("open", result = barebench_open(&set, "cycles,instructions", FLAGS));
     number("open", result);
     barebench_measure(&set, body, NULL);

@@ -37,9 +37,12 @@ core::cfg_select! {
     }
 }
 
-/// Fails unless there is something to open, a spec, and only flags that this build knows.
+/// The first step of opening. Fails unless there is something to open, a spec, and only flags that this build knows.
 #[inline(always)]
-pub(crate) fn check<T>(room: *mut T, spec: *const c_char, flags: u32) -> Result<(), c_int> {
+pub(crate) fn prepare<T>(room: *mut T, spec: *const c_char, flags: u32) -> Result<(), c_int> {
+    // Regions mask interrupts before they have a driver, and each mode has its own register for that.
+    #[cfg(supervisor)]
+    barebench::pmu::riscv::assume_supervisor_mode();
     if room.is_null() || spec.is_null() || flags & !KNOWN_FLAGS != 0 {
         return Err(note(
             BAREBENCH_BAD_ARGUMENT,

@@ -70,7 +70,7 @@ pub unsafe extern "C" fn barebench_regions_open(
     spec: *const c_char,
     flags: u32,
 ) -> c_int {
-    if let Err(code) = driver::check(regions, spec, flags) {
+    if let Err(code) = driver::prepare(regions, spec, flags) {
         return code;
     }
     let room = regions.cast::<Room>();

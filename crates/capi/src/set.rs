@@ -112,7 +112,7 @@ pub unsafe extern "C" fn barebench_open(
     spec: *const c_char,
     flags: u32,
 ) -> c_int {
-    if let Err(code) = driver::check(set, spec, flags) {
+    if let Err(code) = driver::prepare(set, spec, flags) {
         return code;
     }
     // SAFETY: the caller vouches for both.

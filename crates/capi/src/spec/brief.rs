@@ -1,4 +1,4 @@
-//! Specs on a microcontroller: names and raw numbers, with commas between them.
+//! Specs for little flash or stack: names and raw numbers, with commas between them.
 
 use super::TOO_MANY;
 use crate::driver::Driver;
@@ -10,6 +10,8 @@ use core::ffi::{CStr, c_int};
 
 const FAMILY: Family = if cfg!(cortex_m) {
     Family::CortexM
+} else if cfg!(target_arch = "aarch64") {
+    Family::Arm
 } else {
     Family::RiscV
 };
