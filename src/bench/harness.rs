@@ -9,6 +9,7 @@ use super::resources::{self, Wanted};
 use super::wire::{Cause, Failure, Hello, MAX_NAME_BYTES, Record, Resource};
 use super::{Bencher, Platform, Report, marks, passes};
 use crate::event::Event;
+use crate::pmu::native::IS_MICROCONTROLLER;
 use crate::pmu::{Backend, Introduction, Pmu, Reason};
 use core::fmt::{Display, Write};
 use heapless::String;
@@ -208,7 +209,7 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
             let (resource, amount) = (Resource::Polls, Ok(polls.into()));
             self.report.send(&Record::Used { resource, amount });
         }
-        if outcome.is_ok_and(|ran| ran.had_company) {
+        if !IS_MICROCONTROLLER && outcome.is_ok_and(|ran| ran.had_company) {
             self.report.send(&Record::Company);
         }
         let unfinished = |cause, message| {

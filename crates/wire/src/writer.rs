@@ -31,6 +31,7 @@ impl Writer<'_> {
         self.byte(number as u8)
     }
 
+    #[inline(never)]
     fn word(&mut self, word: u32) -> &mut Self {
         self.number(word.into())
     }

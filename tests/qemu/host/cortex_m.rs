@@ -92,5 +92,6 @@ fn the_example_ends_by_itself() {
 #[test]
 fn the_whole_example_fits_a_small_chip() {
     let Example { flash, ram, .. } = *EXAMPLE;
+    println!("{flash} bytes of flash, {ram} of RAM");
     assert!(flash <= 20 << 10 && ram <= 3 << 10, "{flash}, {ram}");
 }

@@ -205,7 +205,7 @@ fn a_skipped_benchmark_shows_its_reason_and_passes_no_limit() {
 }
 
 #[test]
-fn the_example_counts_as_qemus_execution_trace_does() {
+fn slow_the_example_counts_as_qemus_execution_trace_does() {
     const NAMES: [&str; 7] = [
         "system_call",
         "page_fault",

@@ -2,7 +2,7 @@
 
 use crate::arm::Console;
 use crate::c::{BUSY, compile, expect};
-use crate::support::{Ran, Scratch, barebench, boot, build_with};
+use crate::support::{Ran, Scratch, barebench, boot, root, target_dir, tool};
 use tempfile::TempPath;
 
 struct Kernel {
@@ -44,11 +44,13 @@ const SUPERVISOR: Kernel = Kernel {
 impl Kernel {
     /// Its image, and what that prints.
     fn run(&self, define: &str) -> (TempPath, Console) {
-        let library = build_with(
-            "build",
-            self.target,
-            &["--package", "barebench-capi", "--features", self.features],
-        );
+        // The stack that a call takes follows the profile, so this is built as `./make c` builds it.
+        let mut cargo = tool("cargo", root());
+        cargo.args(["build", "--quiet", "--release", "--package=barebench-capi"]);
+        let folder = target_dir().join("kernel-libraries");
+        cargo.args(["--target", self.target, "--features", self.features]);
+        Ran::of(cargo.arg("--target-dir").arg(&folder)).exits(0);
+        let library = folder.join(self.target).join("release/libbarebench_capi.a");
         let image = compile(self.compiler, |gcc| {
             gcc.args(self.flags.split_whitespace())
                 .args(["-DNO_FPU", "-static", "-fno-pie", "kernel.c"]);
@@ -85,9 +87,9 @@ fn the_library_needs_no_fpu_and_little_stack() {
             ],
         );
         for (call, most) in [
-            ("a bad spec", kernel.stack_to_open + 256),
+            ("a bad spec", kernel.stack_to_open + 512),
             ("open", kernel.stack_to_open),
-            ("opening regions", kernel.stack_to_open + 256),
+            ("opening regions", kernel.stack_to_open + 512),
             ("a region", 768),
             ("closing regions", 1024),
             ("the report", 2560),

@@ -61,7 +61,8 @@ fn its_c_compiles() {
         let body = code.replace("#include \"barebench.h\"", "");
         let work = if uses[0] { "void *" } else { "void" };
         let source = format!(
-            "#include \"{header}\"\nvoid work({work}), fail(const char *);\nint input;\n\
+            "#include \"{header}\"\nvoid work({work}), fail(const char *);\nint input, thread;\n\
+             void write_bytes(const char *, __SIZE_TYPE__, void *);\n\
              void example(void) {{\n{body}}}\n"
         );
         let scratch = Scratch::new(&[("example.c", &source)]);
