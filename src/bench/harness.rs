@@ -212,15 +212,6 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
         if !IS_MICROCONTROLLER && outcome.is_ok_and(|ran| ran.had_company) {
             self.report.send(&Record::Company);
         }
-        let unfinished = |cause, message| {
-            Record::Failed(Failure {
-                cause,
-                message,
-                location: None,
-                pc: None,
-                caller: None,
-            })
-        };
         self.report.send(&match outcome {
             Ok(Ran {
                 skipped: Some(reason),
@@ -259,6 +250,17 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
             report,
         )
     }
+}
+
+/// The record of a benchmark that ends with a message, and with no place in the code to show.
+pub(super) fn unfinished(cause: Cause, message: &str) -> Record<'_> {
+    Record::Failed(Failure {
+        cause,
+        message,
+        location: None,
+        pc: None,
+        caller: None,
+    })
 }
 
 #[inline(never)]

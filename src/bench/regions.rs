@@ -1,8 +1,8 @@
 //! The totals of regions, as records.
 
 use super::Report;
-use super::harness::{Name, send_hello};
-use super::wire::{self, Cause, Failure, Record};
+use super::harness::{Name, send_hello, unfinished};
+use super::wire::{self, Cause, Record};
 use crate::event::Event;
 use crate::pmu::regions::MISSED;
 use crate::pmu::{Backend, Reason, Region, Regions};
@@ -23,14 +23,7 @@ impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
             send_totals(&region, &events, &mut report);
         }
         if self.missed() {
-            let failure = Failure {
-                cause: Cause::Misuse,
-                message: MISSED,
-                location: None,
-                pc: None,
-                caller: None,
-            };
-            report.send(&Record::Failed(failure));
+            report.send(&unfinished(Cause::Misuse, MISSED));
         }
         report.send(&Record::Done);
     }
