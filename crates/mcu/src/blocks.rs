@@ -9,7 +9,7 @@ use barebench_timing::EffectKind;
 use barebench_trace::tap::{Destination, Operand, Tap};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// An interrupt waits for the end of a block, so none has more instructions.
+/// The most instructions in a block. An interrupt waits for the end of a block, so blocks are short.
 const LONGEST: usize = 32;
 const RECENT: usize = 1 << 12;
 /// `movs r0, #0` and `bx lr`.
@@ -18,12 +18,12 @@ const RETURN_ZERO: [u8; 4] = [0x00, 0x20, 0x70, 0x47];
 pub(crate) struct Instruction {
     pub(crate) op: Op,
     pub(crate) address: u32,
-    /// What is left of an IT block before it.
+    /// What is left of an IT block before this instruction.
     pub(crate) it_state: u8,
     condition: u8,
-    /// It has a condition, or more must be noted of it than its accesses.
+    /// The instruction has a condition, or more must be noted of it than its accesses.
     needs_care: bool,
-    /// The registers that decide its time, or that a tracer wants.
+    /// The registers that decide the instruction's time, or that a tracer wants.
     operands: Box<[Operand]>,
     errands: Option<Box<Errands>>,
 }
@@ -32,7 +32,7 @@ pub(crate) struct Instruction {
 struct Errands {
     /// The register whose value sets a call apart.
     key: Option<Register>,
-    /// What is written into memory, the first time.
+    /// The secrets to write into memory the first time that the instruction runs.
     plants: Vec<(Destination, Vec<u8>)>,
 }
 
@@ -66,12 +66,12 @@ impl Errands {
 pub(crate) struct Block {
     pub(crate) instructions: Box<[Instruction]>,
     pub(crate) start: u32,
-    /// What is left of an IT block at its start, and after it.
+    /// What is left of an IT block at the start of this block, and after its end.
     it_states: [u8; 2],
     pub(crate) bytes: Box<[u8]>,
-    /// It is one instruction, which has used a device before.
+    /// The block is a single instruction, which has used a device before.
     pub(crate) uses_devices: bool,
-    /// Where its bytes are, if they lie in RAM and so may change.
+    /// The offset of the block's bytes in memory, if they lie in RAM and so may change.
     in_ram: Option<usize>,
     notes_stack_pointer: bool,
 }
@@ -94,7 +94,7 @@ impl Block {
             .collect()
     }
 
-    /// Whether it does nothing but branch to its own start.
+    /// Whether the block does nothing but branch to its own start.
     pub(crate) fn only_repeats(&self) -> bool {
         self.instructions
             .split_last()
@@ -105,10 +105,11 @@ impl Block {
             })
     }
 
-    /// Runs it up to the first trap, and gives that with the place of its instruction.
+    /// Runs the block up to the first trap. The error is that trap, with the place of its instruction.
     #[inline(always)]
     pub(crate) fn run(&self, core: &mut Core) -> Result<(), (usize, Trap)> {
-        (core.registers.next, core.registers.it_state) = (self.end(), self.it_states[1]);
+        core.registers.next = self.end();
+        core.registers.it_state = self.it_states[1];
         core.effects.clear();
         for (place, instruction) in self.instructions.iter().enumerate() {
             core.place = place as u16;
@@ -133,7 +134,7 @@ impl Block {
             errands.run(core);
         }
         if !core.registers.flags.meet(instruction.condition) {
-            // Where a branch goes on shows that it was not taken, unless it would lead there too.
+            // The next address shows that a branch was not taken, unless the branch leads there too.
             if is_in_it_block || instruction.op == Op::Branch(self.end()) {
                 core.note(EffectKind::Skipped, 0);
             }
@@ -150,7 +151,7 @@ impl Block {
     }
 }
 
-/// Each effect has the next eight bytes of them all.
+/// Notes the values of an instruction's operands, two words to an effect.
 fn note_operands(operands: &[Operand], core: &mut Core) {
     let word = |core: &Core, operand: &Operand| match *operand {
         Operand::General(register) => core.registers.get(register),
@@ -165,11 +166,11 @@ fn note_operands(operands: &[Operand], core: &mut Core) {
 }
 
 pub(crate) struct Blocks {
-    /// Each keeps its number for good.
+    /// Every decoded block. A block's number is its index here, and never changes.
     pub(crate) all: Vec<Block>,
-    /// By the address and by what is left of an IT block.
+    /// The number of each block, by its address and by what is left of an IT block there.
     numbers: FxHashMap<(u32, u8), u32>,
-    /// Those that the running code has been allowed to run, each at the place that its address gives.
+    /// The numbers of blocks that the running code has been allowed to run, indexed by address.
     recent: Box<[u32; RECENT]>,
     /// The instructions that have used a device.
     device_users: FxHashSet<u32>,
@@ -211,7 +212,7 @@ impl Blocks {
         }
     }
 
-    /// Call it when the rights of the running code may have changed.
+    /// Has the right to fetch each block checked anew. Call this when the code's rights may have changed.
     pub(crate) fn forget_rights(&mut self) {
         self.recent.fill(u32::MAX);
     }
@@ -222,8 +223,8 @@ impl Blocks {
         self.forget_rights();
     }
 
-    /// From now on the instruction at this place in a block is a block of its own. Gives the number of
-    /// a block of those before it, if there are any.
+    /// Makes the instruction at this place in a block a block of its own from now on. Gives the number of a
+    /// block of the instructions before that one, if there are any.
     pub(crate) fn set_apart(
         &mut self,
         number: usize,
@@ -300,7 +301,7 @@ impl Blocks {
         number
     }
 
-    /// `bytes` has at least one halfword.
+    /// Decodes a block of up to `most` instructions. `bytes` has at least one halfword.
     fn decode(
         &self,
         core: &Core,

@@ -14,13 +14,13 @@ const PAGES: usize = 256;
 /// A page of plain memory that has been looked up, with what the core may do in all of it.
 #[derive(Clone, Copy)]
 struct Page {
-    /// Its address, if it may be read.
+    /// The page's address if it may be read, or else `NO_ADDRESS`.
     readable: u32,
-    /// Its address, if it may be written.
+    /// The page's address if it may be written, or else `NO_ADDRESS`.
     writable: u32,
-    /// Where its bytes start.
+    /// The offset of the page's bytes in `Memory::bytes`.
     offset: u32,
-    /// An access to it is worth an effect.
+    /// Each access to the page is noted as an effect.
     is_noted: bool,
 }
 
@@ -41,11 +41,11 @@ pub(crate) struct Core {
     pub(crate) devices: Devices,
     /// The cycles before the running block.
     pub(crate) now: u64,
-    /// That of the running instruction in its block.
+    /// The place of the running instruction in its block.
     pub(crate) place: u16,
     /// What the running block has done that a timing model or a tracer must know.
     pub(crate) effects: Vec<Effect>,
-    /// Those are to have even the aligned accesses to RAM.
+    /// Even the aligned accesses to RAM are noted in `effects`.
     pub(crate) notes_every_access: bool,
     /// The running block is one instruction, so the time is exact and an exception can follow at once.
     pub(crate) may_use_devices: bool,
@@ -53,9 +53,9 @@ pub(crate) struct Core {
     pub(crate) needs_attention: bool,
     /// The flash has been written, so that decoded blocks may be out of date.
     pub(crate) has_changed_flash: bool,
-    /// A tracer's secret has been written into its memory.
+    /// A tracer's secret has been written into the core's memory.
     pub(crate) has_planted: bool,
-    /// While it is `Some`: the place and the former value of each byte that has been written.
+    /// The offset and the former value of each byte written while this is `Some`, for undoing the writes.
     pub(crate) journal: Option<Vec<(usize, u8)>>,
     pages: Box<[Page; PAGES]>,
     /// The running instruction has only the rights of unprivileged code.
@@ -93,7 +93,7 @@ impl Core {
         }
     }
 
-    /// Call it when the rights of the running code may have changed.
+    /// Drops the pages that were looked up. Call this when the code's rights may have changed.
     pub(crate) fn forget_pages(&mut self) {
         self.pages.fill(NO_PAGE);
     }
@@ -118,8 +118,8 @@ impl Core {
         });
     }
 
-    /// The page that an address would be in, and what that has in place of an address if the access
-    /// is aligned and allowed.
+    /// The cached page that an address would be in, and the value that the page's `readable` or `writable`
+    /// has if the access is aligned and allowed.
     #[inline(always)]
     fn page(&self, address: u32, bytes: u32) -> (Page, u32) {
         (
@@ -186,7 +186,7 @@ impl Core {
         self.registers.is_privileged() && !self.waives_privilege
     }
 
-    /// Whether the MPU and the default map let the running code use an address so.
+    /// Whether the MPU and the default map let the running code use an address in this way.
     pub(crate) fn allows(&self, usage: Use, address: u32) -> bool {
         self.system.mpu.allows(
             usage,
@@ -297,9 +297,9 @@ impl Core {
             Place::Bytes { offset, room, kind } if room >= bytes => {
                 for (place, byte) in (offset..offset + bytes as usize).zip(value.to_le_bytes()) {
                     let former = std::mem::replace(&mut self.memory.bytes[place], byte);
-                    self.journal
-                        .iter_mut()
-                        .for_each(|journal| journal.push((place, former)));
+                    if let Some(journal) = &mut self.journal {
+                        journal.push((place, former));
+                    }
                 }
                 self.has_changed_flash |= kind == Kind::Flash;
                 self.needs_attention |= kind == Kind::Flash;

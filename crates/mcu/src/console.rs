@@ -14,7 +14,7 @@ pub enum Channel {
 
 /// What runs a [`Machine`](crate::Machine).
 pub trait Host {
-    /// The firmware has written this.
+    /// Takes some bytes that the firmware has written to a channel.
     fn write(&mut self, channel: Channel, bytes: &[u8]);
 
     /// Asked now and then, with the address at which the core stands. False stops the machine.
@@ -69,7 +69,7 @@ pub(crate) fn answer(core: &mut Core, hertz: u64, host: &mut impl Host) -> Optio
         SYS_WRITEC => said(bytes_at(memory, parameter, 1)),
         SYS_WRITE0 => said(text_at(memory, parameter)),
         SYS_WRITE => said(bytes_at(memory, second, third)),
-        // None of the bytes that were asked for come.
+        // A read gives the number of bytes that it did not get, which is all of them.
         SYS_READ => third,
         SYS_ISTTY => 1,
         SYS_CLOSE | SYS_FLEN | SYS_ERRNO | SYS_HEAPINFO => 0,

@@ -12,7 +12,7 @@ const LEAST_URGENT: i16 = 256;
 const STACKED: [Register; 6] = [0, 1, 2, 3, 12, LR];
 const BASIC_WORDS: usize = 8;
 const FLOAT_WORDS: usize = 16;
-/// With the FPU's registers, its status and a spare word.
+/// The words of a frame that also has the FPU's registers, the FPU's status and a spare word.
 const EXTENDED_WORDS: usize = BASIC_WORDS + FLOAT_WORDS + 2;
 /// The bit of a stacked status that says that the frame was moved down by a word.
 const WAS_ALIGNED: u32 = 1 << 9;
@@ -27,12 +27,12 @@ const ALWAYS_SET: u32 = 0xffff_ffe1;
 pub(crate) struct Lockup;
 
 impl Core {
-    /// Whether it runs a hard fault or the NMI, or has masked faults as those do.
+    /// Whether the core handles a hard fault or the NMI, or has set FAULTMASK.
     pub(crate) fn is_above_priorities(&self) -> bool {
         self.registers.faultmask || matches!(self.registers.exception, NMI | HARD_FAULT)
     }
 
-    /// Only an exception whose group is below this can be taken, unless PRIMASK is set.
+    /// The execution priority, with PRIMASK ignored.
     fn priority_but_for_primask(&self) -> i16 {
         let (nvic, registers) = (&self.system.nvic, &self.registers);
         let active = nvic.active.iter().map(|exception| nvic.group_of(exception));
@@ -46,7 +46,7 @@ impl Core {
             .unwrap_or(LEAST_URGENT)
     }
 
-    /// Only an exception whose group is below this can be taken.
+    /// The execution priority. Only an exception whose group is below it can be taken.
     pub(crate) fn priority(&self) -> i16 {
         self.priority_but_for_primask()
             .min(if self.registers.primask {
@@ -157,13 +157,12 @@ impl Core {
         let registers = &mut self.registers;
         registers.choose_stack(false);
         registers.control &= !FPU_ACTIVE;
-        (
-            registers.exception,
-            registers.it_state,
-            registers.exclusive,
-            registers.has_event,
-        ) = (exception, 0, None, true);
-        (registers.next, registers.has_left_thumb) = (handler & !1, handler & 1 == 0);
+        registers.exception = exception;
+        registers.it_state = 0;
+        registers.exclusive = None;
+        registers.has_event = true;
+        registers.next = handler & !1;
+        registers.has_left_thumb = handler & 1 == 0;
         Ok(())
     }
 
@@ -171,7 +170,7 @@ impl Core {
     pub(crate) fn end_handler(&mut self, way_back: u32) -> Result<(), Fault> {
         let (to_thread, to_process_stack) =
             (way_back & TO_THREAD != 0, way_back & TO_PROCESS_STACK != 0);
-        // ARMv8-M keeps the lowest bit and the next two above these for its security states.
+        // ARMv8-M keeps bits 0, 5 and 6 for its security states.
         let always_set = if self.features.is_v8 {
             ALWAYS_SET & !0x61
         } else {
@@ -210,10 +209,9 @@ impl Core {
             SP,
             start.wrapping_add(4 * (words as u32 + u32::from(status & WAS_ALIGNED != 0))),
         );
-        STACKED
-            .into_iter()
-            .zip(&frame)
-            .for_each(|(register, &word)| registers.set(register, word));
+        for (register, &word) in STACKED.into_iter().zip(&frame) {
+            registers.set(register, word);
+        }
         registers.set_status(status);
         if !self.features.has_dsp {
             registers.flags = Flags {
@@ -227,7 +225,9 @@ impl Core {
             registers.fpscr = floats[FLOAT_WORDS];
             registers.control |= FPU_ACTIVE;
         }
-        (registers.next, registers.exclusive, registers.has_event) = (address & !1, None, true);
+        registers.next = address & !1;
+        registers.exclusive = None;
+        registers.has_event = true;
         self.needs_attention = true;
         Ok(())
     }

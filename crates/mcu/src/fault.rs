@@ -14,7 +14,7 @@ pub(crate) enum Use {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Fault {
     NoMemory(Use, u32),
-    /// By the MPU, or by the default map.
+    /// The MPU or the default map forbids the access.
     Forbidden(Use, u32),
     Unaligned(u32),
     Undefined,
@@ -23,7 +23,7 @@ pub(crate) enum Fault {
     BadReturn,
     DivisionByZero,
     StackLimit,
-    /// With no debugger to take it.
+    /// A breakpoint, with no debugger to take it.
     Breakpoint,
     /// A call of the supervisor that cannot be taken at once.
     MaskedSupervisorCall,
@@ -35,7 +35,7 @@ pub(crate) enum Fault {
 }
 
 impl Fault {
-    /// The exception that it raises if that is enabled, and its bits in CFSR.
+    /// The exception that the fault raises if that exception is enabled, and the fault's bits in CFSR.
     pub(crate) fn exception_and_status(self) -> (u16, u32) {
         use crate::system::{BUS_FAULT, HARD_FAULT, MEMORY_FAULT, USAGE_FAULT};
         match self {
@@ -102,17 +102,17 @@ impl fmt::Display for Fault {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Trap {
     Fault(Fault),
-    /// It has done nothing, as it would use a device and is not in a block of its own.
+    /// The instruction has done nothing, as it would use a device and is not in a block of its own.
     NeedsOwnBlock,
-    /// It would use this address in a boot ROM whose contents are not known.
+    /// The instruction would use this address in a boot ROM whose contents are not known.
     LacksRom(u32),
-    /// The others come after an instruction has done its work.
+    /// An SVC. This trap and the variants below come after the instruction has done its work.
     SupervisorCall,
     Semihosting,
     Sleep {
         until_event: bool,
     },
-    /// With the value that was loaded into the program counter.
+    /// A handler ends by loading this value into the program counter.
     ExceptionReturn(u32),
 }
 

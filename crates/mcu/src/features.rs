@@ -4,18 +4,18 @@ use barebench_board::{Core, Fpu};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Features {
-    /// It has all of Thumb-2 and the faults of ARMv7-M, and is no ARMv6-M.
+    /// The core has all of Thumb-2 and the faults of ARMv7-M, which ARMv6-M lacks.
     pub(crate) is_mainline: bool,
     pub(crate) has_dsp: bool,
     pub(crate) is_v8: bool,
     pub(crate) fpu: Fpu,
-    /// Its FPU has the selections, roundings and conversions of FPv5.
+    /// The FPU has the selections, roundings and conversions of FPv5.
     pub(crate) has_fpv5: bool,
     pub(crate) cpuid: u32,
 }
 
 impl Features {
-    /// `None` for a Cortex-A.
+    /// The features of a core with this FPU. `None` for a Cortex-A.
     pub(crate) fn of(core: Core, fpu: Fpu) -> Option<Self> {
         let cpuid = match core {
             Core::CortexM0 => 0x410c_c200,

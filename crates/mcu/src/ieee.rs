@@ -23,12 +23,12 @@ pub(crate) trait Format: Float {
     const SIGN: u64 = 1 << (Self::BITS - 1);
     /// The bit that makes a NaN quiet.
     const QUIET: u64 = 1 << (Self::PRECISION - 2);
-    /// Whether its smallest numbers can be flushed to zero.
+    /// Whether the format's smallest numbers can be flushed to zero.
     const CAN_FLUSH: bool = Self::BITS > 16;
     /// Adding this to the bits of a normal number doubles it.
     const DOUBLING: u64 = 1 << (Self::PRECISION - 1);
 
-    /// The same number in the host's widest format.
+    /// The number with these bits, in the host's widest format.
     fn on_host(bits: u64) -> f64;
 
     /// The nearest number of this format, if that is a normal one and not the least.
@@ -146,7 +146,7 @@ impl Status<'_> {
             *self.0 |= UNDERFLOW;
             return value.bits() & F::SIGN;
         }
-        // The crate sees no overflow where it rounds down to the largest number.
+        // `rustc_apfloat` sees no overflow where it rounds down to the largest number.
         let overflows = |round| work(round).status.contains(Raised::OVERFLOW);
         let is_past_largest =
             is_inexact && unrounded.is_largest() && overflows(Round::NearestTiesToEven);
@@ -215,7 +215,7 @@ impl Status<'_> {
         })
     }
 
-    /// The greater or the lesser. A number wins over a quiet NaN.
+    /// The greater or the lesser of two numbers. A number wins over a quiet NaN.
     pub(crate) fn extreme<F: Format>(&mut self, both: [u64; 2], wants_greater: bool) -> u64 {
         let both @ [first, second] = both.map(|bits| self.input::<F>(bits));
         let is_quiet = |operand: F| operand.is_nan() && !operand.is_signaling();
@@ -237,7 +237,7 @@ impl Status<'_> {
         })
     }
 
-    /// The flags N, Z, C and V.
+    /// Compares two numbers, and gives the flags N, Z, C and V.
     pub(crate) fn compare<F: Format>(&mut self, both: [u64; 2], signals_quiet_nan: bool) -> u32 {
         let [first, second] = both.map(|bits| self.input::<F>(bits));
         match first.partial_cmp(&second) {

@@ -4,7 +4,7 @@ use barebench_board::{Board, Mcu, Region};
 use std::fmt::Write;
 use std::ops::Range;
 
-/// What Arm keeps for a chip's devices.
+/// The addresses that Arm keeps for a chip's devices.
 const DEVICES: [Range<u32>; 2] = [0x4000_0000..0x6000_0000, 0xa000_0000..0xe000_0000];
 /// From here on lie the core's own registers.
 const SYSTEM: u32 = 0xe000_0000;
@@ -48,14 +48,14 @@ pub(crate) enum Kind {
 
 struct Bank {
     addresses: Range<u32>,
-    /// Where its bytes start among all.
+    /// The offset of the bank's bytes in `Memory::bytes`.
     offset: usize,
     kind: Kind,
 }
 
 /// What an address leads to.
 pub(crate) enum Place {
-    /// With the place of its byte, and how many follow it in the same bank.
+    /// Memory, with the offset of the address's byte and the bytes from there to the end of the bank.
     Bytes {
         offset: usize,
         room: u32,
@@ -71,7 +71,7 @@ pub(crate) enum Place {
 }
 
 pub(crate) struct Memory {
-    /// Those of all banks, and a word more so that one can be read at any of them.
+    /// The bytes of all banks, and a word more so that a whole word can be read at any offset.
     pub(crate) bytes: Vec<u8>,
     banks: Vec<Bank>,
     /// The RAM that the linker is given. A tracer takes an aligned access there for the usual one.
@@ -188,7 +188,7 @@ impl Memory {
             .map(|bytes| u32::from_le_bytes(*bytes))
     }
 
-    /// Such as `flash from 0x0 to 0x80000, RAM from 0x20000000 to 0x20010000`.
+    /// Lists the banks, as in `flash from 0x0 to 0x80000, RAM from 0x20000000 to 0x20010000`.
     pub(crate) fn describe(&self) -> String {
         let mut text = String::new();
         for Bank {

@@ -19,7 +19,7 @@ pub(crate) struct Flags {
 }
 
 impl Flags {
-    /// As APSR has them.
+    /// The flags as APSR has them.
     pub(crate) fn bits(self) -> u32 {
         let top = [
             self.negative,
@@ -49,7 +49,8 @@ impl Flags {
 
     #[inline(always)]
     pub(crate) fn set_by(&mut self, result: u32) {
-        (self.negative, self.zero) = (result.cast_signed() < 0, result == 0);
+        self.negative = result.cast_signed() < 0;
+        self.zero = result == 0;
     }
 
     #[inline(always)]
@@ -70,11 +71,11 @@ impl Flags {
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Registers {
-    /// The last is what the running instruction reads as the program counter.
+    /// R0 to R15, where R15 is what the running instruction reads as the program counter.
     pub(crate) general: [u32; 16],
     /// The address of the next block.
     pub(crate) next: u32,
-    /// What is left of an IT block there.
+    /// What is left of an IT block at the start of the next block.
     pub(crate) it_state: u8,
     /// A branch has asked for the Arm state, which no Cortex-M has.
     pub(crate) has_left_thumb: bool,
@@ -84,7 +85,7 @@ pub(crate) struct Registers {
     pub(crate) control: u32,
     /// The one of the two stack pointers that is not in use.
     other_stack: u32,
-    /// Those of the main stack and of the process stack.
+    /// The limits of the main stack and of the process stack.
     pub(crate) stack_limits: [u32; 2],
     pub(crate) primask: bool,
     pub(crate) faultmask: bool,
@@ -103,7 +104,7 @@ impl Registers {
         self.general[usize::from(register & 15)]
     }
 
-    /// Not for the program counter.
+    /// Sets a general register other than the program counter.
     #[inline(always)]
     pub(crate) fn set(&mut self, register: Register, value: u32) {
         self.general[usize::from(register & 15)] = if register == SP { value & !3 } else { value };

@@ -10,13 +10,13 @@ use crate::op::{LR, SP};
 use rustc_hash::FxHashMap;
 use std::cmp::Reverse;
 
-/// Code that only looks at a register does so once or twice.
+/// The reads in a row that make a wait. Code that only looks at a register does so once or twice.
 const LOOKS_IN_A_WAIT: u32 = 3;
 /// More instructions than this between two looks are work, and no wait.
 const LONGEST_TURN: u64 = 200;
 /// Code that has not come back after so many instructions has left its loop.
 const LONGEST_REHEARSAL: usize = 1000;
-/// Firmware that waits for ever new values would fill the memory with its guesses.
+/// The most guesses that are listed. Waits for ever new values would otherwise fill the memory.
 const MOST_LISTED: usize = 1000;
 
 /// A value that a register was given, to end a wait.
@@ -24,9 +24,9 @@ const MOST_LISTED: usize = 1000;
 pub struct Guess {
     /// The address of the register.
     pub register: u32,
-    /// What it had.
+    /// The value that the register had.
     pub former: u32,
-    /// What it was given.
+    /// The value that the register was given.
     pub value: u32,
     /// The address of the instruction that waited.
     pub instruction: u32,
@@ -36,42 +36,42 @@ pub struct Guess {
 #[derive(Clone, Copy, Default)]
 struct Looks {
     register: u32,
-    /// The instructions that had run by the last, and the writes that had changed a device.
+    /// How many instructions had run by the last read. `changes` counts the writes to devices likewise.
     instructions: u64,
     changes: u64,
     in_a_row: u32,
-    /// How often no value has ended its loop.
+    /// How often no value has ended the instruction's loop.
     failures: u32,
 }
 
 /// How a rehearsal ended, from the least telling on.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Outcome {
-    /// In a fault, or in a loop of one instruction.
+    /// The code ended in a fault, or in a loop of one instruction.
     Wrecked,
     CameBack,
-    /// It did not come back, or used another register first.
+    /// The code did not come back to the waiting instruction, or used another register first.
     Left,
 }
 
 struct Rehearsal {
     /// The address of each block.
     path: Vec<u32>,
-    /// Each with the place of its block in the path.
+    /// The devices' registers that were used, each with the place of its block in the path.
     registers_used: Vec<(u32, usize)>,
     outcome: Outcome,
 }
 
 #[derive(Default)]
 pub(crate) struct Waits {
-    /// By the address of the instruction.
+    /// The latest reads of each instruction, by the instruction's address.
     looks: FxHashMap<u32, Looks>,
-    /// In the order in which each was first made.
+    /// The guesses, in the order in which each was first made.
     pub(crate) guesses: Vec<Guess>,
 }
 
 impl Waits {
-    /// An instruction that uses devices has run, as the last of so many.
+    /// Notes that an instruction which uses devices has run. `instructions` counts all that have run.
     pub(crate) fn note(&mut self, instruction: u32, instructions: u64, core: &mut Core) {
         let Some(register) = core.devices.last_read.take() else {
             return;
@@ -172,8 +172,8 @@ fn best_value(
                 .count();
             (rehearsal.outcome == Outcome::Left).then_some((value, shared))
         });
-        // A loop that reads the register again does so to look for errors. Of the tests of one
-        // reading, those for errors come first.
+        // A loop that reads the register again does so to look for errors. Among the tests of one reading,
+        // the tests for errors come first.
         ending
             .min_by_key(|&(_, shared)| (shared > second_reading, Reverse(shared)))
             .map(|(value, _)| value)
@@ -194,7 +194,8 @@ fn rehearse(
         core.devices.clone(),
         core.has_changed_flash,
     );
-    (core.journal, core.may_use_devices) = (Some(Vec::new()), true);
+    core.journal = Some(Vec::new());
+    core.may_use_devices = true;
     core.forget_pages();
     core.devices.guess(register, value);
 

@@ -4,39 +4,39 @@
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Cause {
-    /// Its one cycle of execution. This is no stall.
+    /// The instruction's one cycle of execution, which is no stall.
     Issue,
-    /// It waited to be fetched.
+    /// The instruction waited to be fetched.
     Fetch,
-    /// It branched, and the pipeline had to fill again.
+    /// The instruction branched, and the pipeline had to fill again.
     Refill,
     /// The core had predicted the branch wrongly.
     Misprediction,
-    /// It waited for a register that its address is made from.
+    /// The instruction waited for a register that its address is made from.
     Address,
-    /// It waited for the result of an earlier instruction.
+    /// The instruction waited for the result of an earlier one.
     Operand,
-    /// Its data was on the bus, or an earlier access was.
+    /// The instruction's data was on the bus, or an earlier access was.
     Memory,
-    /// It read data from flash, which was slow or busy.
+    /// The instruction read data from flash, which was slow or busy.
     Flash,
-    /// A cache lacked its code or its data.
+    /// A cache lacked the instruction's code or data.
     CacheMiss,
-    /// A TLB lacked the page of its code or its data.
+    /// A TLB lacked the page of the instruction's code or data.
     TlbMiss,
-    /// It read or wrote a device, behind the caches.
+    /// The instruction read or wrote a device, behind the caches.
     Device,
-    /// Its address was not aligned, so it made several accesses.
+    /// The instruction's address was not aligned, so it made several accesses.
     Unaligned,
-    /// It is a multiply that takes several cycles.
+    /// The instruction is a multiply that takes several cycles.
     Multiply,
-    /// It is a division.
+    /// The instruction is a division.
     Divide,
     /// The FPU was at work.
     Fpu,
-    /// It is a barrier, or uses a special register.
+    /// The instruction is a barrier, or uses a special register.
     System,
-    /// An exception was entered or left after it.
+    /// An exception was entered or left after the instruction.
     Exception,
     /// A core's RTL took the cycle, and does not say why.
     Pipeline,
@@ -65,7 +65,7 @@ impl Cause {
         Self::Pipeline,
     ];
 
-    /// Its name in a listing and in JSON.
+    /// The cause's name in a listing and in JSON.
     pub fn name(self) -> &'static str {
         match self {
             Self::Issue => "issue",
@@ -104,11 +104,12 @@ impl Ledger for () {
     fn charge(&mut self, _: usize, _: Cause, _: u64) {}
 }
 
-/// An instruction costs what it moves this clock on by, so one that overlaps another can be free.
+/// The time in a pipeline. An instruction costs what it moves this clock on by, so one that overlaps another
+/// can be free.
 pub(crate) struct Clock<'a, L> {
     /// The first cycle that no instruction has been charged for.
     pub(crate) now: u64,
-    /// That of the instruction in its block.
+    /// The place in its block of the instruction that is being charged.
     pub(crate) place: usize,
     pub(crate) ledger: &'a mut L,
 }

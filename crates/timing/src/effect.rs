@@ -3,9 +3,9 @@
 /// One thing that one instruction of a block did. A block's effects are in the order of their places.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Effect {
-    /// How many instructions of the block came before the one that did it.
+    /// How many instructions of the block came before the one that had the effect.
     pub place: u16,
-    /// What it did.
+    /// What the instruction did.
     pub kind: EffectKind,
     /// The bytes of a load or a store.
     pub size: u16,
@@ -16,23 +16,26 @@ pub struct Effect {
 /// The kinds of [`Effect`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum EffectKind {
-    /// It read memory. The value is the address.
+    /// The instruction read memory. The value is the address.
     Load,
-    /// It wrote memory. The value is the address.
+    /// The instruction wrote memory. The value is the address.
     Store,
-    /// The value is the next eight bytes of its operands, the first in the low bits.
+    /// The value is the next eight bytes of the instruction's operands, the first in the low bits.
     Operands,
-    /// Its condition failed.
+    /// The instruction's condition failed.
     Skipped,
-    /// The value is the stack pointer that it found.
+    /// The value is the stack pointer that the instruction found.
     StackPointer,
-    /// The value is that of a register which sets its calls apart, or the address at which a secret was written before it.
+    /// The value is a register that sets calls apart, or the address at which a secret was written just
+    /// before the instruction.
     Register,
-    /// The value is the cycles that it took on a core's RTL.
+    /// The value is the cycles that the instruction took on a core's RTL.
     Took,
-    /// It read a device's register whose value was guessed, to end a wait. The value is the address.
+    /// The instruction read a device's register whose value was guessed, to end a wait. The value is the
+    /// address.
     Guessed,
-    /// It changed how the flash is set up. The value has the [bits](barebench_board::FlashSettings::bits) of that.
+    /// The instruction changed how the flash is set up. The value has the
+    /// [bits](barebench_board::FlashSettings::bits) of the new settings.
     FlashSettings,
 }
 

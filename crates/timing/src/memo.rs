@@ -23,7 +23,7 @@ pub(crate) type StateId = u32;
 pub(crate) struct Digest(u64);
 
 impl Digest {
-    /// The same, with the state from which the block runs.
+    /// Combines the digest with the state from which the block runs.
     #[inline]
     fn key(self, from: StateId) -> u64 {
         self.0 ^ u64::from(from)
@@ -40,7 +40,7 @@ impl Digest {
 pub(crate) struct Outcome<Cycles> {
     pub(crate) cycles: Cycles,
     pub(crate) leaves: StateId,
-    /// Its uses of the flash's cache. It holds only if each hits or misses as it did then.
+    /// The block's uses of the flash's cache. The outcome holds only if each hits or misses as before.
     pub(crate) lookups: Box<[Use]>,
 }
 
@@ -69,13 +69,13 @@ impl<Cycles: Copy + Default> Default for Recents<Cycles> {
     }
 }
 
-/// `Cycles` is all that a model keeps of a block's time.
+/// The remembered outcomes of blocks. `Cycles` is all that a model keeps of a block's time.
 pub(crate) struct Memo<State, Cycles> {
     recents: Recents<Cycles>,
     states: Vec<Rc<State>>,
     ids: FxHashMap<Rc<State>, StateId>,
     outcomes: FxHashMap<(StateId, Digest), Outcome<Cycles>>,
-    /// By the number of the block.
+    /// How well remembering has paid for each block, by the block's number.
     records: Vec<Record>,
 }
 

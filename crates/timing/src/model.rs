@@ -13,13 +13,13 @@ use std::hash::{Hash, Hasher};
 /// The model of one core with its flash.
 pub struct Model {
     core: Core,
-    /// Only its map of the memory is used. Each state has a controller of its own.
+    /// Tells which bus an address is on, and no more. Each state has a controller of its own.
     flash: Controller,
     cache: Option<FlashCache>,
     predictor: Option<TargetCache>,
-    /// As the pipeline is after a reset.
+    /// The state of the pipeline after a reset.
     fresh: State,
-    /// The pipeline, unless `remembered` names it.
+    /// The state of the pipeline. It is out of date while `remembered` names a state in the memo.
     live: State,
     remembered: Option<StateId>,
     memo: Memo<State, u32>,
@@ -85,13 +85,15 @@ impl Model {
     /// Empties the pipeline, the flash's cache and the branch predictor.
     pub fn chill(&mut self) {
         self.resume(None);
-        self.cache.iter().for_each(FlashCache::empty);
+        if let Some(cache) = &self.cache {
+            cache.empty();
+        }
         if let Some(predictor) = &mut self.predictor {
             *predictor = TargetCache::new();
         }
     }
 
-    /// The same, and the numbers of blocks may stand for other instructions from here on.
+    /// [Chills](Self::chill) the model and drops its memo, so that blocks' numbers may be used anew.
     pub fn forget_blocks(&mut self) {
         self.chill();
         self.memo = Memo::default();
@@ -200,7 +202,9 @@ impl Model {
             return cycles;
         }
 
-        self.cache.iter().for_each(FlashCache::start_log);
+        if let Some(cache) = &self.cache {
+            cache.start_log();
+        }
         let cycles = self.live.run(pass, is_mispredicted, &mut ());
         let lookups = self
             .cache

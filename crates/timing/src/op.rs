@@ -89,7 +89,7 @@ pub enum Class {
 /// What a model needs of an instruction, worked out once however often it runs.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Op {
-    /// Where it lies.
+    /// The instruction's address.
     pub address: u64,
     /// Where B or BL leads.
     pub target: u64,
@@ -111,27 +111,27 @@ pub struct Op {
     pub float_late: Registers,
     /// The FPU's results.
     pub float_writes: Registers,
-    /// The unit that runs it.
+    /// The unit that runs the instruction.
     pub class: Class,
-    /// Its length in bytes.
+    /// The instruction's length in bytes.
     pub size: u8,
     /// The words that a transfer moves, or the instructions that an IT covers.
     pub count: u8,
     /// The bytes of each access.
     pub width: u8,
-    /// Its address has a register for an offset.
+    /// The address of the transfer has a register for an offset.
     pub indexed: bool,
-    /// Its last operand is a shifted register, or a constant that is encoded as shifted.
+    /// The last operand is a shifted register, or a constant that is encoded as shifted.
     pub shifted: bool,
-    /// It sets the flags, at least where it is outside an IT block.
+    /// The instruction sets the flags, at least where it is outside an IT block.
     pub sets_flags: bool,
     /// A branch with a condition of its own.
     pub conditional: bool,
-    /// It takes its operands as signed numbers.
+    /// The operands are signed numbers.
     pub signed: bool,
-    /// It is MLS.
+    /// The instruction is MLS.
     pub subtracts: bool,
-    /// It works on double precision.
+    /// The instruction works on double precision.
     pub double: bool,
 }
 

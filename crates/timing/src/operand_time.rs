@@ -15,7 +15,7 @@ enum Rule {
 }
 
 impl OperandTime {
-    /// `None` if the model of this Cortex-M gives the instruction one time for all operands.
+    /// The rule for an instruction of a Cortex-M. `None` if its model gives one time for all operands.
     pub fn of(core: Core, op: Op) -> Option<Self> {
         let rule = match (op.class, core) {
             (Class::Divide, Core::CortexM33) => m33::division,
@@ -27,14 +27,14 @@ impl OperandTime {
         Some(Self(Rule::CortexM(op, rule)))
     }
 
-    /// The same for a Cortex-A.
+    /// The rule for an instruction of a Cortex-A. `None` if its model gives one time for all operands.
     pub fn on_cortex_a(core: Core, op: cortex_a::Op) -> Option<Self> {
         let table = cortex_a::table_of(core).filter(|_| op.class == cortex_a::Class::Divide)?;
         Some(Self(Rule::CortexA(op, table)))
     }
 
-    /// `words` are the values of the instruction's [effects](crate::EffectKind::Operands). `None` if
-    /// they are too few.
+    /// The instruction's cycles. `words` are the values of its [effects](crate::EffectKind::Operands). `None`
+    /// if they are too few.
     pub fn cycles(&self, words: &[u64]) -> Option<u64> {
         let halves = |word: u64| [word as u32, (word >> 32) as u32];
         Some(match (&self.0, words) {

@@ -19,10 +19,10 @@ pub struct Pass<'a> {
     pub block: u32,
     /// The instructions. There is at least one.
     pub ops: &'a [Op],
-    /// What they did.
+    /// What the instructions did.
     pub effects: &'a [Effect],
-    /// The address of the instruction after them, unless control left by an exception, or for
-    /// somewhere outside the window.
+    /// The address of the instruction after the block, unless control left by an exception, or for somewhere
+    /// outside the window.
     pub next: Option<u64>,
 }
 
@@ -59,7 +59,7 @@ impl State {
         }
     }
 
-    /// Runs a block and gives its cycles. `is_mispredicted` is of its last instruction.
+    /// Runs a block and gives its cycles. `is_mispredicted` applies to the block's last instruction.
     #[inline]
     pub(crate) fn run(
         &mut self,
@@ -117,7 +117,8 @@ impl State {
 
     fn wait(&mut self, cycles: u64) {
         self.now += cycles;
-        (self.expected, self.conditional) = (None, 0);
+        self.expected = None;
+        self.conditional = 0;
     }
 
     /// Moves the present to [`ORIGIN`] and forgets the distant past, so that two states which will

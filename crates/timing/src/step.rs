@@ -11,14 +11,14 @@ const USUAL: u64 = 0x2000_0000;
 #[derive(Clone, Copy)]
 pub(crate) struct Step<'a> {
     pub(crate) op: &'a Op,
-    /// The address of the instruction after it, unless that is outside the window.
+    /// The address of the next instruction, unless that is outside the window.
     pub(crate) next: Option<u64>,
-    /// Its first access unless that is a usual one, and its operands if its time depends on them.
+    /// The instruction's first access unless that is a usual one, and any operands that decide its time.
     pub(crate) effects: &'a [Effect],
     pub(crate) in_it_block: bool,
-    /// Its condition failed.
+    /// The instruction's condition failed.
     pub(crate) skipped: bool,
-    /// It is a branch, and the core's predictor had it wrong.
+    /// The instruction is a branch that the core's predictor had wrong.
     pub(crate) is_mispredicted: bool,
 }
 

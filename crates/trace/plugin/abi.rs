@@ -5,7 +5,8 @@ use std::ffi::{CStr, c_char, c_int, c_uint, c_void};
 use std::sync::atomic::{AtomicI32, Ordering};
 
 pub(crate) type Handle = *const c_void;
-/// Before [`WITHOUT_ID`] it gets the plugin's number and the block; since, the block and our data.
+/// QEMU's callback for a translation. Before [`WITHOUT_ID`] it gets the plugin's number and the block; since,
+/// the block and our data.
 type OnTranslate = unsafe extern "C" fn(Handle, Handle);
 pub(crate) type OnExecute = unsafe extern "C" fn(cpu: c_uint, data: *const c_void);
 type OnAccess = unsafe extern "C" fn(cpu: c_uint, access: u32, address: u64, data: *const c_void);
@@ -36,7 +37,7 @@ pub(crate) struct Array<T> {
 }
 
 impl<T> Array<T> {
-    /// One that may only be read, and only while `items` last.
+    /// An array that borrows `items`. It may only be read, and only while they last.
     pub(crate) fn of(items: &[T]) -> Self {
         Self {
             data: items.as_ptr(),
@@ -68,7 +69,7 @@ pub(crate) struct Interface {
     /// Soon drops every callback and all translated code, and then calls back.
     pub(crate) reset: unsafe extern "C" fn(plugin: u64, OnExit, data: *const c_void),
     pub(crate) register_atexit_cb: unsafe extern "C" fn(plugin: u64, OnExit, data: *const c_void),
-    /// Before [`WITHOUT_ID`] it ignores `data`.
+    /// Registers the callback for translations. Before [`WITHOUT_ID`], QEMU ignores `data`.
     pub(crate) register_vcpu_tb_trans_cb:
         unsafe extern "C" fn(plugin: u64, OnTranslate, data: *const c_void),
     pub(crate) tb_n_insns: unsafe extern "C" fn(block: Handle) -> usize,
@@ -134,8 +135,9 @@ impl Interface {
     }
 }
 
-/// QEMU 7.2 takes versions up to 1, 10.0 none below 2, and 11.1 none below 7. It reads this before
-/// it calls the plugin, so the choice is made while the library loads.
+/// The version of the interface that the plugin claims. QEMU 7.2 takes versions up to 1, 10.0 none below 2,
+/// and 11.1 none below 7. QEMU reads this before it calls the plugin, so the choice is made while the library
+/// loads.
 #[unsafe(export_name = "qemu_plugin_version")]
 static VERSION: AtomicI32 = AtomicI32::new(1);
 

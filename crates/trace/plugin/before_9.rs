@@ -25,7 +25,8 @@ type OpenStream = unsafe extern "C" fn(text: *mut *mut c_char, length: *mut usiz
 type CloseStream = unsafe extern "C" fn(stream: *mut c_void) -> c_int;
 type Free = unsafe extern "C" fn(memory: *mut c_char);
 
-/// Near the end of a page QEMU peeks at the next Thumb instruction, and adds those bytes to this one's.
+/// Cuts a Thumb instruction's bytes to its length. Near the end of a page QEMU peeks at the next instruction,
+/// and adds those bytes to this one's.
 pub(crate) fn trim_thumb(bytes: &mut Vec<u8>) {
     let is_wide = bytes.get(1).is_some_and(|&high| high >= 0xe8);
     bytes.truncate(if is_wide { 4 } else { 2 });
@@ -60,13 +61,13 @@ impl Counter {
 }
 
 /// Where the debugger finds a register.
-pub(crate) enum Source {
+pub(crate) enum DebuggerRegister {
     Numbered(c_int),
-    /// After this label in a dump of the CPU.
+    /// The register's value follows this label in a dump of the CPU.
     Dumped(String),
 }
 
-impl Source {
+impl DebuggerRegister {
     pub(crate) fn of(register: &Register) -> Self {
         (register.legacy.parse())
             .map_or_else(|_| Self::Dumped(register.legacy.clone()), Self::Numbered)
@@ -75,7 +76,7 @@ impl Source {
 
 /// Reads the core that is running. It may be made and used only on the thread that runs the cores.
 pub(crate) struct Debugger {
-    /// That thread's own variable for the running core.
+    /// QEMU's thread-local variable for the running core.
     running: *const Cpu,
     get_cpu: GetCpu,
     append: Append,
@@ -154,7 +155,8 @@ impl Debugger {
     }
 }
 
-/// The debugger's accessors for most FPUs are private, but the monitor's dump of a CPU has them.
+/// Reads the register after `label` in the monitor's dump of a CPU. The debugger's accessors for most FPUs
+/// are private, but the dump has their registers.
 ///
 /// # Safety
 /// `cpu` is the one that makes this callback.
@@ -186,14 +188,14 @@ unsafe fn dumped(dump: Dump, cpu: Cpu, label: &str) -> Option<u128> {
 pub(crate) struct BlockMove([u8; 6]);
 
 impl BlockMove {
-    /// `None` unless it is `mvn`, `mvc`, `mvz`, `nc`, `oc` or `xc`.
+    /// The block move with these bytes. `None` unless they are `mvn`, `mvc`, `mvz`, `nc`, `oc` or `xc`.
     pub(crate) fn of(bytes: &[u8]) -> Option<Self> {
         let bytes = <[u8; 6]>::try_from(bytes).ok()?;
         matches!(bytes[0], 0xd1..=0xd4 | 0xd6 | 0xd7).then_some(Self(bytes))
     }
 
-    /// The accesses that it is about to make. `general` reads a register. QEMU has stored them all,
-    /// as it does before each instruction that one of its helpers carries out.
+    /// The accesses that the instruction is about to make. `general` reads a register. QEMU has stored all
+    /// registers, as it does before each instruction that one of its helpers carries out.
     pub(crate) fn accesses(
         self,
         place: u16,

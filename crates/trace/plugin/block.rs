@@ -19,23 +19,24 @@ pub(crate) struct Text {
 
 #[derive(Default)]
 pub(crate) struct Block {
-    /// The word that says that it runs, once the host knows it.
+    /// The word that tells the host that this block runs. It is set once the host knows the block.
     pub(crate) run: Cell<u64>,
-    /// The places of the instructions, but for the last, at which QEMU may leave it. The counter of
+    /// The places of the instructions, but for the last, at which QEMU may leave the block. The counter of
     /// progress grows once after each.
     pub(crate) exits: Vec<u16>,
-    /// It needs nothing but its word sent. No block is so before its first run.
+    /// A run of the block needs nothing but its word sent. This is false before the first run.
     pub(crate) is_plain: Cell<bool>,
     pub(crate) is_defined: Cell<bool>,
     pub(crate) text: Text,
-    /// It runs in a handler of a Cortex-M. QEMU translates code anew for a thread.
+    /// The block runs in a handler of a Cortex-M. QEMU translates code anew for a thread.
     pub(crate) is_in_handler: bool,
     pub(crate) vector: Option<Vector>,
     pub(crate) may_change_stacks: bool,
     pub(crate) sleeps: bool,
-    /// The stack pointer is sent as it starts. A thread may leave from it, in a trace that has not seen every thread.
+    /// The stack pointer is sent as the block starts, since a thread may leave from the block in a trace that
+    /// has not seen every thread.
     pub(crate) tells_stack_pointer: bool,
-    /// Its last instruction is a jump to itself.
+    /// The block's last instruction is a jump to itself.
     pub(crate) halts: bool,
 }
 
@@ -43,17 +44,17 @@ pub(crate) struct Block {
 #[derive(Default)]
 pub(crate) struct Watched {
     pub(crate) place: u16,
-    /// A Cortex-M's condition for it.
+    /// The instruction's condition, on a Cortex-M.
     pub(crate) condition: Option<u8>,
-    /// Its operands, each in some bytes of a register.
+    /// The instruction's operands, each in some bytes of a register.
     pub(crate) operands: Vec<(Found, Range<usize>)>,
     pub(crate) wants_stack_pointer: bool,
-    /// The register from which it sets the base of the vectors, and whether for RISC-V's supervisor.
+    /// The register from which the base of the vectors is set, and whether for RISC-V's supervisor.
     pub(crate) vector_base: Option<(Found, bool)>,
     pub(crate) block_move: Option<BlockMove>,
-    /// The register that sets its calls apart, and the bits of that which do.
+    /// The register that sets calls apart, and the bits of it that do.
     pub(crate) key: Option<(Found, u64)>,
-    /// Its address, if anything is to be planted before it.
+    /// The instruction's address, if anything is to be planted before it.
     pub(crate) plants_at: Option<u64>,
 }
 
@@ -61,11 +62,11 @@ pub(crate) struct Watched {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Wanted {
     Nothing,
-    /// Not even those, where the settings call them usual.
+    /// Nothing, and not even the addresses where the settings call them usual.
     IfUnusual,
-    /// The bytes that it loads, which are an operand.
+    /// The bytes that the instruction loads, which are an operand.
     Operand,
-    /// The table of gates that it loads.
+    /// The table of gates that the instruction loads.
     Gates,
 }
 
@@ -108,7 +109,9 @@ impl Block {
             _ => family == Family::CortexM,
         };
         if is_thumb {
-            instructions.iter_mut().for_each(before_9::trim_thumb);
+            for bytes in &mut instructions {
+                before_9::trim_thumb(bytes);
+            }
         }
         let xpsr = status.filter(|_| family == Family::CortexM);
         let opcodes: Vec<_> = instructions
@@ -138,7 +141,7 @@ impl Block {
                     .then_some(at),
                 ..Watched::default()
             };
-            // That it makes none tells the host that it was skipped, if nothing else can.
+            // The lack of any access tells the host that an instruction was skipped, if nothing else can.
             let may_be_skipped =
                 settings.conditions && (registers.is_none() || watched.condition.is_some());
             let before = registers

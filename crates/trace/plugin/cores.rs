@@ -16,7 +16,8 @@ pub(crate) struct Cores {
 }
 
 impl Cores {
-    /// Call it on the cores' thread. `None` if QEMU is built without modules, and so hides its variables.
+    /// Finds QEMU's cores. Call this on the cores' thread. `None` if QEMU is built without modules, and so
+    /// hides its variables.
     pub(crate) fn find(count: u32) -> Option<Self> {
         // SAFETY: the function has this type in every QEMU, and gives null for a core that is absent.
         unsafe {

@@ -4,7 +4,7 @@
 use crate::protocol::FpuFrame;
 use crate::registers::Registers;
 
-/// Call it as a handler starts.
+/// What an exception has done with the FPU's registers. Call this as the handler starts.
 pub(crate) fn fpu_frame(registers: &Registers) -> FpuFrame {
     const LINK_REGISTER: usize = 14;
     /// The bits of EXC_RETURN that are always set, and the one that is set for a frame with no room.
@@ -16,7 +16,7 @@ pub(crate) fn fpu_frame(registers: &Registers) -> FpuFrame {
     if link.is_none_or(|link| link & (EXC_RETURN | BASIC_FRAME) != EXC_RETURN) {
         return FpuFrame::Absent;
     }
-    // If it cannot be read, it is taken to be as it comes out of reset.
+    // If FPCCR cannot be read, stacking is taken to be lazy, as it is after a reset.
     let mut control = [LAZY_STATE_ACTIVE, 0, 0, 0];
     registers.load(FPCCR, &mut control);
     if control[0] & LAZY_STATE_ACTIVE == 0 {
@@ -38,7 +38,7 @@ pub(crate) struct Conditions {
 }
 
 impl Conditions {
-    /// `xpsr` is as the block starts, which may be inside an IT block.
+    /// Starts from `xpsr` as it is at the start of the block, which may be inside an IT block.
     pub(crate) fn new(xpsr: u32) -> Self {
         Self {
             state: (xpsr >> 8 & 0xfc | xpsr >> 25 & 3) as u8,

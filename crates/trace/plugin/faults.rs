@@ -39,7 +39,7 @@ impl Report {
         )
     }
 
-    /// `value` is the register that holds the address.
+    /// Reports a fault of RISC-V. `value` is the register that holds the address.
     pub(crate) fn of_riscv(cause: u64, value: &Found, registers: &Registers) -> Self {
         const SYSTEM_CALLS: std::ops::RangeInclusive<u64> = 8..=11;
         let address = (!SYSTEM_CALLS.contains(&cause)).then(|| registers.word(value));
@@ -53,7 +53,8 @@ impl Report {
         Self(Some(vector.into()), address.flatten())
     }
 
-    /// Not every QEMU shows the registers of Arm's larger cores that tell, so this is from the instruction.
+    /// Reports a fault of one of Arm's larger cores from the instruction, as not every QEMU shows their fault
+    /// registers.
     pub(crate) fn of_arm(instruction: Opcode<'_>, registers: &Registers) -> Self {
         let base = instruction
             .base_register()

@@ -25,7 +25,7 @@ mod settings;
 mod vectors;
 
 use abi::Handle;
-use block::{Block, Callbacks};
+use block::Block;
 use progress::Progress;
 use recorder::{Recorder, Site};
 use settings::Settings;
@@ -100,7 +100,7 @@ unsafe fn register() {
     }
 }
 
-/// QEMU has dropped the code that it translated while nothing was traced.
+/// Starts the trace, once QEMU has dropped the code that it translated while nothing was traced.
 unsafe extern "C" fn on_wake() {
     // SAFETY: this is a callback.
     unsafe {
@@ -156,14 +156,17 @@ unsafe extern "C" fn on_translate(first: Handle, second: Handle) {
         let (block, mut callbacks) = recorder.translate(address, instructions, version);
         let block: &'static Block = Box::leak(Box::new(block));
         if recorder.wakes_at(block) {
-            // The core leaves the block before its first instruction, to do this.
+            // The core leaves the block before its first instruction, to carry out the reset.
             (recorder.qemu.reset)(ID.load(Relaxed), on_wake, std::ptr::null());
         }
         let qemu = &recorder.qemu;
         if recorder.is_dormant {
-            callbacks.iter_mut().for_each(Callbacks::keep_only_vectors);
+            for of_instruction in &mut callbacks {
+                of_instruction.keep_only_vectors();
+            }
         } else {
-            // Any block may follow a change of stacks. It costs little, as QEMU has just stored every register.
+            // Any block may follow a change of stacks, so each may read registers. That costs little, as QEMU
+            // has just stored them all.
             (qemu.register_vcpu_tb_exec_cb)(
                 translation,
                 match recorder.several_cores {

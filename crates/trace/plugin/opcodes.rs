@@ -20,11 +20,11 @@ pub(crate) enum Opcode<'a> {
 /// What an instruction says of where exceptions are to be handled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum VectorBase {
-    /// It is in the general register with this number.
+    /// The base is in the general register with this number.
     InRegister(usize),
-    /// The same, for RISC-V's supervisor mode.
+    /// The base for RISC-V's supervisor mode is in the general register with this number.
     ForSupervisor(usize),
-    /// It is in the memory that the instruction reads.
+    /// The base is in the memory that the instruction reads.
     InMemory,
 }
 
@@ -81,8 +81,8 @@ impl<'a> Opcode<'a> {
         !is_arithmetic
     }
 
-    /// Whether it returns from an exception, or gives the stack pointer a value that comes neither
-    /// from that nor from the frame pointer.
+    /// Whether the instruction returns from an exception, or gives the stack pointer a value that comes
+    /// neither from the stack pointer nor from the frame pointer.
     pub(crate) fn may_change_stacks(self) -> bool {
         match self {
             // MOV SP, from any register but R7.
@@ -141,7 +141,7 @@ impl<'a> Opcode<'a> {
                     operands >> 3 & 7 == 4
                 }
                 [0x48, 0x8d, 0x25, ..] => true,
-                // The same with 32 bits: IRET, and MOV ESP from EBP, from another register or from memory.
+                // In 32-bit code: IRET, and MOV ESP from EBP, from another register or from memory.
                 [0xcf] => true,
                 [0x89, 0xec] | [0x8b, 0xe5] => false,
                 [0x89, operands] => operands & 0xc7 == 0xc4,
@@ -162,7 +162,7 @@ impl<'a> Opcode<'a> {
         }
     }
 
-    /// `Some` if it sets the base of the vectors.
+    /// Where the new base of the vectors is, if the instruction sets one.
     pub(crate) fn vector_base(self) -> Option<VectorBase> {
         let register = |bits: u32| bits as usize;
         match self {

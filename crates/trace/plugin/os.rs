@@ -67,16 +67,16 @@ mod unix {
     pub(crate) struct Listener(UnixListener);
 
     impl Listener {
-        /// `folder` is new and private. Gives the address to connect to.
+        /// Listens in `folder`, which is new and private. Gives the address to connect to.
         pub(crate) fn new(folder: &Path) -> io::Result<(Self, PathBuf)> {
             let address = folder.join("trace");
             Ok((Self(UnixListener::bind(&address)?), address))
         }
 
-        /// A read that has waited for `patience` fails with `WouldBlock`.
+        /// Waits for the sender. A read of the stream that has waited for `patience` fails with `WouldBlock`.
         pub(crate) fn accept(self, patience: Option<Duration>) -> io::Result<UnixStream> {
             let (stream, _) = self.0.accept()?;
-            // macOS refuses this once the sender has gone, and then no read waits.
+            // macOS refuses to set a timeout once the sender has gone, and then no read waits.
             let _ = stream.set_read_timeout(patience);
             Ok(stream)
         }
@@ -159,11 +159,11 @@ mod windows {
     pub(crate) struct Listener(File);
 
     impl Listener {
-        /// `folder` is new and private. Gives the address to connect to.
+        /// Listens on a pipe named after `folder`, which is new and private. Gives the address to connect to.
         pub(crate) fn new(folder: &Path) -> io::Result<(Self, PathBuf)> {
             let name = folder.file_name().unwrap_or_default().display();
             let address = PathBuf::from(format!(r"\\.\pipe\{name}"));
-            let wide = Vec::from_iter(address.as_os_str().encode_wide().chain([0]));
+            let wide: Vec<_> = address.as_os_str().encode_wide().chain([0]).collect();
             let access = PIPE_ACCESS_INBOUND | FILE_FLAG_FIRST_PIPE_INSTANCE;
             let mode = PIPE_REJECT_REMOTE_CLIENTS;
             // SAFETY: the name ends in a zero. With no attributes, other users cannot write.
@@ -174,7 +174,7 @@ mod windows {
             Ok((Self(pipe.into()), address))
         }
 
-        /// A read that has waited for `patience` fails with `WouldBlock`.
+        /// Waits for the sender. A read of the stream that has waited for `patience` fails with `WouldBlock`.
         pub(crate) fn accept(self, patience: Option<Duration>) -> io::Result<Receiver> {
             // SAFETY: the pipe is open, and the call waits.
             if unsafe { ConnectNamedPipe(self.0.as_raw_handle(), null_mut()) } == 0 {
@@ -190,7 +190,7 @@ mod windows {
     pub(crate) struct Receiver(File, Option<Duration>);
 
     impl Receiver {
-        /// A pipe that has broken is not empty: a read tells of its end.
+        /// Whether a read would wait. A pipe that has broken is not empty: a read tells of its end.
         fn is_empty(&self) -> bool {
             let (pipe, mut waiting) = (self.0.as_raw_handle(), 0);
             // SAFETY: the pipe is open, and only the number of bytes that wait is asked for.

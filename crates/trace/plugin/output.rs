@@ -4,7 +4,7 @@ use crate::os;
 use crate::protocol::Record;
 use std::io::Write;
 
-/// Small enough to stay in a core's own cache, and large enough to make a write to the socket rare.
+/// The words of the buffer: few enough for a core's own cache, and enough to make writes rare.
 const WORDS: usize = 1 << 13;
 
 pub(crate) struct Output {
@@ -34,7 +34,9 @@ impl Output {
     pub(crate) fn send(&mut self, record: Record) {
         let (first, second) = record.encode();
         self.push(first);
-        second.into_iter().for_each(|word| self.push(word));
+        if let Some(word) = second {
+            self.push(word);
+        }
     }
 
     #[cold]

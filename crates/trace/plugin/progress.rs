@@ -34,7 +34,8 @@ pub(crate) enum Progress {
         find: Find,
         add_before: AddBefore,
     },
-    /// For several cores, as QEMU 10 and 11 lose all but a block's first addition on any core but the first.
+    /// Counts by a callback. It serves several cores, as QEMU 10 and 11 lose all but a block's first inline
+    /// addition on any core but the first.
     Called(CallBefore),
     Shared(before_9::Counter),
 }

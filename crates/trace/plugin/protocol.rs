@@ -17,11 +17,11 @@ const OTHER: u64 = 2;
 /// Why an exception was taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Raised {
-    /// By the instruction before it: a fault or a system call.
+    /// The instruction before the exception raised it: a fault or a system call.
     ByCode,
-    /// By a device, a timer or another core.
+    /// A device, a timer or another core raised the exception.
     ByInterrupt,
-    /// Both kinds have this vector.
+    /// The vector is shared by exceptions that code raises and by interrupts.
     Either,
 }
 
@@ -29,12 +29,12 @@ pub(crate) enum Raised {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[allow(unreachable_pub, reason = "the host shows it, and the plugin does not")]
 pub enum FpuFrame {
-    /// They were not in use.
+    /// The FPU's registers were not in use.
     #[default]
     Absent,
-    /// They have room on the stack, and go there only once the handler uses the FPU.
+    /// The FPU's registers have room on the stack, and go there only once the handler uses the FPU.
     Reserved,
-    /// They are on the stack.
+    /// The FPU's registers are on the stack.
     Stacked,
 }
 
@@ -53,13 +53,13 @@ pub(crate) enum Record {
     Operands { place: u16, bytes: u64 },
     /// An instruction's condition failed.
     Skipped { place: u16 },
-    /// An instruction found the stack pointer here. It is the first of its block, or that has moved.
+    /// An instruction found the stack pointer here. Sent as a block starts, and when the pointer moves.
     StackPointer { place: u16, address: u64 },
     /// Before an instruction, a key had this value, or a plant was written at this address.
     Register { place: u16, value: u64 },
     /// The exception that a core is taking has this cause, as its family numbers them.
     Cause { code: u32 },
-    /// It is for this address.
+    /// The exception that a core is taking is for this address.
     BadAddress { address: u64 },
     /// The core has slept for so many cycles, after the last block.
     Slept { cycles: u64 },
@@ -67,7 +67,7 @@ pub(crate) enum Record {
     Took { cycles: u32 },
     /// An instruction has read a device's register whose value was guessed.
     Guessed { place: u16, address: u32 },
-    /// An instruction has set the flash up so.
+    /// An instruction has given the flash the settings with these bits.
     FlashSettings { place: u16, bits: u32 },
     /// The block was left after this many of its instructions, of which the last may have faulted.
     Left { after: u16 },
@@ -134,7 +134,7 @@ pub(crate) fn instruction_in([low, high]: [u64; 2]) -> (u8, [u8; LONGEST_INSTRUC
 }
 
 impl Record {
-    /// Its first word, and its second if it has one.
+    /// The record's first word, and its second if it has one.
     pub(crate) fn encode(self) -> (u64, Option<u64>) {
         let (kind, small, large, second): (u8, u16, u32, _) = match self {
             Self::Run { block } => return (run(block), None),

@@ -1,7 +1,7 @@
 //! Reads the registers and the memory of the core that is running.
 
 use crate::abi::{self, Array, Handle};
-use crate::before_9::{Debugger, Source};
+use crate::before_9::{Debugger, DebuggerRegister};
 use crate::settings::{Family, Register};
 use std::ffi::{CStr, c_char, c_int, c_uint};
 
@@ -22,11 +22,11 @@ type Store = unsafe extern "C" fn(at: u64, from: *const Array<u8>) -> bool;
 /// A register that has been looked up.
 pub(crate) enum Found {
     InInterface(Handle),
-    InDebugger(Source),
+    InDebugger(DebuggerRegister),
     Nowhere,
 }
 
-/// It may be made and used only in the callbacks of a running core.
+/// Reads a core's registers and memory. It may be made and used only in a running core's callbacks.
 pub(crate) struct Registers {
     /// The plugin interface's function, and the name and the handle of each register.
     interface: Option<(Read, Vec<(String, Handle)>)>,
@@ -37,7 +37,7 @@ pub(crate) struct Registers {
 }
 
 impl Registers {
-    /// `None` if this QEMU offers no way to them.
+    /// Finds a way to the registers. `None` if this QEMU offers none.
     pub(crate) fn new(family: Family) -> Option<Self> {
         // SAFETY: the functions have these types wherever they exist, and a core is running.
         unsafe {
@@ -53,14 +53,14 @@ impl Registers {
         }
     }
 
-    /// The debugger, if it is the only way to them. Then they are not current everywhere.
+    /// The debugger, if it is the only way to the registers. Then they are not current everywhere.
     pub(crate) fn only_debugger(&self) -> Option<&Debugger> {
         self.debugger.as_ref().filter(|_| self.interface.is_none())
     }
 
     pub(crate) fn find(&self, register: &Register) -> Found {
         let Some((_, handles)) = &self.interface else {
-            return Found::InDebugger(Source::of(register));
+            return Found::InDebugger(DebuggerRegister::of(register));
         };
         let named = handles.iter().find(|(name, _)| *name == register.name);
         named.map_or(Found::Nowhere, |&(_, handle)| Found::InInterface(handle))
@@ -111,10 +111,10 @@ impl Registers {
             (*self.bytes).length = 0;
             match register {
                 Found::InInterface(handle) => _ = self.interface.as_ref()?.0(*handle, self.bytes),
-                Found::InDebugger(Source::Numbered(number)) => {
+                Found::InDebugger(DebuggerRegister::Numbered(number)) => {
                     self.debugger.as_ref()?.append(*number, self.bytes)
                 }
-                Found::InDebugger(Source::Dumped(label)) => {
+                Found::InDebugger(DebuggerRegister::Dumped(label)) => {
                     return self.debugger.as_ref()?.dumped(label);
                 }
                 Found::Nowhere => return None,
@@ -155,10 +155,11 @@ impl Registers {
         unsafe {
             match abi::function::<Store>(c"qemu_plugin_write_memory_vaddr") {
                 Some(store) => _ = store(address, &Array::of(bytes)),
-                None => self
-                    .debugger
-                    .iter()
-                    .for_each(|debugger| debugger.store(address, bytes)),
+                None => {
+                    if let Some(debugger) = &self.debugger {
+                        debugger.store(address, bytes);
+                    }
+                }
             }
         }
         let mut found = vec![0; bytes.len()];

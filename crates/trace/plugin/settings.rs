@@ -30,16 +30,16 @@ impl Family {
 /// Which loads and stores are sent.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Accesses {
-    /// Those to devices, and some others that are not to RAM.
+    /// The accesses to devices, and some others that are not to RAM.
     #[default]
     ToDevices,
-    /// The first of each instruction, unless that is to RAM and aligned to its size. All of a
-    /// conditional one's.
+    /// The first access of each instruction, unless that is to RAM and aligned to its size. Every access of a
+    /// conditional instruction.
     Unusual,
-    /// The same, and each load or store of several words that starts at the second word of a
+    /// All that `Unusual` sends, and each load or store of several words that starts at the second word of a
     /// doubleword, as well as any single load from there.
     UnusualOrOdd,
-    /// Every one.
+    /// Every access.
     All,
 }
 
@@ -52,15 +52,15 @@ impl Accesses {
     ];
 }
 
-/// The plugin reads these from a file. Each detail makes the trace slower.
+/// What the host asks of the plugin, which reads it from a file. Each detail makes the trace slower.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Settings {
     pub(crate) family: Family,
-    /// What code is taken to be where QEMU does not show the core's state.
+    /// Whether code is taken to be Thumb where QEMU does not show the core's state.
     pub(crate) is_thumb: bool,
     pub(crate) accesses: Accesses,
     pub(crate) ram: std::ops::Range<u64>,
-    /// A gap in that.
+    /// The addresses within `ram` that are devices.
     pub(crate) devices: std::ops::Range<u64>,
     /// Tell which of a Cortex-M's conditional instructions were skipped.
     pub(crate) conditions: bool,
@@ -69,7 +69,7 @@ pub(crate) struct Settings {
     pub(crate) probes: Vec<Probe>,
     pub(crate) keys: Vec<Key>,
     pub(crate) plants: Vec<Plant>,
-    /// If there are any, nothing is traced until the code at one of these addresses is about to run.
+    /// Unless this is empty, nothing is traced until the code at one of these addresses is about to run.
     pub(crate) starts: Vec<u64>,
 }
 
@@ -84,11 +84,11 @@ pub(crate) struct Key {
 /// Bytes that are written to memory before the instruction at an address first runs.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Plant {
-    /// That of the instruction.
+    /// The address of the instruction.
     pub address: u64,
-    /// Where they go.
+    /// Where the bytes go.
     pub target: Target,
-    /// There is at least one.
+    /// The bytes to write, of which there is at least one.
     pub bytes: Vec<u8>,
 }
 
@@ -180,14 +180,14 @@ pub(crate) struct Probe {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Field {
     pub(crate) register: Register,
-    /// Counted from the least significant.
+    /// The operand's bytes in the register, counted from the least significant.
     pub(crate) bytes: std::ops::Range<usize>,
 }
 
 /// A register, as each version of QEMU knows it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Register {
-    /// Its name in the plugin interface.
+    /// The register's name in the plugin interface.
     pub(crate) name: String,
     /// For a QEMU before 9.0: its number for the debugger, or else its label in a dump of the CPU.
     pub(crate) legacy: String,

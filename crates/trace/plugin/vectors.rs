@@ -9,13 +9,13 @@ use crate::protocol::Raised;
 use crate::registers::{Found, Registers};
 use crate::settings::{Family, Register};
 
-/// Firmware that sets more than this keeps only the latest.
+/// The most bases of vectors that are kept. Beyond this many, the oldest is dropped.
 const MOST_BASES: usize = 64;
 
 /// What tells why a vector was entered.
 pub(crate) enum Vector {
     Always(Raised),
-    /// It is that of one fault of x86 alone, which has this number.
+    /// The vector belongs only to the fault of x86 that has this number.
     OfFault(u8),
     /// RISC-V's register for the cause, the bit of that which stands for an interrupt, and the
     /// register for a fault's address.
@@ -46,7 +46,7 @@ pub(crate) struct Base {
 
 pub(crate) struct Vectors {
     family: Family,
-    /// All that any core has set, at any level.
+    /// The bases of vectors that any core has set, at any level.
     bases: Vec<Base>,
     /// The address of x86's table of gates, and its length.
     gates: Option<(u64, usize)>,
@@ -82,7 +82,7 @@ impl Vectors {
         }
     }
 
-    /// LIDT has read its operand from this address.
+    /// Notes the table of gates whose address and length LIDT has read from `operand`.
     pub(crate) fn load_gates(&mut self, operand: u64, registers: &Registers) {
         let mut bytes = [0; 10];
         self.has_narrow_gates = false;
@@ -95,7 +95,7 @@ impl Vectors {
         });
     }
 
-    /// The last LIDT has read an address of only 32 bits.
+    /// Notes that the last LIDT has read an address of only 32 bits.
     pub(crate) fn narrow_gates(&mut self) {
         self.gates = self
             .gates
@@ -194,7 +194,8 @@ impl Vectors {
     }
 }
 
-/// s390x has a new PSW for each class of interruption at a fixed address.
+/// Why s390x comes to `address`, if that is a handler. Each class of interruption has its new PSW at a fixed
+/// place.
 fn in_low_core(address: u64, registers: &Registers) -> Option<Raised> {
     const EXTERNAL_NEW_PSW: u64 = 0x1b0;
     // External, supervisor call, program, machine check, input and output.

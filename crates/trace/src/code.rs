@@ -1,7 +1,7 @@
 //! The blocks that a trace has defined, each decoded only once something asks about it.
 
 use crate::isa::{Decoded, Isa, Kind, cortex_a_ops, thumb_op, writes_riscv_counter};
-use crate::program::{Functions, Locator, Moved, Origin};
+use crate::program::{BlockOrigin, Functions, Locator, Moved};
 use crate::protocol::LONGEST_INSTRUCTION;
 use barebench_timing::{Op, cortex_a};
 use rustc_hash::FxHashMap;
@@ -33,9 +33,9 @@ impl Instruction {
 #[derive(Clone, Copy)]
 pub(crate) struct Exit {
     pub(crate) kind: Kind,
-    /// Where its last instruction branches to, if that says so itself.
+    /// Where the block's last instruction branches to, if its encoding says.
     pub(crate) target: Option<u64>,
-    /// It is a jump that may not be taken.
+    /// The last instruction is a jump that may not be taken.
     pub(crate) is_conditional: bool,
 }
 
@@ -50,9 +50,9 @@ pub struct Block {
     pub(crate) first_function: u64,
     /// Where the function starts that holds its last instruction; 0 for none.
     pub(crate) last_function: u64,
-    origin: Origin,
+    origin: BlockOrigin,
     pub(crate) instructions: Box<[Instruction]>,
-    /// If a cut lies inside it: the blocks into which it falls.
+    /// The blocks into which this one falls, if a cut lies inside it.
     pub(crate) pieces: Box<[BlockId]>,
     pub(crate) is_for_cortex_m: bool,
     isa: Isa,
@@ -65,19 +65,19 @@ pub struct Block {
 }
 
 impl Block {
-    /// One of its addresses, as the [`Program`](crate::Program) knows that.
+    /// Turns an address at which the block runs into the one that the [`Program`](crate::Program) knows.
     #[inline(always)]
     pub(crate) fn linked(&self, address: u64) -> u64 {
         address.wrapping_add(self.origin.bias)
     }
 
-    /// The same for its start.
+    /// The [linked](Self::linked) address of the block's start.
     #[inline(always)]
     pub(crate) fn linked_start(&self) -> u64 {
         self.linked(self.start)
     }
 
-    /// The same for its last instruction.
+    /// The [linked](Self::linked) address of the block's last instruction.
     #[inline(always)]
     pub(crate) fn linked_last(&self) -> u64 {
         self.linked(self.last)
@@ -94,7 +94,7 @@ impl Block {
             && self
                 .instructions
                 .iter()
-                .any(|one| matches!(*one.bytes(), [mask, 0xbf] if mask & 0xf != 0))
+                .any(|instruction| matches!(*instruction.bytes(), [mask, 0xbf] if mask & 0xf != 0))
     }
 
     /// Its instructions, as the timing model of a Cortex-M takes them.
@@ -103,12 +103,12 @@ impl Block {
         self.ops.get_or_init(|| {
             self.instructions
                 .iter()
-                .map(|one| thumb_op(one.bytes(), one.address))
+                .map(|instruction| thumb_op(instruction.bytes(), instruction.address))
                 .collect()
         })
     }
 
-    /// The same for the model of a Cortex-A.
+    /// The block's instructions, as the timing model of a Cortex-A takes them.
     #[inline]
     pub(crate) fn cortex_a_ops(&self) -> &cortex_a::Ops {
         self.cortex_a_ops.get_or_init(|| {
@@ -179,7 +179,7 @@ impl Block {
     pub(crate) fn uses_the_machine(&self) -> bool {
         *self.uses_the_machine.get_or_init(|| {
             let mut decoded = (0..self.instructions.len()).filter_map(|place| self.decode(place));
-            decoded.any(|one| one.uses_the_machine())
+            decoded.any(|instruction| instruction.uses_the_machine())
         })
     }
 
@@ -189,7 +189,7 @@ impl Block {
         *self.clock_reader.get_or_init(|| {
             let reads = |place: &u16| {
                 self.decode((*place).into())
-                    .is_some_and(|one| one.reads_a_clock())
+                    .is_some_and(|instruction| instruction.reads_a_clock())
             };
             (0..self.instructions.len() as u16).find(reads)
         })
@@ -199,7 +199,7 @@ impl Block {
     pub(crate) fn writes_to_a_counter(&self) -> bool {
         let mut all = self.instructions.iter();
         matches!(self.isa, Isa::Riscv32 | Isa::Riscv64)
-            && all.any(|one| writes_riscv_counter(one.bytes()))
+            && all.any(|instruction| writes_riscv_counter(instruction.bytes()))
     }
 
     /// Whether its last instruction has one of x86's `rep` prefixes.
@@ -217,8 +217,9 @@ impl Block {
     #[inline]
     pub(crate) fn bulk(&self) -> &[u16] {
         self.bulk.get_or_init(|| {
-            let is_bulk =
-                |(_, one): &(u16, &Instruction)| self.isa.classify(one.bytes()) == Kind::Bulk;
+            let is_bulk = |(_, instruction): &(u16, &Instruction)| {
+                self.isa.classify(instruction.bytes()) == Kind::Bulk
+            };
             (0..)
                 .zip(&self.instructions)
                 .filter(is_bulk)
@@ -268,27 +269,27 @@ impl Code {
         let origin = if self.functions.may_move {
             self.locate(instructions)
         } else {
-            Origin {
+            BlockOrigin {
                 is_known: self
                     .functions
                     .modules
                     .iter()
                     .any(|module| module.linked(instructions[0].address).is_some()),
-                ..Origin::default()
+                ..BlockOrigin::default()
             }
         };
         self.add(instructions, isa, origin)
     }
 
-    fn locate(&mut self, instructions: &[Instruction]) -> Origin {
+    fn locate(&mut self, instructions: &[Instruction]) -> BlockOrigin {
         let (modules, places_before) = (&self.functions.modules, self.locator.found.len());
         let origin = self
             .locator
             .locate(modules, instructions[0].address, &bytes_of(instructions));
-        let with_cut = |instructions: &[Instruction], origin: Origin| {
-            let is_cut = |one: &Instruction| {
+        let with_cut = |instructions: &[Instruction], origin: BlockOrigin| {
+            let is_cut = |instruction: &Instruction| {
                 self.cuts
-                    .binary_search(&one.address.wrapping_add(origin.bias))
+                    .binary_search(&instruction.address.wrapping_add(origin.bias))
                     .is_ok()
             };
             origin.found.filter(|_| instructions.iter().any(is_cut))
@@ -320,7 +321,7 @@ impl Code {
         self.blocks.last()
     }
 
-    fn add(&mut self, instructions: &[Instruction], isa: Isa, origin: Origin) -> BlockId {
+    fn add(&mut self, instructions: &[Instruction], isa: Isa, origin: BlockOrigin) -> BlockId {
         let mut pieces: Vec<Range<usize>> = Vec::new();
         for (place, instruction) in instructions.iter().enumerate() {
             match pieces.last_mut() {
@@ -344,9 +345,9 @@ impl Code {
             .collect();
 
         let (first, last) = (instructions[0], instructions[instructions.len() - 1]);
-        let function_of = |one: Instruction| {
+        let function_of = |instruction: Instruction| {
             self.functions
-                .containing(one.address.wrapping_add(origin.bias))
+                .containing(instruction.address.wrapping_add(origin.bias))
                 .map_or(0, |function| {
                     function.addresses.start.wrapping_sub(origin.bias)
                 })

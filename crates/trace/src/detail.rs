@@ -1,7 +1,7 @@
 //! What the plugin must send beside the blocks that ran.
 
 use crate::cortex_m_map::{PERIPHERALS, SYSTEM_BUS};
-use crate::isa::{Decoded, Isa, NamedRegister, Source};
+use crate::isa::{Decoded, Isa, NamedRegister, OperandSource};
 use crate::program::Program;
 use crate::settings::{Accesses, Key, Plant, Probe, Settings};
 use barebench_board::Core;
@@ -12,7 +12,7 @@ use std::sync::Arc;
 /// The second bytes of all Thumb's divisions, long multiplies and floating-point arithmetic.
 const INTEGER_UNIT: u8 = 0xfb;
 const FPU: u8 = 0xee;
-/// The same for its prefetches, which are loads into the program counter.
+/// The second bytes of Thumb's prefetches, which are encoded as loads into the program counter.
 const PREFETCHES: [u8; 2] = [0xf8, 0xf9];
 
 /// What the plugin must send beside the blocks that ran. Each detail makes it slower.
@@ -30,7 +30,7 @@ pub struct Detail {
     pub keys: Vec<(u64, NamedRegister)>,
     /// What the machine is to write into its memory.
     pub plants: Vec<Plant>,
-    /// If there are any, QEMU runs at its own speed until it comes to one of these addresses.
+    /// Unless this is empty, QEMU runs at its own speed until it comes to one of these addresses.
     pub starts: Vec<u64>,
 }
 
@@ -114,14 +114,14 @@ impl Detail {
 /// The instructions whose time depends on their operands, or whose address no access tells.
 #[derive(Clone, Debug, Default)]
 pub struct Probes {
-    /// The core that runs them, if it has a model.
+    /// The core that runs the instructions, if it has a model.
     pub(crate) core: Option<Core>,
-    /// By address.
-    pub(crate) sources: Arc<FxHashMap<u64, Vec<Source>>>,
+    /// The operands of each instruction, by its address.
+    pub(crate) sources: Arc<FxHashMap<u64, Vec<OperandSource>>>,
 }
 
 impl Probes {
-    /// Those of a program, on any core or on one that has a model.
+    /// The probes of a program, for any core or for one that has a model.
     pub fn new(program: &Program, core: Option<Core>) -> Self {
         let arithmetic = thumb_candidates(program, |bytes| [INTEGER_UNIT, FPU].contains(&bytes[1]));
         let prefetches = thumb_candidates(program, |bytes| {
@@ -129,37 +129,40 @@ impl Probes {
         });
         let in_thumb = arithmetic.chain(prefetches).filter(|found| {
             let function = program.functions.containing(found.address);
-            function.is_some_and(|it| it.isa == Isa::Thumb)
+            function.is_some_and(|function| function.isa == Isa::Thumb)
         });
-        let others = (program.functions.list.iter()).filter(|it| it.isa != Isa::Thumb);
-        let elsewhere = others.flat_map(|it| program.instructions_around(it.addresses.start));
+        let others = (program.functions.list.iter()).filter(|function| function.isa != Isa::Thumb);
+        let elsewhere =
+            others.flat_map(|function| program.instructions_around(function.addresses.start));
         Self::among(in_thumb.chain(elsewhere), core)
     }
 
     fn among(instructions: impl Iterator<Item = Decoded>, core: Option<Core>) -> Self {
-        let sources = instructions.map(|it| {
+        let sources = instructions.map(|decoded| {
             (
-                it.address,
-                [it.timed_sources(core), it.address_sources()].concat(),
+                decoded.address,
+                [decoded.timed_sources(core), decoded.address_sources()].concat(),
             )
         });
         Self {
             core,
-            sources: Arc::new(sources.filter(|it| !it.1.is_empty()).collect()),
+            sources: Arc::new(sources.filter(|(_, sources)| !sources.is_empty()).collect()),
         }
     }
 
-    /// By address. An instruction with a hidden operand is left out, and so reads as unseen.
+    /// The probes for the plugin, sorted by address. An instruction with a hidden operand is left out, and so
+    /// reads as unseen.
     fn readable(&self, program: &Program) -> Vec<Probe> {
-        let readable = (self.sources.iter()).filter(|it| !it.1.contains(&Source::Hidden));
-        let probe = |(&address, sources): (&u64, &Vec<Source>)| {
+        let readable =
+            (self.sources.iter()).filter(|(_, sources)| !sources.contains(&OperandSource::Hidden));
+        let probe = |(&address, sources): (&u64, &Vec<OperandSource>)| {
             let registers = sources.iter().filter_map(|source| match source {
-                Source::Register(field) => Some(field.clone()),
-                Source::Memory | Source::Hidden => None,
+                OperandSource::Register(field) => Some(field.clone()),
+                OperandSource::Memory | OperandSource::Hidden => None,
             });
             Probe {
                 address,
-                reads_memory: sources.contains(&Source::Memory),
+                reads_memory: sources.contains(&OperandSource::Memory),
                 registers: registers.collect(),
             }
         };
@@ -178,7 +181,8 @@ impl Probes {
     }
 }
 
-/// Thumb code has constants in it, which would throw a reader off, so this tries every halfword.
+/// The Thumb instructions whose bytes pass `may_be_one`. Constants among the code would throw a reader off,
+/// so this tries every halfword.
 fn thumb_candidates(
     program: &Program,
     may_be_one: fn(&[u8]) -> bool,

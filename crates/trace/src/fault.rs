@@ -11,7 +11,7 @@ const UNDEFINED: &str = "undefined instruction";
 pub(crate) struct Report {
     /// A Cortex-M's CFSR, RISC-V's cause or x86's vector.
     pub(crate) cause: Option<u32>,
-    /// The address that was used. On Arm's larger cores, that in the instruction's base register.
+    /// The address that was used. On Arm's larger cores, the one in the instruction's base register.
     pub(crate) address: Option<u64>,
 }
 
@@ -27,7 +27,7 @@ pub(crate) struct Raise {
 pub struct Fault {
     /// Its address in the [`Program`](crate::Program).
     pub address: u64,
-    /// Such as ``load access fault at 0x0, by `lw a0, 0(a1)` ``.
+    /// The fault in words, such as ``load access fault at 0x0, by `lw a0, 0(a1)` ``.
     pub cause: String,
 }
 
@@ -67,7 +67,7 @@ fn named(family: Family, cause: u32) -> Option<&'static str> {
         (1 << 24, "alignment fault"),
         (1 << 25, "division by zero"),
         (1 << 4 | 1 << 12 | 1 << 20, "stack overflow"),
-        // A bad vector adds these two to the cause of any other fault.
+        // A bad vector adds the next two causes to that of any other fault, so they come last.
         (1 << 0 | 1 << 8, "instruction access fault"),
         (1 << 17, "jump to an even address"),
     ];
@@ -94,7 +94,7 @@ fn named(family: Family, cause: u32) -> Option<&'static str> {
     })
 }
 
-/// What such an instruction faults for.
+/// The likely cause of a fault at an instruction, for when the core's registers name none.
 fn guessed(instruction: Option<Decoded>) -> &'static str {
     let Some(instruction) = instruction else {
         return UNDEFINED;

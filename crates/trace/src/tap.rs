@@ -43,7 +43,7 @@ pub enum Destination {
     Behind(u8),
 }
 
-/// The way to one tracer, and what that wants to know.
+/// The way to one tracer, and what that tracer wants to know.
 #[derive(Clone, Debug)]
 pub struct Tap {
     sender: SyncSender<Vec<u64>>,
@@ -125,7 +125,7 @@ impl Tap {
     }
 }
 
-/// A debugger numbers Arm's general registers as instructions do.
+/// The number of a general register. A debugger numbers Arm's registers as instructions do.
 fn number_of(register: &Register) -> Option<u8> {
     register.legacy.parse().ok()
 }
@@ -155,11 +155,11 @@ pub struct Defined {
 /// How a core stands as a block starts.
 #[derive(Clone, Copy, Debug)]
 pub struct Arrival {
-    /// The exception that it is handling, or 0.
+    /// The exception that the core is handling, or 0.
     pub exception: u16,
-    /// What that one's frame has of the FPU's registers.
+    /// What the exception's frame has of the FPU's registers.
     pub fpu: FpuFrame,
-    /// The one that is in use.
+    /// The stack pointer that is in use.
     pub stack_pointer: u32,
 }
 
@@ -172,7 +172,7 @@ pub struct Recorder {
     exception: u16,
     /// The last block has left the stack pointer as the tracer knows it.
     keeps_stack: bool,
-    /// The last that was sent for an instruction.
+    /// The last stack pointer that was sent for an instruction.
     stack_pointer: Option<u64>,
 }
 

@@ -1,4 +1,5 @@
-//! Lends QEMU the plugin, and listens to that or to a simulator of RTL or to a microcontroller in this process.
+//! Lends QEMU the plugin, and listens to that or to a simulator of RTL or to a microcontroller in this
+//! process.
 
 use crate::code::Code;
 use crate::os::{self, Listener};
@@ -15,7 +16,8 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 const PLUGIN: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/plugin.bin"));
-/// QEMU skips to the next timer at once, so a core that sleeps for this long has none to wake it.
+/// The sleep that ends a trace. QEMU skips to the next timer at once, so a core that sleeps for this long has
+/// no timer to wake it.
 const LONGEST_SLEEP: Duration = Duration::from_secs(2);
 
 /// What a trace can come from.
@@ -40,14 +42,17 @@ pub struct Tracer<T> {
 
 /// How the records come. Dropping it ends a listener that nothing has come to.
 enum Line {
-    Socket { _stop: Stop, _folder: TempDir },
+    Socket {
+        _stop: ListenerGuard,
+        _folder: TempDir,
+    },
     Channel(Tap),
 }
 
 /// Ends a listener that still waits at this socket.
-struct Stop(PathBuf);
+struct ListenerGuard(PathBuf);
 
-impl Drop for Stop {
+impl Drop for ListenerGuard {
     fn drop(&mut self) {
         // If QEMU never connected, the listener gets this empty stream instead.
         drop(os::connect(&self.0));
@@ -96,8 +101,8 @@ impl<T: Send + 'static> Tracer<T> {
         let listener = thread::spawn(move || {
             let windows = start();
             let stream = listener.accept(W::ENDS_IN_SLEEP.then_some(LONGEST_SLEEP))?;
-            // QEMU has loaded the plugin by now. Gone at once, so that Ctrl-C leaves nothing behind.
-            // Windows keeps a library that is in use, so there it goes with the tracer.
+            // QEMU has loaded the plugin by now. Remove its folder at once, so that Ctrl-C leaves nothing.
+            // Windows keeps a library that is in use, so there the folder goes with the tracer.
             let _ = std::fs::remove_dir_all(lent);
             let mut feed = Feed::new(Code::new(functions, windows.cuts()), windows);
             feed.silence = their_silence;
@@ -114,7 +119,7 @@ impl<T: Send + 'static> Tracer<T> {
             arguments,
             listener,
             line: Line::Socket {
-                _stop: Stop(socket),
+                _stop: ListenerGuard(socket),
                 _folder: folder,
             },
             silence,
@@ -139,8 +144,8 @@ impl<T: Send + 'static> Tracer<T> {
         self.listener.is_finished()
     }
 
-    /// Whether the machine has told of no instruction for some seconds, since this was last asked. Its core may
-    /// be taking one exception after another, at a vector that has no code.
+    /// Whether the machine has told of no instruction for some seconds, since this was last asked. Its core
+    /// may be taking one exception after another, at a vector that has no code.
     pub fn has_fallen_silent(&self) -> bool {
         self.silence.swap(false, Relaxed)
     }
@@ -168,7 +173,7 @@ fn lend_plugin(settings: &str, folder: &Path, socket: &Path) -> Result<String, E
     ))
 }
 
-/// In QEMU's options a comma is written twice.
+/// A path as QEMU's options take it, with each comma written twice.
 fn quoted(path: &Path) -> String {
     path.display().to_string().replace(',', ",,")
 }

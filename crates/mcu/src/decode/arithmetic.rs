@@ -191,7 +191,7 @@ pub(super) fn with_registers(code: Encoding) -> Option<Op> {
                 registers,
             })
         }
-        // These have their operands the other way round.
+        // QADD and its kin have their operands the other way round.
         (8, 8..=11) => code.of_dsp(Op::SaturatingSum {
             subtracts: code.bit(5),
             doubles: code.bit(4),

@@ -13,7 +13,7 @@ const FIRST: [u32; 2] = [16, 7];
 const SECOND: [u32; 2] = [0, 5];
 
 impl Encoding {
-    /// `None` for a register past D15.
+    /// The FPU register whose number lies in these bits. `None` for a register past D15.
     fn float(self, [four, fifth]: [u32; 2], is_double: bool) -> Option<FloatRegister> {
         let word = (2 * self.field(four, 4) + self.field(fifth, 1)) as u8;
         (!is_double || !self.bit(fifth)).then_some(FloatRegister { word, is_double })
@@ -31,7 +31,7 @@ impl Encoding {
         ))
     }
 
-    /// With whether its result and its operand are of double precision.
+    /// Decodes an operation on one operand, given the precisions of its result and of that operand.
     fn unary(
         self,
         what: FloatUnary,

@@ -77,7 +77,7 @@ impl Encoding {
         self.field(lowest, 4) as Register
     }
 
-    /// The same, unless the field has the program counter's number, which stands for none.
+    /// The register whose four bits start at `lowest`. The program counter's number stands for none.
     fn optional_register(self, lowest: u32) -> Option<Register> {
         Some(self.register(lowest)).filter(|&register| register != crate::op::PC)
     }
@@ -98,7 +98,7 @@ impl Encoding {
             .wrapping_add_signed((offset << (32 - bits)).cast_signed() >> (32 - bits))
     }
 
-    /// An instruction of the DSP extension, if the core has that.
+    /// Gives `op` if the core has the DSP extension.
     fn of_dsp(self, op: Op) -> Option<Op> {
         self.features.has_dsp.then_some(op)
     }
@@ -106,7 +106,7 @@ impl Encoding {
 
 const SHIFTS: [Shift; 4] = [Shift::Left, Shift::Right, Shift::Arithmetic, Shift::Rotate];
 
-/// A register with a shift by a constant, as two bits of its kind and five of its amount give that.
+/// A register shifted by a constant, from the two bits of the shift's kind and the five of its amount.
 fn shifted(register: Register, kind: u32, amount: u32) -> Operand {
     match (SHIFTS[kind as usize], amount as u8) {
         (Shift::Left, 0) => Operand::Register(register),

@@ -3,7 +3,7 @@
 use super::Encoding;
 use crate::op::{Op, Product, Three};
 
-/// Those whose result is one word.
+/// Decodes the multiplies whose result is one word.
 pub(super) fn short(code: Encoding) -> Option<Op> {
     let (registers, addend) = (code.three(), code.optional_register(12));
     code.optional_register(8)?;

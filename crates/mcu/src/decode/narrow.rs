@@ -12,7 +12,7 @@ impl Encoding {
         self.field(lowest, 3) as Register
     }
 
-    /// These set the flags only outside an IT block.
+    /// Makes an operation that sets the flags only outside an IT block.
     fn computing(self, what: Arithmetic, result: Register, first: Register, second: Operand) -> Op {
         Op::Compute {
             what,
@@ -195,7 +195,7 @@ fn with_high_registers(code: Encoding) -> Option<Op> {
         0 => keeping_flags(Add, own, own, Operand::Register(other)),
         1 => comparing(Subtract, own, Operand::Register(other)),
         2 => keeping_flags(Move, own, 0, Operand::Register(other)),
-        // These would go over to another security state.
+        // BXNS and BLXNS would go over to another security state.
         _ if code.field(0, 3) != 0 => return None,
         _ if code.bit(7) => Op::CallRegister(other),
         _ => Op::Exchange(other),

@@ -40,22 +40,32 @@ pub(super) fn single(code: Encoding) -> Option<Op> {
         _ => return None,
     };
     let is_unprivileged = base != PC && !code.bit(23) && code.field(8, 4) == 0b1110;
-    Some(match loads {
-        // These only hint that the memory will be used.
-        true if register == PC && data != Data::Word => Op::Nop,
-        true if is_unprivileged => Op::SpecialLoad(
+    if loads {
+        Some(if register == PC && data != Data::Word {
+            // A load of less than a word into the program counter only hints that the memory will be used.
+            Op::Nop
+        } else if is_unprivileged {
+            Op::SpecialLoad(
+                Special::Unprivileged,
+                data,
+                code.optional_register(12)?,
+                address,
+            )
+        } else {
+            Op::Load(data, register, address)
+        })
+    } else if base == PC {
+        None
+    } else if is_unprivileged {
+        Some(Op::SpecialStore(
             Special::Unprivileged,
             data,
-            code.optional_register(12)?,
+            register,
             address,
-        ),
-        true => Op::Load(data, register, address),
-        false if base == PC => return None,
-        false if is_unprivileged => {
-            Op::SpecialStore(Special::Unprivileged, data, register, address)
-        }
-        false => Op::Store(data, register, address),
-    })
+        ))
+    } else {
+        Some(Op::Store(data, register, address))
+    }
 }
 
 pub(super) fn multiple(code: Encoding) -> Option<Op> {

@@ -18,7 +18,7 @@ pub(crate) struct Devices {
     /// The registers that have been given a value to end a wait.
     guessed: FxHashSet<u32>,
     has_atomic_aliases: bool,
-    /// With its address.
+    /// The SIO of a Raspberry Pi's chip, with its address.
     sio: Option<(u32, Sio)>,
     /// The address of a timer that counts microseconds.
     timer: Option<u32>,
@@ -67,7 +67,7 @@ impl Devices {
         (address - alias, alias >> 12)
     }
 
-    /// What a register that only keeps its value has.
+    /// The stored value of a register that only keeps what is written.
     pub(crate) fn kept(&self, register: u32) -> u32 {
         self.words.get(&register).copied().unwrap_or(0)
     }

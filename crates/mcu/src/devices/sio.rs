@@ -27,7 +27,7 @@ fn lock_at(offset: u32) -> u32 {
 }
 
 impl Sio {
-    /// `None` for a register that only keeps what is written.
+    /// Reads a register of the SIO. `None` for one that only keeps what is written.
     pub(super) fn read(&mut self, offset: u32) -> Option<u32> {
         Some(match offset {
             UNSIGNED_DIVIDEND | SIGNED_DIVIDEND => self.dividend,
@@ -49,7 +49,7 @@ impl Sio {
         })
     }
 
-    /// False for a register that only keeps what is written.
+    /// Writes a register of the SIO. False for one that only keeps what is written.
     pub(super) fn write(&mut self, offset: u32, value: u32) -> bool {
         match offset {
             UNSIGNED_DIVIDEND | SIGNED_DIVIDEND => {
@@ -58,8 +58,14 @@ impl Sio {
             UNSIGNED_DIVISOR | SIGNED_DIVISOR => {
                 self.divide(self.dividend, value, offset == SIGNED_DIVISOR)
             }
-            QUOTIENT => (self.quotient, self.is_dirty) = (value, true),
-            REMAINDER => (self.remainder, self.is_dirty) = (value, true),
+            QUOTIENT => {
+                self.quotient = value;
+                self.is_dirty = true;
+            }
+            REMAINDER => {
+                self.remainder = value;
+                self.is_dirty = true;
+            }
             _ if LOCKS.contains(&offset) => self.locks &= !lock_at(offset),
             _ => return false,
         }

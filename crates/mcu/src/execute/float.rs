@@ -11,7 +11,7 @@ use rustc_apfloat::ieee::{Double, Half, Single};
 
 /// The flags of FPSCR that a comparison sets.
 const CONDITIONS: u32 = 0xf000_0000;
-/// All its bits that exist.
+/// The bits of FPSCR that exist.
 const STATUS_BITS: u32 = 0xf7c0_009f;
 
 impl Core {
@@ -105,7 +105,7 @@ impl Core {
         Ok(())
     }
 
-    /// Checks that the FPU is on. The first use by a thread or a handler gives that a context of its own.
+    /// Checks that the FPU is on. A thread or a handler gets an FPU context of its own at its first use.
     #[inline]
     fn start_fpu(&mut self) -> Result<(), Trap> {
         match self.system.coprocessor_access >> 20 & 3 {

@@ -142,14 +142,15 @@ impl Registers {
         };
         if sets_flags {
             flags.set_by(value);
-            (flags.carry, flags.overflow) = (carry, overflow);
+            flags.carry = carry;
+            flags.overflow = overflow;
         }
         if let Some(result) = result {
             self.set(result, value);
         }
     }
 
-    /// Does nothing for an instruction that needs more than these registers.
+    /// Runs the less common instructions that need only general registers and flags, and ignores others.
     #[inline]
     pub(super) fn compute_rarer(&mut self, op: &Op) {
         let low_bits = |width: u8| u32::MAX >> (32 - width);
@@ -359,7 +360,7 @@ impl Registers {
         self.set(upper, (value >> 32) as u32);
     }
 
-    /// The nearest number that has so many bits. The flag is set if that is another.
+    /// The nearest number that has so many bits. Sets the Q flag if `value` did not fit.
     fn saturated(&mut self, value: i64, bits: u8, is_signed: bool) -> i64 {
         let nearest = clamped(value, bits, is_signed);
         self.flags.saturated |= nearest != value;
@@ -373,7 +374,7 @@ impl Registers {
         fit: Fit,
         [first, second]: [u32; 2],
     ) -> u32 {
-        // With whether each lane subtracts, from the lowest.
+        // `subtracts` says for each lane, from the lowest, whether that lane subtracts.
         let (subtracts, second): (&[bool], _) = match lanes {
             Lanes::AddBytes => (&[false; 4], second),
             Lanes::SubtractBytes => (&[true; 4], second),

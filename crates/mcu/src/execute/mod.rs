@@ -40,7 +40,7 @@ impl Core {
                 is_zero,
                 target,
             } if (registers.get(register) == 0) == is_zero => registers.next = target,
-            // Only this tells which way a branch to the next instruction went.
+            // Only this effect tells that a branch to the next instruction was not taken.
             Op::BranchIfZero { target, .. } if target == registers.next => {
                 self.note(EffectKind::Skipped, 0)
             }
@@ -89,7 +89,8 @@ impl Core {
             Op::CallRegister(register) => {
                 let target = registers.get(register);
                 registers.set(LR, registers.next | 1);
-                (registers.next, registers.has_left_thumb) = (target & !1, target & 1 == 0);
+                registers.next = target & !1;
+                registers.has_left_thumb = target & 1 == 0;
             }
             Op::JumpTo {
                 register,
@@ -153,7 +154,8 @@ impl Core {
         if target >= EXCEPTION_RETURNS && self.registers.exception != 0 {
             return Err(Trap::ExceptionReturn(target));
         }
-        (self.registers.next, self.registers.has_left_thumb) = (target & !1, target & 1 == 0);
+        self.registers.next = target & !1;
+        self.registers.has_left_thumb = target & 1 == 0;
         Ok(())
     }
 }

@@ -14,7 +14,7 @@ const BASEPRI_MAX: u8 = 18;
 const FAULTMASK: u8 = 19;
 const CONTROL: u8 = 20;
 
-/// In the number of a view of xPSR: it has the exception's number, and it lacks the flags.
+/// The bits in the number of a view of xPSR that add the exception's number and leave out the flags.
 const WITH_EXCEPTION: u8 = 1;
 const WITHOUT_FLAGS: u8 = 4;
 

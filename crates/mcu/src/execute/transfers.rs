@@ -1,4 +1,5 @@
-//! Loads and stores. Each changes a register only once all its accesses are made, so that it can run again after a fault.
+//! Loads and stores. Each changes a register only once all its accesses are made, so that it can run again
+//! after a fault.
 
 use super::integer::extended;
 use crate::bus::Core;

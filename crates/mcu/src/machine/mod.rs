@@ -17,7 +17,7 @@ use crate::system::{
 use crate::waits::{Guess, Waits};
 use timekeeper::Timekeeper;
 
-/// The host is asked whether to go on after no more cycles than these.
+/// The most cycles that pass before the host is asked again whether to go on.
 const CYCLES_BETWEEN_CHORES: u64 = 1 << 16;
 const SYSTICK: u16 = FIRST_INTERRUPT - 1;
 
@@ -26,15 +26,15 @@ const SYSTICK: u16 = FIRST_INTERRUPT - 1;
 pub enum End {
     /// The firmware has ended through semihosting, with this status.
     Exited(u32),
-    /// It has asked for a reset.
+    /// The firmware has asked for a reset.
     Reset,
-    /// It has faulted where no handler can take that.
+    /// The core has faulted where no handler can take the fault.
     LockedUp,
-    /// It has come to a loop that nothing can end.
+    /// The firmware has come to a loop that nothing can end.
     Stuck,
-    /// It has gone to sleep, and nothing can wake it.
+    /// The core has gone to sleep, and nothing can wake it.
     Asleep,
-    /// It has used this address in a boot ROM whose contents are not known.
+    /// The firmware has used this address in a boot ROM whose contents are not known.
     LacksRom(u32),
     /// The host or the tracer wants no more.
     Stopped,
@@ -43,7 +43,7 @@ pub enum End {
 /// How a run has ended.
 #[derive(Clone, Debug)]
 pub struct Ended {
-    /// Why.
+    /// Why the machine stopped.
     pub end: End,
     /// The address at which the core stands.
     pub address: u32,
@@ -67,7 +67,7 @@ pub struct Machine {
     timekeeper: Timekeeper,
     waits: Waits,
     hertz: u64,
-    /// Each with the cycle in which it is next raised.
+    /// The periodic interrupts, each with the cycle in which it is next raised.
     interrupts: Vec<(Periodic, u64)>,
     rtt: Option<u32>,
     instructions: u64,
@@ -161,8 +161,8 @@ impl Machine {
             Trap::Fault(_) | Trap::NeedsOwnBlock | Trap::LacksRom(_)
         );
         if !has_done_its_work {
-            (core.registers.next, core.registers.it_state) =
-                (instruction.address, instruction.it_state);
+            core.registers.next = instruction.address;
+            core.registers.it_state = instruction.it_state;
             core.effects
                 .retain(|effect| usize::from(effect.place) < place);
         }
@@ -323,7 +323,7 @@ impl Machine {
 
     fn enter_handler(&mut self, mut exception: u16) -> Result<(), End> {
         if let Err(fault) = self.core.push_frame() {
-            // A fault's own handler is entered all the same, and finds this in the status.
+            // A fault's own handler is entered all the same, and finds the failure to stack in CFSR.
             if is_a_fault(exception) {
                 self.core.system.fault_status |= fault.exception_and_status().1;
             } else {

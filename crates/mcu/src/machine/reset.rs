@@ -1,4 +1,4 @@
-//! Puts firmware on a chip, and brings that out of reset.
+//! Puts firmware on a chip, and brings the chip out of reset.
 
 use super::Machine;
 use super::timekeeper::Timekeeper;
@@ -17,9 +17,9 @@ use std::num::NonZeroU64;
 /// An interrupt that is raised again and again.
 #[derive(Clone, Copy, Debug)]
 pub struct Periodic {
-    /// Its number, from 0.
+    /// The number of the interrupt, from 0.
     pub interrupt: u16,
-    /// The cycles from one to the next.
+    /// The cycles from one raising of the interrupt to the next.
     pub cycles: NonZeroU64,
 }
 
@@ -30,13 +30,13 @@ pub struct Firmware {
     pub parts: Vec<(u64, Vec<u8>)>,
     /// The first bytes of the chip's boot ROM, or none.
     pub rom: Vec<u8>,
-    /// It needs no loader, and finds the flash set up for the board's clock with every cache on.
+    /// The firmware needs no loader, and finds the flash set up for the board's clock, with caches on.
     pub finds_chip_set_up: bool,
     /// The addresses of the functions that are to return at once, with 0.
     pub skipped: Vec<u32>,
-    /// The interrupts that are raised for it.
+    /// The interrupts that the machine raises periodically.
     pub interrupts: Vec<Periodic>,
-    /// The address of its control block for RTT.
+    /// The address of the firmware's control block for RTT.
     pub rtt: Option<u32>,
 }
 
@@ -47,7 +47,8 @@ impl Firmware {
             .any(|(start, bytes)| address.wrapping_sub(*start) < bytes.len() as u64)
     }
 
-    /// Where the chip looks for it, unless the image lies behind a boot loader that is not there.
+    /// The address of the vector table: where the chip looks for it, or the image's lowest address if the
+    /// image lies behind a boot loader that is not there.
     fn vector_table(&self, board: &Board, keys: &Mcu) -> u32 {
         let usual = keys
             .vector_table
@@ -157,7 +158,8 @@ fn load(core: &mut Core, board: &Board, firmware: &Firmware) -> Result<(), LoadE
                     });
                 }
             };
-            (address, rest) = (address + length as u64, &rest[length..]);
+            address += length as u64;
+            rest = &rest[length..];
         }
     }
     Ok(())

@@ -1,4 +1,4 @@
-//! Has the core's timing model say what each block took, and tells a tracer of the same.
+//! Has the core's timing model say what each block took, and reports each block to a tracer.
 
 use super::End;
 use crate::blocks::Block;
@@ -20,13 +20,13 @@ pub(super) struct Timekeeper {
     settings: FlashSettings,
     model: Model,
     recorder: Option<Recorder>,
-    /// By the number of the block.
+    /// What has been worked out of each block, by the block's number.
     known: Vec<Option<Known>>,
     /// The exception in whose handler the running block has started, or 0.
     exception: u16,
     /// What has become of the FPU's registers in the frame of each handler that has not ended.
     frames: Vec<FpuFrame>,
-    /// The next handler finds the frame that the last has left.
+    /// In a tail chain: the frame that the last handler has left for the next.
     chained: Option<FpuFrame>,
 }
 
@@ -60,7 +60,8 @@ impl Timekeeper {
         }
     }
 
-    /// Call it after an instruction that has used a device. From the next on, it times the flash as that has set it.
+    /// Times the flash by its new settings from the next instruction on, if a store has changed them. Call
+    /// this after an instruction that has used a device.
     pub(super) fn follow_flash(&mut self, core: &mut Core) {
         if !core
             .effects
@@ -76,7 +77,8 @@ impl Timekeeper {
         }
     }
 
-    /// A block has run from this stack pointer, and has led to `next` unless an exception follows.
+    /// Adds a block's cycles to the time, and reports the block to the tracer. The block has run from this
+    /// stack pointer, and has led to `next` unless an exception follows.
     #[inline(always)]
     pub(super) fn account(
         &mut self,
@@ -120,12 +122,12 @@ impl Timekeeper {
 
     pub(super) fn sleep_until(&mut self, cycle: u64, core: &mut Core) {
         let slept = cycle.saturating_sub(std::mem::replace(&mut core.now, cycle));
-        self.recorder
-            .iter_mut()
-            .for_each(|recorder| recorder.sleep(slept));
+        if let Some(recorder) = &mut self.recorder {
+            recorder.sleep(slept);
+        }
     }
 
-    /// The core has just come to a handler.
+    /// Accounts for the entry to the handler that the core has just come to.
     pub(super) fn enter_handler(&mut self, core: &mut Core, is_lazy: bool) {
         self.exception = core.registers.exception;
         let frame = match (core.has_stacked_fpu(), is_lazy) {
@@ -141,7 +143,7 @@ impl Timekeeper {
         self.frames.push(chained.unwrap_or(frame));
     }
 
-    /// The core has just left one. With `is_chained` it goes on to another at once.
+    /// Accounts for the end of a handler. With `is_chained` the core goes on to another at once.
     pub(super) fn leave_handler(&mut self, core: &mut Core, is_chained: bool) {
         self.exception = core.registers.exception;
         let frame = self.frames.pop().unwrap_or_default();
@@ -160,7 +162,7 @@ impl Timekeeper {
         }
     }
 
-    /// Sends the tracer all that has run. False if that wants no more.
+    /// Sends the tracer all that has run. False if the tracer wants no more.
     pub(super) fn flush(&mut self) -> bool {
         self.recorder.as_mut().is_none_or(Recorder::flush)
     }

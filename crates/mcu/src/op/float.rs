@@ -27,7 +27,7 @@ pub(crate) enum Binary {
     Divide,
     Greater,
     Lesser,
-    /// The first if this condition holds, and else the second.
+    /// Gives the first operand if this condition holds, and else the second.
     Select(u8),
     MultiplyAdd {
         is_fused: bool,
@@ -44,16 +44,16 @@ pub(crate) struct Fixed {
     pub(crate) fraction_bits: u8,
 }
 
-/// Where a rounding is `None`, FPSCR gives it.
+/// An operation of the FPU on one operand. Where a rounding is `None`, FPSCR gives the rounding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FloatUnary {
     Move,
     Absolute,
     Negate,
     Root,
-    /// Between single and double precision.
+    /// Converts between single and double precision.
     Convert,
-    /// With whether the half is the upper one of its register.
+    /// Widens a number of half precision, which is in the upper half of its register if this is true.
     FromHalf(bool),
     ToHalf(bool),
     ToFixed(Fixed, Option<Rounding>),
@@ -66,25 +66,25 @@ pub(crate) enum FloatUnary {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum FloatOp {
-    /// The result, then the operands.
+    /// An operation on two operands. The registers are the result, then the operands.
     Binary(Binary, [FloatRegister; 3]),
     Unary(FloatUnary, [FloatRegister; 2]),
-    /// With the eight bits that encode it.
+    /// Loads the constant that these eight bits encode.
     Constant(FloatRegister, u8),
-    /// With no second operand it compares with zero.
+    /// A comparison, with zero if there is no second operand.
     Compare {
         first: FloatRegister,
         second: Option<FloatRegister>,
         signals_quiet_nan: bool,
     },
-    /// Between one or two general registers and as many words of the FPU.
+    /// A move between one or two general registers and as many words of the FPU.
     Move {
         to_core: bool,
         word: u8,
         first: Register,
         second: Option<Register>,
     },
-    /// Into the program counter's number, it moves the flags.
+    /// Reads FPSCR into a register, or into the core's flags if the register is the program counter.
     ReadStatus(Register),
     WriteStatus(Register),
     Transfer {

@@ -20,7 +20,7 @@ pub(crate) enum Shift {
     Right,
     Arithmetic,
     Rotate,
-    /// By one bit, through the carry flag.
+    /// RRX: a rotation by one bit, through the carry flag.
     Extend,
 }
 
@@ -74,7 +74,7 @@ impl Data {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Address {
     Offset(Register, i32),
-    /// The base, the index, and how far that is shifted left.
+    /// The base, the index, and how far the index is shifted left.
     Indexed(Register, Register, u8),
     /// The base is moved first, and keeps its new value.
     MovedBefore(Register, i32),
@@ -85,11 +85,11 @@ pub(crate) enum Address {
 /// What makes a single load or store more than plain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Special {
-    /// It has the rights of unprivileged code.
+    /// The access has the rights of unprivileged code.
     Unprivileged,
-    /// It acquires or releases, and so must be aligned.
+    /// The access acquires or releases, and so must be aligned.
     Ordered,
-    /// A store writes whether it failed to this register.
+    /// An exclusive access. A store writes whether it failed to this register.
     Exclusive(Register),
 }
 
@@ -97,7 +97,7 @@ pub(crate) enum Special {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Multiple {
     pub(crate) base: Register,
-    /// It lies below the base, and not above.
+    /// The words lie below the base, and not above.
     pub(crate) descends: bool,
     pub(crate) writes_back: bool,
 }
@@ -118,14 +118,14 @@ pub(crate) enum Product {
     Signed,
     /// One half of each: the upper where this says true.
     Halves(bool, bool),
-    /// The whole first and a half of the second, less the low 16 bits.
+    /// The whole first operand times a half of the second, less the low 16 bits.
     WordByHalf(bool),
     /// The products of both pairs of halves.
     Dual {
         subtracts: bool,
         exchanges: bool,
     },
-    /// The sum of the differences of their bytes.
+    /// The sum of the differences of the operands' bytes.
     Differences,
 }
 
@@ -159,7 +159,7 @@ pub(crate) struct Three {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Op {
-    /// With no result it is a comparison.
+    /// Arithmetic or logic, or a comparison if there is no result.
     Compute {
         what: Arithmetic,
         sets_flags: bool,
@@ -169,7 +169,7 @@ pub(crate) enum Op {
     },
     MoveTop(Register, u16),
     Unary(Unary, Register, Register),
-    /// With an addend it extends and adds. `in_halves` makes two halfwords of two bytes.
+    /// Extends a value, and adds any addend. `in_halves` makes two halfwords of two bytes.
     Extend {
         data: Data,
         in_halves: bool,
@@ -185,7 +185,7 @@ pub(crate) enum Op {
         lowest: u8,
         width: u8,
     },
-    /// With no source it clears the field.
+    /// Inserts a bit field, or clears the field if there is no source.
     Insert {
         result: Register,
         source: Option<Register>,
@@ -199,7 +199,7 @@ pub(crate) enum Op {
         result: Register,
         source: Operand,
     },
-    /// QADD and its kin. `doubles` is of the second operand.
+    /// QADD and its kin. With `doubles`, the second operand is doubled first.
     SaturatingSum {
         subtracts: bool,
         doubles: bool,
@@ -233,7 +233,7 @@ pub(crate) enum Op {
         addend: Option<Register>,
         registers: Three,
     },
-    /// `registers.result` takes the lower word.
+    /// A multiply to 64 bits, whose lower word goes to `registers.result`.
     MultiplyLong {
         product: Product,
         accumulates: bool,
@@ -255,11 +255,11 @@ pub(crate) enum Op {
     SpecialStore(Special, Data, Register, Address),
     LoadPair(Register, Register, Address),
     StorePair(Register, Register, Address),
-    /// With a bit for each register.
+    /// Loads the registers of a list, which has a bit for each register.
     LoadMultiple(Multiple, u16),
     StoreMultiple(Multiple, u16),
     ClearExclusive,
-    /// A conditional one has its condition beside it, as those of an IT block have.
+    /// A branch. Any condition is kept in the `Instruction`, as for the instructions of an IT block.
     Branch(u32),
     Call(u32),
     BranchIfZero {
@@ -280,10 +280,10 @@ pub(crate) enum Op {
         base: Register,
         index: Register,
     },
-    /// With the state that it gives the instructions after it.
+    /// IT, with the state that it gives the instructions after it.
     IfThen(u8),
     ReadSpecial(Register, u8),
-    /// `mask` chooses among the flags.
+    /// MSR, where `mask` chooses among the flags.
     WriteSpecial {
         number: u8,
         mask: u8,
@@ -309,13 +309,13 @@ pub(crate) enum Op {
     SupervisorCall,
     Breakpoint(u8),
     Float(FloatOp),
-    /// It is for a coprocessor that the core lacks.
+    /// An instruction for a coprocessor that the core lacks.
     Coprocessor,
     Undefined,
 }
 
 impl Op {
-    /// Whether it loads or stores.
+    /// Whether the instruction loads or stores.
     pub(crate) fn is_transfer(self) -> bool {
         use Op::*;
         matches!(
@@ -332,7 +332,7 @@ impl Op {
         )
     }
 
-    /// Whether it can lead anywhere but to the next instruction, or can let an exception in.
+    /// Whether the instruction can lead anywhere but to the next, or can let an exception in.
     pub(crate) fn ends_a_block(self) -> bool {
         use Op::*;
         match self {

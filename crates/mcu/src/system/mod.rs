@@ -27,10 +27,10 @@ pub(crate) const FIRST_INTERRUPT: u16 = 16;
 pub(crate) const TRAPS_UNALIGNED: u32 = 1 << 3;
 pub(crate) const TRAPS_DIVISION_BY_ZERO: u32 = 1 << 4;
 pub(crate) const ALIGNS_FRAMES: u32 = 1 << 9;
-/// Those of SCR.
+/// The bits of SCR.
 pub(crate) const SLEEPS_ON_EXIT: u32 = 1 << 1;
 pub(crate) const WAKES_ON_PENDING: u32 = 1 << 4;
-/// Those of FPCCR.
+/// The bits of FPCCR.
 pub(crate) const MARKS_FPU_CONTEXT: u32 = 1 << 31;
 pub(crate) const STACKS_FPU_LAZILY: u32 = 1 << 30;
 
@@ -59,7 +59,7 @@ const FPCCR: u32 = 0xe000_ef34;
 const FPDSCR: u32 = 0xe000_ef3c;
 const MVFR0: u32 = 0xe000_ef40;
 
-/// Each exception that ICSR can make pending, with the bit that does so. The next lower one undoes that.
+/// Each exception that ICSR can make pending, with the bit that does so. The next lower bit clears it.
 const PENDED_BY_ICSR: [(u16, u32); 3] = [(NMI, 31), (PEND_SV, 28), (SYSTICK, 26)];
 /// Each fault that SHCSR enables, with its bit.
 const ENABLED_BY_SHCSR: [(u16, u32); 3] = [(MEMORY_FAULT, 16), (BUS_FAULT, 17), (USAGE_FAULT, 18)];
@@ -94,7 +94,7 @@ pub(crate) struct System {
     pub(crate) traced_text: Vec<u8>,
 }
 
-/// The bits of a word that some exceptions have, of those for which `holds`.
+/// A word with the bit set that `table` gives each exception for which `holds` is true.
 fn bits_of(table: &[(u16, u32)], holds: impl Fn(u16) -> bool) -> u32 {
     table
         .iter()
@@ -148,7 +148,7 @@ impl System {
         self.systick.next_interrupt()
     }
 
-    /// `None` for a word that only keeps what is written.
+    /// Reads one of the core's own registers. `None` for a word that only keeps what is written.
     pub(crate) fn read(&mut self, address: u32, now: u64, exception: u16) -> Option<u32> {
         self.advance(now);
         let (nvic, is_mainline) = (&self.nvic, self.features.is_mainline);

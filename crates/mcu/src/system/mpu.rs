@@ -8,7 +8,7 @@ pub(crate) const SMALLEST_REGION: usize = 32;
 const TYPE: u32 = 0xe000_ed90;
 const CONTROL: u32 = 0xe000_ed94;
 const NUMBER: u32 = 0xe000_ed98;
-/// A region's two registers lie here, and three more times after that.
+/// The address of a region's two registers. Three aliases of the pair follow.
 const FIRST_BASE: u32 = 0xe000_ed9c;
 
 /// The bits of the control register.
@@ -29,7 +29,7 @@ const NO_RIGHTS: Rights = Rights {
     executes: false,
 };
 
-/// Those of the default map, in which devices hold no code.
+/// The rights of the default map, in which devices hold no code.
 fn default_rights(address: u32) -> Rights {
     Rights {
         reads: true,
@@ -41,7 +41,7 @@ fn default_rights(address: u32) -> Rights {
 #[derive(Clone, Copy, Default)]
 struct Region {
     base: u32,
-    /// Its size and attributes before ARMv8-M, and its limit since.
+    /// The region's size and attributes before ARMv8-M, and its limit since.
     extent: u32,
 }
 
@@ -93,7 +93,7 @@ pub(crate) struct Mpu {
     control: u32,
     number: usize,
     regions: Vec<Region>,
-    /// How often it has been written.
+    /// How often the MPU's registers have been written.
     pub(crate) changes: u64,
 }
 
@@ -133,7 +133,7 @@ impl Mpu {
         }
     }
 
-    /// `is_above_priorities` is true in a hard fault and in the NMI.
+    /// Whether code may use an address so. `is_above_priorities` is true in a hard fault and in the NMI.
     pub(crate) fn allows(
         &self,
         usage: Use,

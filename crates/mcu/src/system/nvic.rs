@@ -34,7 +34,7 @@ impl Exceptions {
         self.set(exception, true);
     }
 
-    /// From the lowest number.
+    /// The exceptions in the set, from the lowest number.
     pub(crate) fn iter(mut self) -> impl Iterator<Item = u16> {
         std::iter::from_fn(move || {
             let half = self.0.iter().position(|&half| half != 0)?;
@@ -62,9 +62,9 @@ impl Nvic {
 
     pub(super) fn new(priority_bits: u8) -> Self {
         let mut enabled = Exceptions::default();
-        [NMI, HARD_FAULT, SUPERVISOR_CALL, PEND_SV, SYSTICK]
-            .into_iter()
-            .for_each(|exception| enabled.insert(exception));
+        for exception in [NMI, HARD_FAULT, SUPERVISOR_CALL, PEND_SV, SYSTICK] {
+            enabled.insert(exception);
+        }
         Self {
             enabled,
             pending: Exceptions::default(),
@@ -75,7 +75,7 @@ impl Nvic {
         }
     }
 
-    /// A lower one is more urgent.
+    /// The priority of an exception. A lower priority is more urgent.
     fn priority(&self, exception: u16) -> i16 {
         match exception {
             NMI => -2,
@@ -97,7 +97,7 @@ impl Nvic {
         self.group(self.priority(exception))
     }
 
-    /// Of those that are pending and enabled.
+    /// The most urgent of the exceptions that are pending and enabled.
     pub(crate) fn most_urgent(&self) -> Option<u16> {
         self.pending
             .iter()
@@ -105,7 +105,7 @@ impl Nvic {
             .min_by_key(|&exception| self.priority(exception))
     }
 
-    /// The exception whose priority is the first byte of the word at an address, if it has priorities.
+    /// The exception whose priority is the first byte of the word at an address, if that word has any.
     fn first_with_priority(address: u32) -> Option<usize> {
         match address {
             SYSTEM_PRIORITIES.. => Some((address - SYSTEM_PRIORITIES) as usize),

@@ -12,12 +12,12 @@ const HAS_COUNTED_DOWN: u32 = 1 << 16;
 
 #[derive(Clone)]
 pub(super) struct SysTick {
-    /// The cycles in a tick of its other clock.
+    /// The cycles in a tick of SysTick's reference clock, which it uses if not on the core's clock.
     divider: u64,
     control: u32,
     reload: u64,
     current: u64,
-    /// The cycle for which the others hold.
+    /// The cycle at which `current` and `control` were last brought up to date.
     since: u64,
 }
 
@@ -40,7 +40,7 @@ impl SysTick {
         }
     }
 
-    /// The ticks until it next comes down to 0, if it will.
+    /// The ticks until the counter next comes down to 0, if it will.
     fn ticks_to_zero(&self) -> Option<u64> {
         match (self.current, self.reload) {
             _ if self.control & ENABLED == 0 => None,
@@ -82,7 +82,7 @@ impl SysTick {
             }
             RELOAD => self.reload as u32,
             CURRENT => self.current as u32,
-            // It knows no calibration.
+            // The calibration register says that no calibration is known.
             _ => 1 << 30,
         }
     }
@@ -91,7 +91,10 @@ impl SysTick {
         match address {
             CONTROL => self.control = self.control & HAS_COUNTED_DOWN | value & 7,
             RELOAD => self.reload = (value & 0xff_ffff).into(),
-            CURRENT => (self.current, self.control) = (0, self.control & !HAS_COUNTED_DOWN),
+            CURRENT => {
+                self.current = 0;
+                self.control &= !HAS_COUNTED_DOWN;
+            }
             _ => {}
         }
     }
@@ -104,7 +107,7 @@ pub(super) struct CycleCounter {
     pub(super) control: u32,
     /// DEMCR.
     pub(super) debug_control: u32,
-    /// Its value in the cycle `since`.
+    /// The counter's value in the cycle `since`.
     pub(super) count: u32,
     since: u64,
 }
@@ -124,7 +127,8 @@ impl CycleCounter {
     }
 
     pub(super) fn change(&mut self, now: u64, change: impl FnOnce(&mut Self)) {
-        (self.count, self.since) = (self.value(now), now);
+        self.count = self.value(now);
+        self.since = now;
         change(self);
     }
 }

@@ -8,26 +8,26 @@
 use crate::memory::{Bus, Controller};
 use crate::op::Op;
 
-/// It asks for another word while it is no more than this many bytes ahead of the decoder.
+/// The prefetcher asks for another word while it is at most this many bytes ahead of the decoder.
 const LEAD: u64 = 8;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Prefetcher {
     flash: Controller,
-    /// The word that it asks for next.
+    /// The address of the word to ask for next.
     next: u64,
     /// The cycle in which each of the last words arrives, by the low bits of its number.
     arrivals: [u64; 8],
-    /// The first cycle in which it can ask again.
+    /// The first cycle in which another word can be asked for.
     can_ask: u64,
-    /// The cycle in which the last word that it asked for arrives.
+    /// The cycle in which the word that was asked for last arrives.
     last_arrival: u64,
     /// `can_ask` and `last_arrival` as they were before the last request. Only a core that can
     /// withdraw a waiting request keeps them.
     earlier: Option<(u64, u64)>,
     /// The cycle in which a fetch last had the system bus. Data gives way to it.
     system_fetch: u64,
-    /// The cycle in which the last store's data is on that bus. RAM cannot be read until it is over.
+    /// The cycle in which the last store's data is on the system bus. RAM cannot be read until it ends.
     system_write: u64,
     /// The first cycle in which the system bus takes another address.
     system_free: u64,
@@ -52,7 +52,9 @@ impl Prefetcher {
     }
 
     pub(super) fn each_time(&mut self, visit: &mut impl FnMut(&mut u64)) {
-        self.arrivals.iter_mut().for_each(&mut *visit);
+        for arrival in &mut self.arrivals {
+            visit(arrival);
+        }
         if let Some((can_ask, last_arrival)) = &mut self.earlier {
             visit(can_ask);
             visit(last_arrival);
@@ -70,8 +72,10 @@ impl Prefetcher {
     pub(super) fn open_at(&mut self, address: u64, now: u64) {
         self.flash.open_at(address, now - 2);
         self.arrivals[slot(address)] = now - 2;
-        (self.next, self.system_free) = ((address & !3).wrapping_add(4), 0);
-        (self.can_ask, self.last_arrival) = (now - 2, now - 2);
+        self.next = (address & !3).wrapping_add(4);
+        self.system_free = 0;
+        self.can_ask = now - 2;
+        self.last_arrival = now - 2;
     }
 
     /// The first cycle in which all of `op` is there to decode. The decoder is free from `from` on.
@@ -117,7 +121,8 @@ impl Prefetcher {
         }
     }
 
-    /// As [`branch`](Self::branch), from `from` to somewhere outside the window.
+    /// Branches from `from` to somewhere outside the window, and gives the cycle in which the target's word
+    /// arrives.
     pub(super) fn leave(&mut self, from: u64, at: u64) -> u64 {
         self.withdraw(at);
         let waits = self.flash.waits_to_leave(from) + u64::from(!self.flash.holds(from));

@@ -11,7 +11,7 @@ use crate::step::Step;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct Baseline<const STAGES: u64> {
     flash: Controller,
-    /// 1, or 32 on a chip with the small multiplier.
+    /// The cycles of a multiply: 1, or 32 on a chip with the small multiplier.
     multiply: u64,
 }
 

@@ -17,13 +17,13 @@ pub(crate) trait Units: Default {
     const OVERLAPS_WRITE_BACK: bool;
     /// Whether an IT folds onto an instruction that writes the stack pointer.
     const FOLDS_ONTO_SP: bool;
-    /// Whether a branch takes back a fetch that still waits for the bus. A chip's maker chooses
-    /// this, so each core has the choice of the chip that it was recorded on.
+    /// Whether a branch takes back a fetch that still waits for the bus. A chip's maker chooses this, so each
+    /// core's model follows the chip that the core was recorded on.
     const WITHDRAWS_FETCHES: bool;
     /// Whether a product is too late for a store that is in the decoder.
     const PRODUCTS_COME_LATE: bool;
 
-    /// Whether the decoder does not count on it to end in one cycle, though it does.
+    /// Whether the decoder does not count on an instruction to end in one cycle, though it does.
     fn seems_long(_op: &Op) -> bool {
         false
     }
@@ -45,7 +45,7 @@ pub(crate) trait Units: Default {
 pub(crate) struct M3 {
     /// The register that the multiplier can go on adding to, and the cycle in which it can.
     sum: (Registers, u64),
-    /// That sum is the high word of a long multiply, not yet added to.
+    /// `sum` is the high word of a long multiply, not yet added to.
     sum_is_fresh: bool,
 }
 
@@ -76,7 +76,8 @@ impl Units for M3 {
             Class::LongMultiply => {
                 let cycles = m3_long_multiply(op, step.operands());
                 if op.late == 0 {
-                    (self.sum, self.sum_is_fresh) = ((op.last_write, at + cycles), true);
+                    self.sum = (op.last_write, at + cycles);
+                    self.sum_is_fresh = true;
                 }
                 cycles
             }
@@ -90,7 +91,7 @@ impl Units for M3 {
 enum Shadow {
     #[default]
     Nothing,
-    /// After a store that read its data as it executed.
+    /// A NOP can start, after a store that read its data as it executed.
     Nop,
     /// After a load: a NOP, a skipped instruction, or another single transfer.
     Transfer(Bus),
@@ -99,18 +100,18 @@ enum Shadow {
 /// What the next instruction can feel of the last.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 struct Last {
-    /// The cycle in which it left the decoder.
+    /// The cycle in which the last instruction left the decoder.
     started: u64,
-    /// Its results, and the first cycle in which a transfer with an address made of them can start.
+    /// The registers written, and the first cycle in which a transfer addressed by them can start.
     results: (Registers, u64),
-    /// The same for the base that it wrote back.
+    /// The base written back, and the first cycle in which a transfer addressed by it can start.
     base: (Registers, u64),
     shadow: Shadow,
-    /// The decoder cannot tell when it will end, and so fetches nothing on the strength of that.
+    /// The decoder cannot tell when the instruction will end, and so fetches nothing ahead for it.
     is_long: bool,
-    /// An IT can be folded onto it.
+    /// An IT can be folded onto the instruction.
     takes_it: bool,
-    /// It is a 16-bit multiply, whose flags come too late for a branch in the decoder.
+    /// The instruction is a 16-bit multiply, whose flags come too late for a branch in the decoder.
     late_flags: bool,
     /// The results of a multiply, and the first cycle in which a store can start that read them in
     /// the decoder.
@@ -176,9 +177,10 @@ impl<U: Units> ThreeStage<U> {
     ) {
         let op = step.op;
         let loads = op.class != Class::Store && op.class != Class::StoreMultiple;
-        let first = match loads {
-            true => start.max(self.store_drained),
-            false => start,
+        let first = if loads {
+            start.max(self.store_drained)
+        } else {
+            start
         };
         let (words, splits) = (u64::from(op.count.max(1)), step.splits());
         let mut ends = first;

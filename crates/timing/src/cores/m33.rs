@@ -76,7 +76,7 @@ impl M33 {
                 0
             }
             Class::Add | Class::Logic if op.shifted && op.sets_flags && op.early == 0 => {
-                // With nothing to combine it with, the constant is ready in the first half.
+                // With no register to be combined with, a constant is ready in the first half of the stage.
                 clock.spend(u64::from(op.reads != 0), Cause::Operand);
                 0
             }
@@ -110,7 +110,7 @@ impl M33 {
     }
 }
 
-/// Arm gives 2 to 11 cycles and no rule, so this is the M4's rule within those bounds.
+/// The cycles of a division. Arm gives 2 to 11 and no rule, so this is the M4's rule within those bounds.
 pub(crate) fn division(op: &Op, operands: [u32; 2]) -> u64 {
     radix_16_division(op, operands).min(11)
 }
@@ -122,7 +122,8 @@ impl Pipeline for M33 {
 
     fn open_at(&mut self, address: u64, now: u64) {
         self.flash.open_at(address, now);
-        (self.takes_partner, self.after_branch) = (false, true);
+        self.takes_partner = false;
+        self.after_branch = true;
     }
 
     fn each_time(&mut self, visit: &mut impl FnMut(&mut u64)) {
@@ -150,7 +151,8 @@ impl Pipeline for M33 {
             self.wait_for_operands(op, clock);
         }
         clock.spend(u64::from(!pairs), Cause::Issue);
-        (self.takes_partner, self.after_branch) = (op.is_narrow() && !pairs && !branched, branched);
+        self.takes_partner = op.is_narrow() && !pairs && !branched;
+        self.after_branch = branched;
         if step.skipped {
             return;
         }
@@ -169,9 +171,10 @@ impl Pipeline for M33 {
         if branched {
             // A jump fetches its target as it issues, once it has its flags and its register.
             let flags = if op.conditional { self.flags_ready } else { 0 };
-            let fetches = match is_jump {
-                true => decoded.max(flags).max(self.core.ready(op.reads) + 1),
-                false => ready.max(clock.now) + u64::from(op.class == Class::TableBranch),
+            let fetches = if is_jump {
+                decoded.max(flags).max(self.core.ready(op.reads) + 1)
+            } else {
+                ready.max(clock.now) + u64::from(op.class == Class::TableBranch)
             };
             clock.reach(fetches + 2, Cause::Refill);
             if step.next.is_none() {

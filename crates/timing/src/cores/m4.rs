@@ -25,7 +25,7 @@ impl Units for M4 {
         visit(&mut self.divider_free);
     }
 
-    /// MLA and the DSP extension. Recordings show that MUL and the long multiplies do not.
+    /// True for MLA and the DSP extension. Recordings show that MUL and long multiplies do not seem long.
     #[inline]
     fn seems_long(op: &Op) -> bool {
         match op.class {

@@ -23,7 +23,7 @@ const EVEN_WORDS: Ports = 1 << 3;
 const ODD_WORDS: Ports = 1 << 4;
 const FPU: Ports = 1 << 5;
 const BRANCH_UNIT: Ports = 1 << 6;
-/// Every instruction has this, so that one with all the bits pairs with none.
+/// The ports of an instruction that pairs with no other: all of them.
 const ALONE: Ports = Ports::MAX;
 
 /// The cycles after a multiply-accumulate of the FPU in which most other work of the FPU is restricted.
@@ -32,7 +32,7 @@ const ACCUMULATE_SHADOW: u64 = 3;
 const FLAGS_FROM_FPU: u64 = 4;
 
 const MISPREDICTION: u64 = 8;
-/// The same where the flags or the target were known well before.
+/// The cycles of a misprediction where the flags or the target were known well before.
 const EARLY_MISPREDICTION: u64 = 6;
 
 /// The cycles of work that the store buffer holds: five unaligned stores in a row just fill it.
@@ -53,7 +53,7 @@ pub(crate) struct M7 {
     loaded: (Registers, u64),
     /// The cycle in which the store buffer is empty.
     stores_done: u64,
-    /// What the last instruction took, or `ALONE` if its cycle has no room for a second.
+    /// The ports that the last instruction took, or `ALONE` if its cycle has no room for a second.
     taken: Ports,
 }
 
@@ -80,7 +80,7 @@ fn ports(step: &Step<'_>) -> Ports {
     unit | if shifts { SHIFTER } else { 0 }
 }
 
-/// Arm gives 3 to 20 cycles and no rule. This is a divider that makes two bits a cycle.
+/// The cycles of a division. Arm gives 3 to 20 and no rule, so this models two bits a cycle.
 pub(crate) fn division(op: &Op, operands: [u32; 2]) -> u64 {
     match excess_bits(op, operands) {
         None | Some(..0) => 3,
@@ -96,7 +96,7 @@ fn float_times(op: &Op) -> (u64, u64) {
         (Class::FloatAccumulate, false) => (1, 6),
         (Class::FloatDivide, false) => (16, 16),
         (Class::FloatRoot, false) => (14, 14),
-        // Double precision depends on the values. These are for normal numbers.
+        // The time of double precision depends on the values. These times are for normal numbers.
         (Class::FloatAdd, true) => (2, 4),
         (Class::FloatMultiply, true) => (5, 7),
         (Class::FloatFused | Class::FloatAccumulate, true) => (7, 10),
@@ -124,7 +124,7 @@ impl M7 {
         }
     }
 
-    /// The first cycle in which an instruction has those of the core's registers that it does not need early.
+    /// The first cycle in which an instruction has the general registers that it does not need early.
     #[inline]
     fn operands_ready(&self, op: &Op) -> u64 {
         let usual = self.core.ready(op.reads).saturating_sub(1);
@@ -195,9 +195,10 @@ impl M7 {
             self.taken = ALONE;
             return (clock.now - 1, true);
         }
-        let early_cause = match op.is_transfer() {
-            true => Cause::Address,
-            false => Cause::Operand,
+        let early_cause = if op.is_transfer() {
+            Cause::Address
+        } else {
+            Cause::Operand
         };
         clock.reach(early, early_cause);
         clock.reach(operands, Cause::Operand);
@@ -238,7 +239,7 @@ impl Pipeline for M7 {
     const EXCEPTION_ENTRY: u64 = 12;
     const EXCEPTION_RETURN: u64 = 10;
     const TAIL_CHAIN: u64 = 6;
-    /// Its bus takes two words at a time.
+    /// The M7's bus takes two words at a time.
     const FPU_STACKING: u64 = 9;
 
     fn open_at(&mut self, address: u64, now: u64) {

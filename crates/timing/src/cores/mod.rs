@@ -16,13 +16,13 @@ use barebench_board::{Chip, Core};
 
 /// The model of one core's pipeline.
 pub(crate) trait Pipeline {
-    /// From an exception to its handler's first instruction.
+    /// The cycles from an exception to its handler's first instruction.
     const EXCEPTION_ENTRY: u64;
-    /// From a handler's last instruction to the code that it interrupted.
+    /// The cycles from a handler's last instruction to the code that it interrupted.
     const EXCEPTION_RETURN: u64;
-    /// From a handler's last instruction to the next handler's first.
+    /// The cycles from a handler's last instruction to the next handler's first.
     const TAIL_CHAIN: u64;
-    /// To move S0 to S15 and the FPU's status to the stack, or back: a cycle for each.
+    /// The cycles to move S0 to S15 and the FPU's status to the stack, or back: one for each.
     const FPU_STACKING: u64 = 17;
 
     /// Empties the pipeline, so that the instruction at `address` starts in cycle `now`.

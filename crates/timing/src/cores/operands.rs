@@ -7,9 +7,12 @@ pub(super) fn excess_bits(op: &Op, [dividend, divisor]: [u32; 2]) -> Option<i64>
     if dividend == 0 || divisor == 0 {
         return None;
     }
-    let magnitude = |value: u32| match op.signed {
-        true => value.cast_signed().unsigned_abs(),
-        false => value,
+    let magnitude = |value: u32| {
+        if op.signed {
+            value.cast_signed().unsigned_abs()
+        } else {
+            value
+        }
     };
     let excess = i64::from(magnitude(dividend).ilog2()) - i64::from(magnitude(divisor).ilog2());
     // The divider sizes a negative divisor by its complement, which is short for a power of two.
@@ -23,7 +26,7 @@ pub(super) fn excess_bits(op: &Op, [dividend, divisor]: [u32; 2]) -> Option<i64>
     Some(excess + correction)
 }
 
-/// The divider of the M3 and the M4 makes four bits of the quotient a cycle.
+/// The cycles of a division on the M3 and the M4, which make four bits of the quotient a cycle.
 pub(crate) fn radix_16_division(op: &Op, operands: [u32; 2]) -> u64 {
     match excess_bits(op, operands) {
         None => 2,
@@ -32,7 +35,7 @@ pub(crate) fn radix_16_division(op: &Op, operands: [u32; 2]) -> u64 {
     }
 }
 
-/// The M3 multiplies 16 bits by 16, and passes over the halves that are zero.
+/// The cycles of a long multiply on the M3, which multiplies 16 bits by 16 and skips halves that are zero.
 pub(crate) fn m3_long_multiply(op: &Op, operands: [u32; 2]) -> u64 {
     enum Halves {
         Low,
@@ -58,6 +61,6 @@ pub(crate) fn m3_long_multiply(op: &Op, operands: [u32; 2]) -> u64 {
         (Both, High) => (4, 6, true),
         (Both, Both) => (5, 7, false),
     };
-    let is_negative = op.signed && operands.iter().any(|it| it.cast_signed() < 0);
+    let is_negative = op.signed && operands.iter().any(|operand| operand.cast_signed() < 0);
     u64::from(minds_sign && is_negative) + if op.late == 0 { plain } else { accumulating }
 }

@@ -7,7 +7,9 @@ pub(super) struct Scoreboard([u64; 32]);
 
 impl Scoreboard {
     pub(super) fn each_time(&mut self, visit: &mut impl FnMut(&mut u64)) {
-        self.0.iter_mut().for_each(visit);
+        for ready in &mut self.0 {
+            visit(ready);
+        }
     }
 
     /// The first cycle in which all of `registers` are ready.
@@ -18,6 +20,8 @@ impl Scoreboard {
 
     #[inline]
     pub(super) fn set(&mut self, registers: Registers, ready: u64) {
-        each(registers).for_each(|index| self.0[index] = ready);
+        for index in each(registers) {
+            self.0[index] = ready;
+        }
     }
 }

@@ -34,15 +34,15 @@ impl Ending {
 #[derive(Clone, Copy)]
 pub(super) struct Turn {
     pub(super) branch: Branch,
-    /// The address after the instruction, by which it is known.
+    /// The address after the branch, by which the predictor knows the branch.
     pub(super) after: u64,
-    /// Where it led, unless that is outside the window. A caller there is taken to be the expected one.
+    /// Where the branch led. `None` outside the window, where a caller is taken to be the expected one.
     pub(super) next: Option<u64>,
     pub(super) is_conditional: bool,
 }
 
 impl Turn {
-    /// `None` for an instruction that is no branch.
+    /// The run of a branch that led to `next`. `None` for an instruction that is no branch.
     #[inline(always)]
     pub(super) fn of(op: &Op, after: u64, next: Option<u64>) -> Option<Self> {
         Some(Self {
@@ -64,7 +64,7 @@ pub(super) struct Predictor {
     /// A bit for each of the latest conditional branches.
     history: u32,
     counters: Box<[u8]>,
-    /// A ring, whose latest is at `depth`.
+    /// A ring of return addresses, whose latest is at `depth`.
     returns: [u64; RETURNS],
     depth: usize,
     targets: [u64; TARGETS],

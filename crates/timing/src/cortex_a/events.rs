@@ -9,43 +9,43 @@ pub enum Event {
     Load,
     /// An instruction has written memory.
     Store,
-    /// One of those was of a device.
+    /// A load or a store was of a device.
     DeviceAccess,
     /// The first-level cache for code has fetched a line.
     CodeRefill,
-    /// That for data has, for a load.
+    /// The first-level cache for data has fetched a line for a load.
     LoadRefill,
-    /// It has for a store.
+    /// The first-level cache for data has fetched a line for a store.
     StoreRefill,
-    /// It has written a line back.
+    /// The first-level cache for data has written a line back.
     WriteBack,
     /// The second level has fetched a line from DRAM, for a load or for code.
     SecondLevelReadRefill,
-    /// It has for a store.
+    /// The second level has fetched a line for a store.
     SecondLevelStoreRefill,
-    /// It has written a line back.
+    /// The second level has written a line back.
     SecondLevelWriteBack,
     /// The first TLB for code lacked a page.
     CodeTlbRefill,
-    /// That for data did.
+    /// The first TLB for data lacked a page.
     DataTlbRefill,
-    /// The main TLB lacked the page of some code too.
+    /// The main TLB lacked the page of some code.
     CodeWalk,
-    /// It lacked that of some data.
+    /// The main TLB lacked the page of some data.
     DataWalk,
     /// A branch has run, and was not taken.
     BranchNotTaken,
-    /// One was taken.
+    /// A branch was taken.
     BranchTaken,
-    /// One went elsewhere than was expected.
+    /// A branch went elsewhere than was expected.
     Misprediction,
     /// A cycle in which nothing started, for want of an instruction.
     FrontEndStall,
     /// A cycle in which nothing started, though there was an instruction.
     BackEndStall,
-    /// A stall of the first kind that went on a miss or a misprediction.
+    /// A cycle of `FrontEndStall` that went on a miss or a misprediction.
     FrontEndLoss,
-    /// A stall of the second kind that went on a miss.
+    /// A cycle of `BackEndStall` that went on a miss.
     BackEndLoss,
 }
 

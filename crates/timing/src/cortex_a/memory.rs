@@ -16,9 +16,9 @@ use std::ops::Range;
 const LINE_FILL: u64 = 2;
 /// The cycles of a look into the main TLB.
 const MAIN_TLB: u64 = 2;
-/// Those of a walk of the page tables, beside its read of the last entry.
+/// The cycles of a walk of the page tables, beside its read of the last entry.
 const WALK: u64 = 8;
-/// Where the model has those entries lie, of 8 bytes each. No core has memory there.
+/// Where the model puts the entries of the page tables, of 8 bytes each. No core has memory there.
 const PAGE_TABLES: u64 = 1 << 62;
 /// The cycles of an access to a device, in percent of the DRAM's latency. A store is not awaited.
 const DEVICE_LOAD_PERCENT: u64 = 40;
@@ -41,7 +41,7 @@ pub(super) struct Access {
 }
 
 impl Access {
-    /// No instruction moves more.
+    /// The most bytes that one instruction moves.
     const MOST_BYTES: u64 = 128;
 
     #[inline(always)]
@@ -53,7 +53,7 @@ impl Access {
         }
     }
 
-    /// One that covers both.
+    /// An access that covers both this one and a later one.
     #[inline(always)]
     pub(super) fn merged(self, later: Self) -> Self {
         let address = self.address.min(later.address);
@@ -72,13 +72,13 @@ impl Access {
 /// Why a line is fetched.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Need {
-    /// The core waits for it.
+    /// The core waits for the line.
     Awaited,
-    /// It was asked for earlier, by the prefetcher or beside another miss.
+    /// The line was asked for earlier, by the prefetcher or beside another miss.
     Foreseen,
-    /// A store changes a part of it.
+    /// A store changes a part of the line.
     Stored,
-    /// A stream of stores fills it, so that it need not be read.
+    /// A stream of stores fills the line, so that it need not be read.
     Overwritten,
 }
 
@@ -90,7 +90,7 @@ struct Contents {
     ll: Cache,
     code_tlb: MicroTlb,
     data_tlb: MicroTlb,
-    /// Its lines are pages.
+    /// The main TLB, as a cache whose lines are pages.
     main_tlb: Cache,
     streams: Streams,
     /// The address after the last line of code that missed.
@@ -110,7 +110,7 @@ pub(super) struct Memory {
 }
 
 impl Memory {
-    pub(super) fn new(board: &CachedMemory, core: table::Memory) -> Self {
+    pub(super) fn new(board: &CachedMemory, core: table::MemoryParameters) -> Self {
         let micro_tlb = || MicroTlb::new(core.micro_tlb_entries, board.page_bytes);
         let main_tlb = barebench_board::Cache {
             bytes: Bytes(core.main_tlb_entries.saturating_mul(board.page_bytes)),
@@ -156,7 +156,7 @@ impl Memory {
         self.contents.after_missed_code = 0;
     }
 
-    /// Any upkeep of the TLBs empties the two small ones.
+    /// Empties the two small TLBs, as any upkeep of TLBs does, and with `main_too` the main one.
     pub(super) fn empty_tlbs(&mut self, main_too: bool) {
         self.contents.code_tlb.empty();
         self.contents.data_tlb.empty();
@@ -169,7 +169,7 @@ impl Memory {
         self.contents.hash(hasher);
     }
 
-    /// Whether a fetch would cost nothing and change nothing. It may say no where that is so.
+    /// Whether a fetch is sure to cost nothing and change nothing. False proves nothing.
     #[inline(always)]
     pub(super) fn has_code(&self, address: u64, bytes: u64) -> bool {
         let Contents { l1i, code_tlb, .. } = &self.contents;
@@ -177,7 +177,7 @@ impl Memory {
             .all(|line| l1i.used_last(line, 1, false) && code_tlb.surely_has(line))
     }
 
-    /// The same for a load or a store.
+    /// Whether a load or a store is sure to cost nothing and change nothing. False proves nothing.
     #[inline(always)]
     pub(super) fn has_data(
         &self,
@@ -207,7 +207,8 @@ impl Memory {
             }
             if self.contents.l1i.misses(line) {
                 events[Event::CodeRefill] += 1;
-                // The fetch runs on into the next line by itself, so only a line that is jumped to is awaited.
+                // The fetch runs on into the next line by itself, so only a line that is jumped to is
+                // awaited.
                 let after = line.wrapping_add(self.contents.l1i.line_bytes());
                 let runs_on =
                     std::mem::replace(&mut self.contents.after_missed_code, after) == line;
@@ -280,7 +281,8 @@ impl Memory {
         waits
     }
 
-    /// Writes the line of an address back to the DRAM if it is dirty, and gives the cycles that the core waits.
+    /// Writes the line of an address back to the DRAM if it is dirty, and gives the cycles that the core
+    /// waits.
     pub(super) fn clean(
         &mut self,
         address: u64,
@@ -335,7 +337,7 @@ impl Memory {
             }
     }
 
-    /// Says whether the second level had the line.
+    /// Reads or writes a line in the second level, and says whether the line was there.
     fn use_second_level(
         &mut self,
         line: u64,

@@ -24,14 +24,15 @@ const ZEROED_BYTES: u64 = 64;
 pub struct Pass<'a> {
     /// Tells these instructions from every other block that the model is given. Numbers are small.
     pub block: u32,
-    /// The address of the first.
+    /// The address of the first instruction.
     pub start: u64,
     /// The instructions.
     pub ops: &'a Ops,
-    /// What they did, with every load and store, and the operands of those that [need them](Op::needs_operands).
+    /// What the instructions did: every load and store, and the operands of those that
+    /// [need them](Op::needs_operands).
     pub effects: &'a [Effect],
-    /// The address of the instruction after them, unless control left by an exception, or for
-    /// somewhere outside the window.
+    /// The address of the instruction after the block, unless control left by an exception, or for somewhere
+    /// outside the window.
     pub next: Option<u64>,
 }
 
@@ -40,13 +41,13 @@ pub struct Model {
     core: &'static Table,
     memory: Memory,
     predictor: Predictor,
-    /// The pipeline, unless `remembered` names it.
+    /// The state of the pipeline. It is out of date while `remembered` names a state in the memo.
     live: Pipeline,
     remembered: Option<StateId>,
     memo: Memo<Pipeline, Cycles>,
     /// The place and the cycles of each instruction of the present block whose time is not the table's.
     durations: Vec<(u16, u8)>,
-    /// The place of the first of that block's loads whose misses are under way together, and their number.
+    /// The present block's loads whose misses are under way together: the first's place, and how many.
     missing: Option<(u16, u8)>,
     /// The cycles so far.
     now: u64,
@@ -111,7 +112,7 @@ impl Model {
         EXCEPTION
     }
 
-    /// All that it has counted so far.
+    /// All the events that the model has counted so far.
     pub fn events(&self) -> Events {
         self.events
     }
@@ -147,7 +148,7 @@ impl Model {
         self.predictor.hash(hasher);
     }
 
-    /// Makes `live` the pipeline again.
+    /// Brings `live` up to date from the memo, if the pipeline's state is only remembered there.
     fn recover_pipeline(&mut self) {
         if let Some(id) = self.remembered.take() {
             self.live = self.memo.state(id).clone();
@@ -209,7 +210,8 @@ impl Model {
                 };
                 access
             };
-            (accesses, stores) = (accesses + 1, stores + u64::from(access.is_store));
+            accesses += 1;
+            stores += u64::from(access.is_store);
             if !self.memory.has_data(access) {
                 self.access(pass, first.place, access, ledger);
             }
@@ -221,7 +223,9 @@ impl Model {
         self.events[Event::Load] += accesses - stores;
         self.events[Event::Store] += stores;
         if pass.ops.empties {
-            pass.ops.iter().for_each(|op| self.keep_up(op.class));
+            for op in pass.ops.iter() {
+                self.keep_up(op.class);
+            }
         }
     }
 

@@ -5,18 +5,18 @@ use std::ops::Deref;
 /// A set of registers, one bit each: the general ones, each half of the vector ones, and the flags.
 pub type Registers = u128;
 
-/// How many there are.
+/// How many registers a set can hold.
 pub(super) const REGISTER_COUNT: usize = 98;
 
 /// The lower half of every vector register.
 pub const LOWER_HALVES: Registers = 0x5555_5555_5555_5555 << 32;
-/// The upper half of each.
+/// The upper half of every vector register.
 pub const UPPER_HALVES: Registers = LOWER_HALVES << 1;
 /// Every vector register.
 pub const VECTORS: Registers = LOWER_HALVES | UPPER_HALVES;
 /// The condition flags.
 pub const FLAGS: Registers = 1 << 96;
-/// Those that AArch32's comparisons of floating-point numbers set.
+/// The flags that AArch32's comparisons of floating-point numbers set.
 pub const FLOAT_FLAGS: Registers = 1 << 97;
 
 /// A general register. In A64, number 31 is the stack pointer.
@@ -59,9 +59,9 @@ pub enum Class {
     Divide,
     Load,
     Store,
-    /// It does nothing but what [`Op::branch`] says.
+    /// Does nothing but what [`Op::branch`] says.
     Branch,
-    /// It has no result: a NOP or a hint.
+    /// A NOP or a hint, which has no result.
     Nop,
     /// A hint that uses the unit for loads.
     Prefetch,
@@ -69,21 +69,21 @@ pub enum Class {
     SystemRegister,
     /// DMB and DSB.
     Barrier,
-    /// It writes the line at an address back to memory.
+    /// Writes the line at an address back to memory.
     CleanLine,
-    /// It does that, and removes the line from the caches.
+    /// Writes the line at an address back to memory, and removes it from the caches.
     EvictLine,
-    /// It fills the line at an address with zeros.
+    /// Fills the line at an address with zeros.
     ZeroLine,
-    /// It empties the cache for code.
+    /// Empties the cache for code.
     EvictCode,
-    /// It removes one page from the TLBs.
+    /// Removes one page from the TLBs.
     ForgetPage,
-    /// It removes all pages, or all of one address space.
+    /// Removes all pages from the TLBs, or all of one address space.
     ForgetPages,
     /// Any other upkeep of a cache, and a translation of an address.
     Upkeep,
-    /// It fetches what follows it anew: ISB, and what raises or ends an exception.
+    /// ISB and what raises or ends an exception, after which the next instruction is fetched anew.
     Flush,
     /// WFI and WFE.
     Sleep,
@@ -91,11 +91,11 @@ pub enum Class {
     VectorLogic,
     /// Sums, shifts, comparisons and permutations.
     VectorPlain,
-    /// Those with one step more, which widen, saturate, round or accumulate.
+    /// Vector work with one step more than a plain sum: it widens, saturates, rounds or accumulates.
     VectorOneStepMore,
-    /// Those with two steps more, and the greatest or least of all lanes.
+    /// Vector work with two steps more than a plain sum, and the greatest or least of all lanes.
     VectorTwoStepsMore,
-    /// Those that pass through the unit twice, such as UABA.
+    /// Vector work that passes through the unit twice, such as UABA.
     VectorTwice,
     /// A permutation that writes both of its operands, as AArch32's VZIP does.
     VectorExchange,
@@ -128,15 +128,15 @@ pub enum Class {
 /// Where an instruction may go on, if not with the next.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Branch {
-    /// To an address that the instruction gives.
+    /// A jump to an address that the instruction gives.
     Jump,
-    /// The same, with a return address.
+    /// A call of an address that the instruction gives.
     Call,
-    /// To an address from a register or from memory.
+    /// A jump to an address from a register or from memory.
     IndirectJump,
-    /// The same, with a return address.
+    /// A call of an address from a register or from memory.
     IndirectCall,
-    /// To the latest return address.
+    /// A jump to the latest return address.
     Return,
 }
 
@@ -148,9 +148,9 @@ pub enum Width {
     Scalar,
     /// Vectors of 64 bits.
     Half,
-    /// It makes 128 bits from vectors of 64.
+    /// A result of 128 bits from vectors of 64.
     Widening,
-    /// It makes 64 bits from vectors of 128.
+    /// A result of 64 bits from vectors of 128.
     Narrowing,
     /// Vectors of 128 bits.
     Whole,
@@ -171,23 +171,23 @@ pub struct Op {
     pub writes: Registers,
     /// The base register, if it is written back.
     pub base: Registers,
-    /// Its kind of work.
+    /// The instruction's kind of work.
     pub class: Class,
-    /// Where it leads, if it can change the flow.
+    /// Where the instruction leads, if it can change the flow.
     pub branch: Option<Branch>,
-    /// It does nothing unless its condition holds.
+    /// The instruction does nothing unless its condition holds.
     pub is_conditional: bool,
-    /// Its vectors.
+    /// The width of the instruction's vectors.
     pub width: Width,
-    /// Its numbers have 64 bits, or it moves more than one word to or from memory.
+    /// The instruction's numbers have 64 bits, or it moves more than one word to or from memory.
     pub is_double: bool,
-    /// It works out a product of 32 bits or more for each lane, whatever it keeps of that.
+    /// The instruction works out a product of 32 bits or more for each lane, whatever it keeps of that.
     pub has_long_products: bool,
-    /// Its numbers have a sign. Only a division's time depends on that.
+    /// The operands have a sign. Only a division's time depends on that.
     pub is_signed: bool,
-    /// It loads its registers one after the other, so the first are there sooner.
+    /// The instruction loads its registers one after the other, so the first are there sooner.
     pub loads_in_turn: bool,
-    /// The cycles that it takes beyond those of its class, as for each further register of a table.
+    /// The cycles beyond those of the instruction's class, as for each further register of a table.
     pub more_cycles: u8,
     /// The bytes of its encoding.
     pub bytes: u8,
@@ -213,7 +213,7 @@ impl Op {
 pub struct Ops {
     pub(super) list: Box<[Op]>,
     pub(super) bytes: u64,
-    /// One of them empties a cache or a TLB.
+    /// One of the instructions empties a cache or a TLB.
     pub(super) empties: bool,
 }
 

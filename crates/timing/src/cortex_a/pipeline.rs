@@ -16,9 +16,9 @@ const FUSED_ROUND: u8 = 2;
 #[derive(Clone, Copy, Default)]
 pub(super) struct Cycles {
     pub(super) all: u16,
-    /// Those in which nothing started, for want of an instruction.
+    /// The cycles in which nothing started, for want of an instruction.
     pub(super) front_end_stalls: u16,
-    /// The others in which nothing started.
+    /// The cycles in which nothing started, though there was an instruction.
     pub(super) back_end_stalls: u16,
 }
 
@@ -48,7 +48,7 @@ impl<L: Ledger> Ledger for Stalls<'_, L> {
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Lone {
     unit: Unit,
-    /// Those of vector registers that it writes.
+    /// The lower halves of vector registers that the instruction writes.
     lower_halves: Registers,
 }
 
@@ -62,7 +62,8 @@ impl Lone {
 /// All that one block leaves for the next to feel. A block is too short to outgrow these cycles.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(super) struct Pipeline {
-    /// The first cycle in which an instruction can start that takes each register, in the order of [`Delays`].
+    /// The first cycle in which an instruction can start that takes each register, in the order of
+    /// [`Delays`].
     ready: [[u16; 4]; REGISTER_COUNT],
     /// The first cycle in which each of the [`SLOW_UNITS`] is free.
     free: [u16; SLOW_UNITS.len()],
@@ -117,7 +118,8 @@ impl Pipeline {
             }
             Ending::Mispredicted => {
                 clock.spend(core.branches.misprediction, Cause::Misprediction);
-                (self.fetched, self.lone) = (2 * clock.now as u16, None);
+                self.fetched = 2 * clock.now as u16;
+                self.lone = None;
             }
         }
         self.start_over(clock.now - ORIGIN);
@@ -142,7 +144,9 @@ impl Pipeline {
         self.fetched += 1;
         let round = std::mem::take(&mut self.round);
         if op.class == Class::AesMix && op.reads == round && op.writes == round {
-            each(round).for_each(|register| self.ready[register] = [0; 4]);
+            for register in each(round) {
+                self.ready[register] = [0; 4];
+            }
             clock.ledger.pair(clock.place);
             return self.write(round, clock.now - 1, Delays::vector(FUSED_ROUND));
         }
@@ -218,8 +222,8 @@ impl Pipeline {
         }
     }
 
-    /// An instruction that writes a part of a register leaves the rest to an earlier one, so the later
-    /// of the two counts.
+    /// Notes when some results are ready. An instruction that writes a part of a register leaves the rest to
+    /// an earlier one, so the later of the two times counts.
     fn write(&mut self, registers: Registers, cycle: u64, delays: Delays) {
         let delays = [delays.early, delays.plain, delays.addend, delays.late];
         for register in each(registers) {

@@ -1,7 +1,7 @@
 //! The prefetcher, which follows a few streams of misses.
 
 const STREAMS: usize = 4;
-/// It follows strides of up to so many lines.
+/// The prefetcher follows strides of up to this many lines.
 const WIDEST_STRIDE: u64 = 4;
 
 #[derive(Clone, Copy, Default, Hash)]
@@ -10,7 +10,7 @@ struct Stream {
     stride: u64,
 }
 
-/// The one that missed last comes first.
+/// The streams that the prefetcher follows. The stream that missed last comes first.
 #[derive(Default, Hash)]
 pub(super) struct Streams([Stream; STREAMS]);
 

@@ -13,7 +13,7 @@ pub(crate) struct Table {
     pub(super) store_bytes: u64,
     pub(crate) divider: Divider,
     pub(super) branches: Branches,
-    pub(super) memory: Memory,
+    pub(super) memory: MemoryParameters,
 }
 
 /// A divider of integers that ends early.
@@ -21,38 +21,38 @@ pub(crate) struct Table {
 pub(crate) struct Divider {
     /// The cycles of a division whose quotient is 0.
     pub(super) least_cycles: u8,
-    /// The bits of the quotient that it finds in each further cycle.
+    /// The bits of the quotient that the divider finds in each further cycle.
     pub(super) bits_a_cycle: u32,
 }
 
 /// What lies in front of the pipeline.
 #[derive(Clone, Copy)]
 pub(super) struct Branches {
-    /// The predictor's counters. It is a power of two.
+    /// The number of the predictor's counters, a power of two.
     pub(super) counters: usize,
-    /// The conditional branches whose ways choose among those.
+    /// How many of the latest conditional branches help to choose a counter.
     pub(super) history_bits: u32,
-    /// The branches whose first instructions are kept, so that they leave no bubble.
+    /// How many branches have their targets' first instructions kept, and so leave no bubble.
     pub(super) cached_targets: usize,
-    /// The cycles for which the fetch stands after any other branch that goes where it was expected to.
+    /// The cycles for which the fetch stands after a rightly predicted branch whose target is not kept.
     pub(super) direct_bubble: u8,
     pub(super) indirect_bubble: u8,
     /// How many cycles the fetch can be ahead.
     pub(super) fetch_lead: u64,
-    /// From a branch that went elsewhere to the first instruction there.
+    /// The cycles from a mispredicted branch to the first instruction at its real target.
     pub(super) misprediction: u64,
 }
 
 /// What lies between the pipeline and the memories that a board describes.
 #[derive(Clone, Copy)]
-pub(super) struct Memory {
+pub(super) struct MemoryParameters {
     /// The entries of each of the two TLBs that are asked first.
     pub(super) micro_tlb_entries: usize,
     pub(super) main_tlb_entries: u64,
     pub(super) main_tlb_ways: u64,
     /// For how long a line that is read in a stream keeps the DRAM busy, in percent of the DRAM's latency.
     pub(super) read_percent: u64,
-    /// The same for a line that is written back.
+    /// For how long a line that is written back keeps the DRAM busy, in percent of the DRAM's latency.
     pub(super) write_percent: u64,
 }
 
@@ -117,7 +117,7 @@ impl Delays {
         }
     }
 
-    /// The same, but an instruction that adds to the result can start after so many cycles.
+    /// These delays, except that an instruction which adds to the result can start after `addend` cycles.
     pub(super) fn accumulating(self, addend: u8) -> Self {
         Self { addend, ..self }
     }
@@ -127,13 +127,13 @@ impl Delays {
 pub(super) struct Cost {
     pub(super) unit: Unit,
     pub(super) delays: Delays,
-    /// The cycles for which it holds up all behind it.
+    /// The cycles for which the instruction holds up all behind it.
     pub(super) issues: u8,
-    /// The cycles for which it keeps a multiplier or a divider from the next.
+    /// The cycles for which the instruction keeps a multiplier or a divider busy.
     pub(super) occupies: u8,
-    /// It can take in the later stage what other cores need in the earlier.
+    /// The instruction can take in the later stage what other cores need in the earlier.
     pub(super) shifts_late: bool,
-    /// What either of those waits is put down to.
+    /// What a wait for `issues` or `occupies` is put down to.
     pub(super) cause: Cause,
 }
 
@@ -172,7 +172,7 @@ impl Cost {
         Self { occupies, ..self }
     }
 
-    /// The same, but it takes no partner.
+    /// This cost, for an instruction that takes no partner.
     pub(super) fn unpaired(self) -> Self {
         Self {
             unit: Unit::All,
@@ -202,7 +202,7 @@ impl Divider {
         Some(self.least_cycles + quotient_bits.div_ceil(self.bits_a_cycle) as u8)
     }
 
-    /// Those of the longest division.
+    /// The cycles of the longest division.
     pub(super) fn most_cycles(self, op: &Op) -> u8 {
         let bits: u32 = if op.is_double { 64 } else { 32 };
         self.least_cycles + bits.div_ceil(self.bits_a_cycle) as u8

@@ -4,20 +4,20 @@ use barebench_board::Cache as Shape;
 
 /// The bit of an entry that says that its line has been written.
 const DIRTY: u64 = 1;
-/// With more ways than these, it is quicker to search a set first and then move its entries all at once.
+/// With more ways than this, it is quicker to search a set first and then move its entries at once.
 const FEW_WAYS: usize = 16;
 
 /// What a use of one line came to.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Lookup {
     Hit,
-    /// With the address of the line that had to make room, if that must be written back.
+    /// A miss, with the address of the line that had to make room if that must be written back.
     Miss {
         written_back: Option<u64>,
     },
 }
 
-/// The entry of a line that has not been written. That of an empty way is 0.
+/// The entry of a line that has not been written. An empty way has the entry 0.
 #[inline(always)]
 fn entry(line: u64) -> u64 {
     (line + 1) << 1
@@ -28,7 +28,7 @@ pub(crate) struct Cache {
     line_shift: u32,
     sets: u64,
     ways: usize,
-    /// Set after set, the most recently used first.
+    /// The entries, set after set. Each set has its most recently used line first.
     lines: Vec<u64>,
 }
 
@@ -81,8 +81,8 @@ impl Cache {
         &mut self.lines[set as usize * self.ways..][..self.ways]
     }
 
-    /// Whether these bytes lie in one line, which is the last that was used of its set, and is dirty if
-    /// they are stored. Their use then changes nothing. It may say no where that is so.
+    /// Whether using these bytes is sure to change nothing: they lie in one line, which was used last in its
+    /// set, and is already dirty if they are stored. False proves nothing.
     #[inline(always)]
     pub(crate) fn used_last(&self, address: u64, size: u64, is_store: bool) -> bool {
         let line = address >> self.line_shift;
@@ -113,7 +113,8 @@ impl Cache {
                 .unwrap_or(set.len() - 1);
             let old = set[way];
             set.copy_within(..way, 1);
-            (set[0], displaced) = (displaced, old);
+            set[0] = displaced;
+            displaced = old;
         } else {
             for way in set.iter_mut() {
                 displaced = std::mem::replace(way, displaced);

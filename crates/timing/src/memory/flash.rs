@@ -39,23 +39,23 @@ pub(crate) struct Controller {
     wait_states: u8,
     /// The cycles that the cache takes to look up a line that does not follow the last one.
     cache_wait_states: u8,
-    /// It reads the next line of code before the core asks for it. Without that, code and data
+    /// The controller reads the next line of code before the core asks for it. Without that, code and data
     /// share the buffer that keeps the last line.
     prefetch: bool,
     /// Constants do not pass through the buffer that keeps the last line of code.
     has_path_for_data: bool,
     line_shift: u32,
-    /// A flash that keeps up with the core has no use for buffers.
+    /// The line buffers are in use. A flash that keeps up with the core has no use for them.
     buffered: bool,
     code_in_ram: bool,
-    /// Some chips have RAM among the addresses that are kept for code.
+    /// The chip's RAM, which on some chips lies among the addresses that are kept for code.
     ram: Range<u64>,
     cache: Option<FlashCache>,
     code: Line,
     ahead: Line,
     /// The last line that the cache or the flash itself was asked for.
     asked: u64,
-    /// The first cycle in which they take another address.
+    /// The first cycle in which the cache or the flash takes another address.
     free: u64,
     /// For `code_waits`: the word that the core has.
     word: u64,
@@ -113,10 +113,12 @@ impl Controller {
         visit(&mut self.free);
     }
 
-    /// A window opens at `address`, whose fetch the caller has paid for.
+    /// Resets the buffers for a window that opens at `address`, whose fetch the caller has paid for.
     pub(crate) fn open_at(&mut self, address: u64, now: u64) {
-        (self.code, self.ahead) = (EMPTY, EMPTY);
-        (self.free, self.word) = (0, address / 4);
+        self.code = EMPTY;
+        self.ahead = EMPTY;
+        self.free = 0;
+        self.word = address / 4;
         if self.holds(address) {
             let before = u64::from(self.wait_states) + u64::from(self.cache_wait_states) + 1;
             self.fetch(address, now - before);
@@ -158,18 +160,19 @@ impl Controller {
         self.code.ready.max(at + 1)
     }
 
-    /// The core has taken back its last fetch. What it asked for before that ends in cycle `ends`.
+    /// Cancels the core's last fetch. What the core asked for before that ends in cycle `ends`.
     pub(crate) fn withdraw(&mut self, ends: u64) {
         let begins = |line: Line| line.ready.saturating_sub(1 + u64::from(self.wait_states));
         if !self.buffered {
             self.free = self.free.min(ends);
         } else if !self.prefetch && begins(self.code) >= ends {
-            (self.free, self.code) = (ends, EMPTY);
+            self.free = ends;
+            self.code = EMPTY;
         }
     }
 
-    /// Whether it has cycles to spare for data between the lines of code, as a wide flash with no
-    /// wait states does.
+    /// Whether the flash has cycles to spare for data between the lines of code, as a wide flash with no wait
+    /// states does.
     #[inline]
     pub(crate) fn has_time_for_data(&self) -> bool {
         self.wait_states == 0 && self.cache_wait_states == 0 && self.line_shift > 2
@@ -199,7 +202,7 @@ impl Controller {
         waits
     }
 
-    /// The cycles that such a core waits for `words` of data, which it reads one a cycle.
+    /// The cycles that a core with no queue waits for `words` of data, which it reads one a cycle.
     #[inline]
     pub(crate) fn data_waits(&mut self, address: u64, words: u8, now: u64) -> u64 {
         if self.wait_states == 0 || !self.holds(address) {
@@ -213,7 +216,8 @@ impl Controller {
     fn demand(&mut self, number: u64, at: u64, is_data: bool) -> Line {
         let begins = (self.ahead.ready).saturating_sub(1 + u64::from(self.wait_states));
         if self.ahead.number != NO_LINE && self.free == self.ahead.ready && at <= begins {
-            (self.free, self.ahead) = (begins, EMPTY);
+            self.free = begins;
+            self.ahead = EMPTY;
         }
         let ready = self.read_line(number, at, is_data);
         Line { number, ready }

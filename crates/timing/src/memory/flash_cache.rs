@@ -7,8 +7,8 @@ use std::collections::VecDeque;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-/// A handle on them. Their contents are no part of the state of a pipeline that holds the handle,
-/// so all handles are equal.
+/// A handle on the caches in front of a flash. Their contents are no part of the state of a pipeline that
+/// holds the handle, so all handles are equal.
 #[derive(Clone)]
 pub(crate) struct FlashCache(Rc<RefCell<Logged>>);
 
@@ -16,13 +16,13 @@ pub(crate) struct FlashCache(Rc<RefCell<Logged>>);
 #[derive(Clone, Copy)]
 pub(crate) struct Use {
     address: u32,
-    /// It was of the cache for constants.
+    /// The use was of the separate cache for constants.
     is_apart: bool,
     missed: bool,
 }
 
 struct Logged {
-    /// That for code, which may hold constants too, and that for constants.
+    /// The cache for code, which may hold constants too, and the cache for constants.
     caches: [Option<Cache>; 2],
     shares_with_data: bool,
     /// The uses since [`FlashCache::start_log`].
@@ -32,7 +32,7 @@ struct Logged {
 }
 
 impl FlashCache {
-    /// `None` if the flash has no cache.
+    /// Empty caches of the shapes that `timing` gives. `None` if the flash has no cache.
     pub(crate) fn new(timing: Timing) -> Option<Self> {
         timing.cache.or(timing.data_cache)?;
         let logged = Logged {
@@ -78,8 +78,8 @@ impl FlashCache {
         self.0.borrow_mut().log.take().unwrap_or_default()
     }
 
-    /// Makes a block's uses again, and says whether each came to the same. If not, the block must be run next:
-    /// it makes the same uses up to the first that differed, and is given their outcomes.
+    /// Makes a block's uses again, and says whether each came to the same. If not, the block must be run
+    /// next: it makes the same uses up to the first that differed, and is given their outcomes.
     #[inline]
     pub(crate) fn repeats(&self, uses: &[Use]) -> bool {
         let Logged {
@@ -98,12 +98,9 @@ impl FlashCache {
     }
 
     pub(crate) fn empty(&self) {
-        self.0
-            .borrow_mut()
-            .caches
-            .iter_mut()
-            .flatten()
-            .for_each(Cache::empty);
+        for cache in self.0.borrow_mut().caches.iter_mut().flatten() {
+            cache.empty();
+        }
     }
 
     pub(crate) fn hash_contents(&self, hasher: &mut impl Hasher) {

@@ -7,14 +7,14 @@ const SHORTCUTS: usize = 64;
 #[derive(Hash)]
 pub(crate) struct MicroTlb {
     page_shift: u32,
-    /// The numbers of its pages, the oldest first.
+    /// The numbers of the pages in the TLB, the oldest first.
     pages: Vec<u64>,
-    /// Some of those again, each at the place that its low bits give, so that a hit needs no search.
+    /// Copies of some of `pages`, each at the place that its low bits give, so that a hit needs no search.
     shortcuts: [u64; SHORTCUTS],
 }
 
 impl MicroTlb {
-    /// `page_bytes` is a power of two.
+    /// An empty TLB. `page_bytes` is a power of two.
     pub(crate) fn new(entries: usize, page_bytes: u64) -> Self {
         Self {
             page_shift: page_bytes.trailing_zeros(),
@@ -28,7 +28,7 @@ impl MicroTlb {
         self.shortcuts.fill(NO_PAGE);
     }
 
-    /// Whether it has the page of an address. It may say no where it has.
+    /// Whether the TLB is sure to have the page of an address. False proves nothing.
     #[inline(always)]
     pub(crate) fn surely_has(&self, address: u64) -> bool {
         let page = address >> self.page_shift;

@@ -11,7 +11,7 @@ struct Entry {
     confidence: u8,
 }
 
-/// Each set has its newest entry first.
+/// The branch targets that a core remembers. Each set has its newest entry first.
 #[derive(Hash)]
 pub(crate) struct TargetCache([[Entry; WAYS]; SETS]);
 
@@ -20,7 +20,7 @@ impl TargetCache {
         Self(Default::default())
     }
 
-    /// Whether it had the outcome of the branch at this address wrong. It learns from the outcome.
+    /// Whether the cache predicted the branch at this address wrongly. The cache learns from the outcome.
     #[inline]
     pub(crate) fn mispredicts(&mut self, branch: u64, is_taken: bool, target: u64) -> bool {
         let set = &mut self.0[branch as usize / 2 % SETS];
@@ -38,7 +38,8 @@ impl TargetCache {
         let was_right =
             (entry.confidence >= 2) == is_taken && (!is_taken || entry.target == target);
         if is_taken {
-            (entry.target, entry.confidence) = (target, (entry.confidence + 1).min(3));
+            entry.target = target;
+            entry.confidence = (entry.confidence + 1).min(3);
         } else {
             entry.confidence = entry.confidence.saturating_sub(1);
         }

@@ -9,7 +9,7 @@ const DWT_CYCCNT: u64 = 0xe000_1004;
 /// One read of the counter.
 #[derive(Clone, Copy)]
 pub(crate) struct Read {
-    /// That of the instruction.
+    /// The address of the instruction that read the counter.
     pub(crate) address: u64,
     /// When the instruction ended.
     pub(crate) cycle: u64,
@@ -22,7 +22,7 @@ pub(crate) struct CounterReads {
     /// The program is given up after this many cycles.
     most_cycles: u64,
     reads: Vec<Read>,
-    /// Only its gaps are used, and whether the program got to its end.
+    /// Tells what could not be timed, and whether the program got to its end. Its cycles are not used.
     costs: Costs,
 }
 

@@ -17,9 +17,9 @@ use std::time::{Duration, Instant};
 const USAGE: &str = "give the path of a checkout of github.com/mimuw-distributed-systems-group/cmemu, \
     then any words that each row must contain, such as stm32f100 or -O3, and a number to leave out \
     the programs with more cycles";
-/// In a shorter program the reads of the counter weigh too much.
+/// The shortest program that is compared. In a shorter one the reads of the counter weigh too much.
 const FEWEST_CYCLES: u64 = 1000;
-/// The two reads around a program lie this close. Others are those of its own `clock()`.
+/// The two reads of the counter around a program lie this close. Other reads are by its `clock()`.
 const DRIVER_BYTES: u64 = 64;
 const PATIENCE: Duration = Duration::from_secs(600);
 
@@ -77,7 +77,7 @@ fn cc2652(setup: &Setup) -> (&'static str, Chip) {
 fn main() -> Result<()> {
     let mut arguments = std::env::args().skip(1);
     let checkout = arguments.next().context(USAGE)?;
-    let mut words = Vec::from_iter(arguments);
+    let mut words: Vec<_> = arguments.collect();
     let most_cycles = words.iter().find_map(|word| word.parse().ok());
     let lengths = FEWEST_CYCLES..=most_cycles.unwrap_or(u64::MAX);
     words.retain(|word| word.parse::<u64>().is_err());
@@ -90,23 +90,34 @@ fn main() -> Result<()> {
         for archive in archives.with_context(|| format!("no {}: {USAGE}", folder.display()))? {
             let program = archive.strip_prefix(&folder)?.with_extension("");
             let recordings = recording::read(&archive, &program.to_string_lossy());
-            for it in recordings.with_context(|| format!("cannot read {}", archive.display()))? {
-                let (setup, chip) = (device.chip)(&it.setup);
+            for recording in
+                recordings.with_context(|| format!("cannot read {}", archive.display()))?
+            {
+                let (setup, chip) = (device.chip)(&recording.setup);
                 let group = format!("{} {setup}", device.folder);
-                let row = format!("{group} {} {}", it.program, it.setup.opt_level);
+                let row = format!(
+                    "{group} {} {}",
+                    recording.program, recording.setup.opt_level
+                );
                 let is_chosen = words.iter().all(|word| row.contains(word));
                 // No firmware turns the write buffer off, but to debug a bus fault.
-                if !is_chosen || !it.setup.write_buffer || !lengths.contains(&it.cycles) {
+                if !is_chosen
+                    || !recording.setup.write_buffer
+                    || !lengths.contains(&recording.cycles)
+                {
                     continue;
                 }
-                match model(device, chip, &it) {
+                match model(device, chip, &recording) {
                     Ok(cycles) => {
-                        let error = 100.0 * (cycles as f64 / it.cycles as f64 - 1.0);
-                        println!("{row:<66} {:>11} {cycles:>11} {error:>+7.2}%", it.cycles);
+                        let error = 100.0 * (cycles as f64 / recording.cycles as f64 - 1.0);
+                        println!(
+                            "{row:<66} {:>11} {cycles:>11} {error:>+7.2}%",
+                            recording.cycles
+                        );
                         errors.entry(group).or_default().push(error.abs());
                     }
                     Err(error) => {
-                        println!("{row:<66} {:>11} not run: {error:#}", it.cycles);
+                        println!("{row:<66} {:>11} not run: {error:#}", recording.cycles);
                         failures += 1;
                     }
                 }
@@ -172,10 +183,14 @@ fn model(device: &Device, chip: Chip, recording: &Recording) -> Result<u64> {
     let (reads, gaps) = followed
         .outcome
         .with_context(|| format!("it did not reach its end, and stood at {last:#x}"))?;
-    let untimed = Vec::from_iter(gaps.unknown.into_values().chain(gaps.unread.into_values()));
+    let untimed: Vec<_> = gaps
+        .unknown
+        .into_values()
+        .chain(gaps.unread.into_values())
+        .collect();
     ensure!(untimed.is_empty(), "{} was not timed", untimed.join(", "));
     let (last, earlier) = reads.split_last().context("it did not read the counter")?;
     let mut earlier = earlier.iter().rev();
-    let first = earlier.find(|it| it.address.abs_diff(last.address) < DRIVER_BYTES);
+    let first = earlier.find(|read| read.address.abs_diff(last.address) < DRIVER_BYTES);
     Ok(last.cycle - first.context("it read the counter once")?.cycle)
 }

@@ -24,7 +24,7 @@ pub(crate) struct Setup {
 }
 
 impl Setup {
-    /// From a dictionary as Python prints it.
+    /// Reads a set-up from a dictionary as Python prints it.
     fn of(text: &str) -> Self {
         let opt_level = text.split('\'').find(|word| word.starts_with("-O"));
         Self {
@@ -57,7 +57,10 @@ pub(crate) fn archives(folder: &Path) -> Result<Vec<PathBuf>> {
         let path = entry?.path();
         if path.is_dir() {
             found.extend(archives(&path)?);
-        } else if path.extension().is_some_and(|it| it == "tzst") {
+        } else if path
+            .extension()
+            .is_some_and(|extension| extension == "tzst")
+        {
             found.push(path);
         }
     }
@@ -76,12 +79,16 @@ pub(crate) fn read(archive: &Path, program: &str) -> Result<Vec<Recording>> {
     }
     let mut recordings = Vec::new();
     for (path, bytes) in &files {
-        if path.extension().is_none_or(|it| it != "dump") {
+        if path.extension().is_none_or(|extension| extension != "dump") {
             continue;
         }
         let dump: Dump = rmp_serde::from_slice(bytes)?;
-        let count = dump.mem_dump.iter().find(|it| it.symbol_name == "cyccnt");
-        let Some(count) = count.and_then(|it| it.content.as_slice().try_into().ok()) else {
+        let count = dump
+            .mem_dump
+            .iter()
+            .find(|variable| variable.symbol_name == "cyccnt");
+        let Some(count) = count.and_then(|variable| variable.content.as_slice().try_into().ok())
+        else {
             continue;
         };
         let image = files.get(&path.with_extension("flash"));

@@ -1,7 +1,7 @@
 //! Records what instructions read and write.
 
 use super::watching::send_operands;
-use super::{Recorder, Usual};
+use super::{CommonRegisters, Recorder};
 use crate::block::{Block, Wanted};
 use crate::protocol::{self, Record};
 use crate::settings::Accesses;
@@ -12,9 +12,9 @@ pub(crate) struct Site {
     block: &'static Block,
     place: u16,
     wanted: Wanted,
-    /// QEMU's description of its last access, and the word for such an access but for the address.
+    /// QEMU's description of the last access, and the word for such an access but for the address.
     last: Cell<Option<(u32, u64)>>,
-    /// The bits that the address of a usual access lacks. All, until its size is known.
+    /// The bits that the address of a usual access lacks. All are set until the access's size is known.
     unusual_bits: Cell<u64>,
 }
 
@@ -31,7 +31,7 @@ impl Site {
 }
 
 impl Recorder {
-    /// An instruction has read or written memory. `description` is QEMU's.
+    /// Records that an instruction has read or written memory. `description` is QEMU's, of the access.
     #[inline]
     pub(crate) fn access(&mut self, site: &Site, description: u32, address: u64) {
         if std::ptr::eq(site, self.settled) {
@@ -76,14 +76,14 @@ impl Recorder {
             is_store,
         });
         match (site.wanted, &self.usual) {
-            (Wanted::Operand, Some(Usual { registers, .. })) => {
+            (Wanted::Operand, Some(CommonRegisters { registers, .. })) => {
                 let mut bytes = vec![0; size.into()];
                 if registers.load(address, &mut bytes).is_some() {
                     send_operands(&mut self.output, place, &bytes);
                 }
             }
             // LIDT reads the table's length first, in two bytes.
-            (Wanted::Gates, Some(Usual { registers, .. })) if size == 2 => {
+            (Wanted::Gates, Some(CommonRegisters { registers, .. })) if size == 2 => {
                 self.vectors.load_gates(address, registers)
             }
             (Wanted::Gates, _) if size == 4 => self.vectors.narrow_gates(),

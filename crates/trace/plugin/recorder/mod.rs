@@ -26,15 +26,15 @@ const NO_CORE: u32 = u32::MAX;
 
 /// What is kept of a core while another runs.
 #[derive(Clone, Copy, Default)]
-struct Core {
+struct CoreState {
     /// The exception that a Cortex-M is handling, or 0.
     exception: u16,
-    /// Its last block has left the stack pointer as the host knows it.
+    /// The core's last block has left the stack pointer as the host knows it.
     keeps_stack: bool,
 }
 
 /// The registers that are read often.
-struct Usual {
+struct CommonRegisters {
     registers: Registers,
     status: Found,
     stack_pointer: Found,
@@ -45,10 +45,10 @@ pub(crate) struct Recorder {
     quiet_core: u32,
     /// The running core's counter of progress.
     progress: *const u64,
-    /// What that reads once the last block has got to its last instruction.
+    /// What the counter of progress reads once the last block has got to its last instruction.
     finished: u64,
     last: &'static Block,
-    /// The instruction of that block whose further accesses are of no interest, or null.
+    /// The instruction of the last block whose further accesses are of no interest, or null.
     settled: *const Site,
     /// The bit of an address that makes a load, or a store of several words, unusual for this core.
     odd_word: u64,
@@ -56,19 +56,19 @@ pub(crate) struct Recorder {
     pub(crate) qemu: Interface,
     pub(crate) counters: Progress,
     settings: Settings,
-    /// `None` until a core runs, and for good if QEMU shows no registers.
-    usual: Option<Usual>,
+    /// The often-read registers. `None` until a core runs, and for good if QEMU shows no registers.
+    usual: Option<CommonRegisters>,
     has_started: bool,
     /// No core has come to any of the settings' starts, so the host hears only what is translated.
     pub(crate) is_dormant: bool,
     vectors: Vectors,
     numbers: HashMap<Text, u32>,
     running: u32,
-    cores: Vec<Core>,
+    cores: Vec<CoreState>,
     core_count: u32,
-    /// Known once a core runs, if there is more than one.
+    /// Tells which core is running. It is set once a core runs, if there is more than one.
     pub(crate) several_cores: Option<crate::cores::Cores>,
-    /// The last that was sent as [`Record::StackPointer`].
+    /// The last stack pointer that was sent as [`Record::StackPointer`].
     stack_pointer: Option<u64>,
 }
 
@@ -146,7 +146,7 @@ impl Recorder {
         let Some(registers) = Registers::new(self.settings.family) else {
             return;
         };
-        self.usual = Some(Usual {
+        self.usual = Some(CommonRegisters {
             status: registers.status(),
             stack_pointer: registers.stack_pointer(),
             registers,
@@ -180,14 +180,14 @@ impl Recorder {
             .as_ref()
             .and_then(|usual| usual.registers.only_debugger())
         {
-            addresses
-                .into_iter()
-                .for_each(|address| debugger.stop_at(address));
+            for address in addresses {
+                debugger.stop_at(address);
+            }
         }
     }
 
-    /// Whether the trace starts with a block that has just been translated. If it is yet to start, the host is told
-    /// of the block all the same, so that it can find code that has moved.
+    /// Whether the trace starts with a block that has just been translated. If it is yet to start, the host
+    /// is told of the block all the same, so that it can find code that has moved.
     pub(crate) fn wakes_at(&mut self, block: &Block) -> bool {
         if !self.is_dormant {
             return false;
@@ -202,7 +202,7 @@ impl Recorder {
         !self.is_dormant
     }
 
-    /// A block starts.
+    /// Records the start of a block.
     #[inline]
     pub(crate) fn run(&mut self, core: u32, block: &'static Block) {
         if core != self.quiet_core || !block.is_plain.get() || self.unpassed() != 0 {
@@ -214,11 +214,12 @@ impl Recorder {
     #[inline]
     fn begin(&mut self, block: &'static Block) {
         self.finished += block.exits.len() as u64;
-        (self.last, self.settled) = (block, std::ptr::null());
+        self.last = block;
+        self.settled = std::ptr::null();
         self.output.push(block.run.get());
     }
 
-    /// How many of the last block's exits it has not got past.
+    /// How many of the last block's exits the core has not got past.
     #[inline]
     fn unpassed(&self) -> u64 {
         // SAFETY: the pointer is renewed wherever QEMU may have moved the counter.
@@ -240,8 +241,10 @@ impl Recorder {
         let left_at = self.place_reached();
         if std::mem::replace(&mut self.running, core) != core {
             self.progress = self.counters.of(core);
-            self.cores
-                .resize(self.cores.len().max(core as usize + 1), Core::default());
+            self.cores.resize(
+                self.cores.len().max(core as usize + 1),
+                CoreState::default(),
+            );
             self.output.send(Record::Core { number: core });
         }
         // SAFETY: as in `unpassed`.
@@ -280,10 +283,11 @@ impl Recorder {
         }
     }
 
-    /// `left_at` is the place of the last instruction of the block before it.
+    /// Sends any exception or change of stacks that led to a block. `left_at` is the place of the last
+    /// instruction that ran in the block before.
     fn tell_how_it_was_reached(&mut self, block: &Block, left_at: u16) {
         const FAULTS: std::ops::RangeInclusive<u16> = 3..=7;
-        let Some(Usual {
+        let Some(CommonRegisters {
             registers,
             status,
             stack_pointer,
@@ -305,9 +309,9 @@ impl Recorder {
             };
             self.output.send(Record::Handler { number, fpu });
             if FAULTS.contains(&number) {
-                Report::of_cortex_m(registers)
-                    .records()
-                    .for_each(|record| self.output.send(record));
+                for record in Report::of_cortex_m(registers).records() {
+                    self.output.send(record);
+                }
             }
             core.keeps_stack &= number != 0;
         }
@@ -322,7 +326,9 @@ impl Recorder {
             {
                 report = Report::of_arm(Opcode::new(family, text.is_thumb, bytes), registers);
             }
-            report.records().for_each(|record| self.output.send(record));
+            for record in report.records() {
+                self.output.send(record);
+            }
             self.output.send(Record::Vector { raised });
         }
         if !std::mem::replace(&mut core.keeps_stack, !block.may_change_stacks)
@@ -344,25 +350,25 @@ impl Recorder {
             is_thumb: text.is_thumb,
         });
         for bytes in &text.instructions {
-            protocol::instruction_words(bytes)
-                .into_iter()
-                .for_each(|word| self.output.push(word));
+            for word in protocol::instruction_words(bytes) {
+                self.output.push(word);
+            }
         }
         let number = self.numbers.len() as u32;
         self.numbers.insert(text.clone(), number);
         number
     }
 
-    /// Call it as QEMU aborts, which it does when a Cortex-M locks up.
+    /// Sends the cause of a Cortex-M's lockup. Call this as QEMU aborts, which it does at a lockup.
     pub(crate) fn explain_lockup(&mut self) {
         if let Some(usual) = self
             .usual
             .as_ref()
             .filter(|_| self.settings.family == Family::CortexM)
         {
-            Report::of_cortex_m(&usual.registers)
-                .records()
-                .for_each(|record| self.output.send(record));
+            for record in Report::of_cortex_m(&usual.registers).records() {
+                self.output.send(record);
+            }
         }
     }
 

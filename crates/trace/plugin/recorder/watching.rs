@@ -10,7 +10,7 @@ use crate::settings::Target;
 use crate::vectors::Base;
 
 impl Recorder {
-    /// A watched instruction is about to run.
+    /// Records what is wanted of a watched instruction, which is about to run.
     #[inline]
     pub(crate) fn before(&mut self, watched: &Watched) {
         let (Some(usual), output, place) = (&self.usual, &mut self.output, watched.place) else {
@@ -66,10 +66,9 @@ impl Recorder {
         if let Some(block_move) = watched.block_move {
             let accesses =
                 block_move.accesses(place, |number| registers.word(&registers.general(number)));
-            accesses
-                .into_iter()
-                .flatten()
-                .for_each(|access| output.send(access));
+            for access in accesses.into_iter().flatten() {
+                output.send(access);
+            }
         }
     }
 }

@@ -112,11 +112,13 @@ impl AnyModel {
     /// Leaves nothing of one benchmark for the next to find.
     pub(crate) fn start_afresh(&mut self, mover: &mut Option<Mover>) {
         match self {
-            // What it remembers of a block follows that block's address.
+            // What the model remembers of a block depends on that block's address.
             Self::CortexM(model) if mover.is_some() => model.forget_blocks(),
             _ => self.chill(),
         }
-        mover.iter_mut().for_each(Mover::start_afresh);
+        if let Some(mover) = mover {
+            mover.start_afresh();
+        }
     }
 
     pub(crate) fn suspend(&mut self) -> Suspended {

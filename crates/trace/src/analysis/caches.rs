@@ -52,15 +52,15 @@ impl Counts {
 }
 
 /// Runs windows that do not overlap through a model of the caches.
-pub(crate) struct Simulator {
+pub(crate) struct CacheSimulator {
     pub(super) caches: Hierarchy,
-    /// Each window starts with empty caches. If not, only the first call does.
+    /// Each window starts with empty caches. If false, only the empty body and the first call do.
     is_cold: bool,
     pub(super) counts: Counts,
     found: ByCall<Counts>,
 }
 
-impl Simulator {
+impl CacheSimulator {
     pub(crate) fn new(shapes: Shapes, is_cold: bool) -> Self {
         Self {
             caches: Hierarchy::new(shapes),
@@ -84,7 +84,7 @@ impl Simulator {
     /// Counts the accesses of one instruction.
     #[inline]
     fn access(&mut self, effects: &[Effect]) {
-        let (mut loaded, mut stored) = (Moved::default(), Moved::default());
+        let (mut loaded, mut stored) = (Traffic::default(), Traffic::default());
         for effect in effects {
             let moved = match effect.kind {
                 EffectKind::Load => &mut loaded,
@@ -109,13 +109,13 @@ impl Simulator {
 
 /// The bytes that one instruction has read or written, and the lines that each level lacked for them.
 #[derive(Clone, Copy, Default)]
-struct Moved {
+struct Traffic {
     bytes: u64,
     misses: Misses,
 }
 
-impl Moved {
-    /// At most one miss for each line's worth of bytes.
+impl Traffic {
+    /// The misses, limited to one for each line's worth of bytes.
     #[inline]
     fn capped(self, caches: &Hierarchy) -> Misses {
         let most = caches.lines_for(self.bytes);
@@ -126,7 +126,7 @@ impl Moved {
     }
 }
 
-impl Analysis for Simulator {
+impl Analysis for CacheSimulator {
     type Outcome = ByCall<Counts>;
 
     fn open(&mut self, window: Window) {

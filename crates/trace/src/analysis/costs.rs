@@ -16,13 +16,13 @@ use std::ops::{Range, Sub};
 /// What one call took.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Spent {
-    /// Its instructions, with those of all that it called. One that faulted and ran again counts once.
+    /// The call's instructions, with those of its callees. One that faulted and ran again counts once.
     pub instructions: u64,
-    /// Its cycles, or 0 if there is no model.
+    /// The call's cycles, or 0 if there is no model.
     pub cycles: u64,
-    /// The exceptions that are part of it.
+    /// The exceptions that are part of the call.
     pub exceptions: u64,
-    /// Those of its instructions that are further rounds of one of x86's `rep` instructions.
+    /// How many of the instructions are further rounds of one of x86's `rep` instructions.
     pub rounds: u64,
 }
 
@@ -44,7 +44,7 @@ impl Sub for Spent {
 pub struct Priced {
     /// What each call that ended took.
     pub spent: ByCall<Spent>,
-    /// What the model of a Cortex-A counted in each, if that [is kept](Costs::keeping_events).
+    /// What the model of a Cortex-A counted in each call, if that [is kept](Costs::keeping_events).
     pub events: ByCall<Events>,
     /// The most instructions of a call that was [running](Role::Unended) when the trace ended.
     pub unended: Option<u64>,
@@ -64,11 +64,11 @@ pub struct Priced {
 #[derive(Default)]
 struct Strand {
     spent: Spent,
-    /// What the models have counted for it, but for what has not been [booked](Costs::book_events) yet.
+    /// The strand's events, but for those that have not been [booked](Costs::book_events) yet.
     events: Events,
-    /// The core that it last ran on and its pipeline there, while other code runs.
+    /// The core that the strand last ran on and its pipeline there, while other code runs.
     suspended: Option<(u32, Suspended)>,
-    /// How many windows of each subject are running on it.
+    /// How many windows of each subject are running on the strand.
     open: Vec<u32>,
     looks: Looks,
 }
@@ -82,19 +82,19 @@ pub struct Costs {
     flash: Option<FlashSettings>,
     /// The chip's timers follow the model, so that only a guess cuts a wait short.
     keeps_time: bool,
-    /// The addresses of the functions that the machine has return at once.
+    /// The addresses of the functions that the machine makes return at once.
     left_out: Vec<u64>,
     /// Each window starts with nothing in the chip's cache and branch predictor.
     is_cold: bool,
     /// The core and the strand of the last step.
     running: (u32, u32),
-    /// The running core's.
+    /// The running core's model, and what finds the gaps in it.
     model: Option<(AnyModel, GapFinder)>,
     other_models: BTreeMap<u32, AnyModel>,
     mover: Option<Mover>,
     strands: Vec<Strand>,
-    /// By the slot of each open window: what to take from its strand's totals to get its own. While it
-    /// is not running, its own.
+    /// For each open window, by its slot: what to subtract from its strand's totals to get the window's
+    /// figures. While the window is not running, the figures themselves.
     opened: Vec<(Spent, Events)>,
     /// What the running core's model had counted when its events were last booked.
     booked: Events,
@@ -103,7 +103,8 @@ pub struct Costs {
 }
 
 impl Costs {
-    /// With `is_cold`, the chip forgets all after code that is not shown, as between a benchmark's calls.
+    /// Costs with no window yet. With `is_cold`, the chip's caches and predictors are emptied after code that
+    /// is not shown, as between a benchmark's calls.
     pub fn new(chip: Option<Chip>, is_cold: bool) -> Self {
         Self {
             model: chip
@@ -130,7 +131,7 @@ impl Costs {
         }
     }
 
-    /// The model sees each benchmark's code in this layout, and not as it was linked.
+    /// Has the model see each benchmark's code in this layout, and not as it was linked.
     pub fn laid_out(self, layout: Option<Layout>) -> Self {
         Self {
             mover: layout.map(Mover::new),
@@ -138,13 +139,15 @@ impl Costs {
         }
     }
 
-    /// The chip's flash is set up so until firmware changes that.
+    /// Sets the chip's flash up with these settings, until firmware changes them.
     pub fn starting_with(mut self, flash: Option<FlashSettings>) -> Self {
-        flash.into_iter().for_each(|flash| self.set_flash(flash));
+        if let Some(flash) = flash {
+            self.set_flash(flash);
+        }
         self
     }
 
-    /// The machine has the functions at these addresses return at once.
+    /// Names the functions that the machine makes return at once, by their addresses.
     pub fn leaving_out(self, left_out: Vec<u64>) -> Self {
         Self { left_out, ..self }
     }
@@ -153,14 +156,14 @@ impl Costs {
     fn set_flash(&mut self, flash: FlashSettings) {
         if let (Some((model, _)), Some(chip)) = (&mut self.model, &self.chip) {
             *model = AnyModel::new(&chip.with(flash));
-            self.strands
-                .iter_mut()
-                .for_each(|strand| strand.suspended = None);
+            for strand in &mut self.strands {
+                strand.suspended = None;
+            }
             self.flash = Some(flash);
         }
     }
 
-    /// Each call's events are kept too, which takes several times the memory.
+    /// Chooses whether each call's events are kept too, which takes several times the memory.
     pub fn keeping_events(self, keeps_events: bool) -> Self {
         Self {
             keeps_events,
@@ -193,7 +196,7 @@ impl Costs {
         (strand.spent - spent, strand.events - events)
     }
 
-    /// The same as [`step`](Analysis::step), and tells `ledger` what each cycle went on.
+    /// Takes a step as [`step`](Analysis::step) does, and tells `ledger` what each cycle went on.
     pub(super) fn explain(&mut self, step: &Step<'_>, ledger: &mut impl Ledger) {
         self.take(step, |model, mover| model.explain(step, mover, ledger));
     }
@@ -210,7 +213,9 @@ impl Costs {
         if let Some((model, _)) = &mut self.model {
             model.chill();
         }
-        self.other_models.values_mut().for_each(AnyModel::chill);
+        for model in self.other_models.values_mut() {
+            model.chill();
+        }
     }
 
     /// Adds a step to its strand's totals. `run` gives its cycles.
@@ -234,7 +239,9 @@ impl Costs {
         };
         let waiting = if keeps_time {
             if self.left_out.contains(&step.block.start) {
-                running(&mut self.subjects, strand).for_each(|subject| subject.has_left_out = true);
+                for subject in running(&mut self.subjects, strand) {
+                    subject.has_left_out = true;
+                }
             }
             last_effect(EffectKind::Guessed).map(|effect| effect.place)
         } else {
@@ -256,8 +263,9 @@ impl Costs {
         };
         strand.spent.cycles += run(model, &mut self.mover);
         if let Some(suspects) = gaps.suspects(step) {
-            running(&mut self.subjects, strand)
-                .for_each(|subject| subject.gaps.note(step, suspects));
+            for subject in running(&mut self.subjects, strand) {
+                subject.gaps.note(step, suspects);
+            }
         }
         if let Some(effect) = last_effect(EffectKind::FlashSettings) {
             self.set_flash(FlashSettings::of_bits(effect.value));
@@ -302,7 +310,7 @@ fn running<'a>(
 }
 
 impl Analysis for Costs {
-    /// By the subject. Those after the last that had a window are left out.
+    /// The costs of each subject, up to the last subject that had a window.
     type Outcome = Vec<Priced>;
 
     fn skip(&mut self) {

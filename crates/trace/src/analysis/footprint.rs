@@ -18,8 +18,8 @@ pub struct Footprint {
 
 /// Follows windows that do not overlap.
 #[derive(Default)]
-pub(crate) struct Tracker {
-    /// The stack that counts.
+pub(crate) struct FootprintAnalysis {
+    /// The addresses of the stack whose depth is measured.
     stack: Range<u64>,
     has_run: PerBlock<()>,
     is_empty_body: bool,
@@ -28,7 +28,7 @@ pub(crate) struct Tracker {
     found: Footprint,
 }
 
-impl Tracker {
+impl FootprintAnalysis {
     pub(crate) fn new(stack: Range<u64>) -> Self {
         Self {
             stack,
@@ -37,11 +37,12 @@ impl Tracker {
     }
 }
 
-impl Analysis for Tracker {
+impl Analysis for FootprintAnalysis {
     type Outcome = Footprint;
 
     fn open(&mut self, window: Window) {
-        (self.is_empty_body, self.pointers) = (window.role == Role::Empty, None);
+        self.is_empty_body = window.role == Role::Empty;
+        self.pointers = None;
     }
 
     #[inline(never)]

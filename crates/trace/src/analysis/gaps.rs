@@ -12,7 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 pub struct Gaps {
     /// The instructions that the model does not know, by address. Each was given one cycle.
     pub unknown: BTreeMap<u64, String>,
-    /// Those whose operands QEMU did not give. Each was given its longest time.
+    /// The instructions whose operands QEMU did not give, by address. Each was given its longest time.
     pub unread: BTreeMap<u64, String>,
     /// The core slept, for a time that is left out.
     pub slept: bool,
@@ -31,15 +31,15 @@ pub struct Gaps {
 enum Doubt {
     Unknown,
     Sleeps,
-    /// Its time follows its operands, which the trace should have.
+    /// The instruction's time depends on its operands, which the trace should have.
     NeedsOperands,
-    /// It is of this kind, whose time no recording has confirmed.
+    /// The instruction is of this kind, whose time no recording has confirmed.
     Unconfirmed(&'static str),
 }
 
 /// What in one block may leave a gap.
 pub(crate) struct Suspects {
-    /// With the place of each instruction.
+    /// Each doubt, with the place of its instruction.
     doubts: Vec<(u16, Doubt)>,
     uses_fpu: bool,
     is_in_ram: bool,
@@ -59,7 +59,7 @@ impl GapFinder {
         }
     }
 
-    /// `None` for a step that cannot leave a gap, as nearly all are.
+    /// What in a step's block may leave a gap. `None` if nothing can, as in nearly every block.
     #[inline]
     pub(crate) fn suspects(&mut self, step: &Step<'_>) -> Option<&Suspects> {
         self.suspects
@@ -119,7 +119,7 @@ impl Suspects {
 }
 
 impl Gaps {
-    /// Notes what a call of so many cycles has leaned on, by what a Cortex-A counted in it.
+    /// Notes whether a call of so many cycles lost many to misses or used devices, by a Cortex-A's events.
     pub(crate) fn weigh(&mut self, events: &cortex_a::Events, cycles: u64) {
         const MUCH_IN_PERCENT: u64 = 10;
         self.missed |= events.lost_cycles() * 100 > cycles * MUCH_IN_PERCENT;

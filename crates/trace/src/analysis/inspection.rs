@@ -2,10 +2,10 @@
 
 use super::caches::Counts;
 use super::costs::{Costs, Priced};
-use super::misses::Misses;
-use super::profile::{Sum, Summer};
-use super::room::{Room, Surveyor};
-use super::timeline::{Chronicler, Timeline};
+use super::misses::CacheAnalysis;
+use super::profile::{ProfileAnalysis, Sum};
+use super::room::{Room, RoomAnalysis};
+use super::timeline::{Timeline, TimelineBuilder};
 use super::{Analysis, ByCall, Window};
 use crate::{Accesses, Contexts, Detail, Error, Program, Step};
 use barebench_board::{Chip, FlashSettings};
@@ -15,9 +15,9 @@ use std::ops::Range;
 /// Which calls a profile is of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Profiled {
-    /// All of them together.
+    /// All the calls together.
     All,
-    /// The first of those with the most instructions.
+    /// The call with the most instructions, or the first of several such calls.
     Worst,
 }
 
@@ -26,9 +26,9 @@ pub enum Profiled {
 pub struct Inquiry {
     /// The cycles on this chip.
     pub chip: Option<Chip>,
-    /// How its flash is set up until the firmware changes that, if the trace tells when.
+    /// How the chip's flash is set up until the firmware changes that, if the trace tells when.
     pub flash: Option<FlashSettings>,
-    /// The functions that the machine has return at once.
+    /// The functions that the machine makes return at once.
     pub skipped: Vec<u64>,
     /// The events of a Cortex-A's model.
     pub events: bool,
@@ -49,7 +49,7 @@ pub struct Inquiry {
 }
 
 impl Inquiry {
-    /// What a trace must hold to answer it.
+    /// What a trace must hold to answer this inquiry.
     pub fn detail(&self, program: &Program) -> Detail {
         let mut detail = Detail::for_model(program, self.chip.as_ref().map(|chip| chip.core));
         if self.caches.is_some() || !self.data.is_empty() {
@@ -78,20 +78,37 @@ pub struct Inspected {
 pub struct Inspection {
     costs: Costs,
     /// `None` if the costs are all that is wanted, which is the quick way.
-    more: Option<More>,
+    optional: Option<OptionalAnalyses>,
     is_cold: bool,
     open_windows: usize,
 }
 
+/// The analyses that an [`Inquiry`] can ask for beside the costs.
 #[derive(Default)]
-struct More {
+struct OptionalAnalyses {
     has_model: bool,
-    misses: Option<Misses>,
-    surveyor: Option<Surveyor>,
-    summer: Option<Summer>,
-    chronicler: Option<Chronicler>,
-    /// That of the last step.
+    caches: Option<CacheAnalysis>,
+    room: Option<RoomAnalysis>,
+    profile: Option<ProfileAnalysis>,
+    timeline: Option<TimelineBuilder>,
+    /// The strand of the last step.
     strand: u32,
+}
+
+/// Runs `$call` on each of the optional analyses that keeps figures for every window and is in use.
+/// Their types differ, so a macro does this with no dynamic dispatch.
+macro_rules! each_window_analysis {
+    ($optional:expr, $analysis:ident => $call:expr) => {
+        if let Some($analysis) = &mut $optional.caches {
+            $call;
+        }
+        if let Some($analysis) = &mut $optional.room {
+            $call;
+        }
+        if let Some($analysis) = &mut $optional.profile {
+            $call;
+        }
+    };
 }
 
 impl Inspection {
@@ -99,21 +116,21 @@ impl Inspection {
     pub fn new(inquiry: Inquiry) -> Self {
         let has_model = inquiry.chip.is_some();
         let wants_room = inquiry.code || inquiry.stack || !inquiry.data.is_empty();
-        let wants_more =
+        let wants_optional =
             wants_room || inquiry.caches.is_some() || inquiry.profile.is_some() || inquiry.timeline;
         Self {
             costs: Costs::new(inquiry.chip, false)
                 .keeping_events(inquiry.events)
                 .starting_with(inquiry.flash)
                 .leaving_out(inquiry.skipped),
-            more: wants_more.then(|| More {
+            optional: wants_optional.then(|| OptionalAnalyses {
                 has_model,
-                misses: inquiry.caches.map(Misses::new),
-                surveyor: wants_room.then(|| Surveyor::new(inquiry.data)),
-                summer: inquiry
+                caches: inquiry.caches.map(CacheAnalysis::new),
+                room: wants_room.then(|| RoomAnalysis::new(inquiry.data)),
+                profile: inquiry
                     .profile
-                    .map(|calls| Summer::new(calls == Profiled::Worst, has_model)),
-                chronicler: inquiry.timeline.then(Chronicler::default),
+                    .map(|calls| ProfileAnalysis::new(calls == Profiled::Worst, has_model)),
+                timeline: inquiry.timeline.then(TimelineBuilder::default),
                 strand: 0,
             }),
             is_cold: inquiry.is_cold,
@@ -122,7 +139,7 @@ impl Inspection {
     }
 }
 
-impl More {
+impl OptionalAnalyses {
     /// The cycles of a strand so far, or with no model its instructions.
     fn time(&self, costs: &Costs) -> u64 {
         let spent = costs.spent_by(self.strand);
@@ -137,95 +154,100 @@ impl More {
     fn step(&mut self, step: &Step<'_>, costs: &mut Costs, is_in_a_window: bool) {
         self.strand = step.strand;
         let before = self.time(costs);
-        match &mut self.summer {
-            Some(summer) if summer.wants(step) => {
-                summer.step(step, |ledger| costs.explain(step, ledger))
+        match &mut self.profile {
+            Some(profile) if profile.wants(step) => {
+                profile.step(step, |ledger| costs.explain(step, ledger))
             }
             _ => costs.step(step),
         }
         let time = self.time(costs) - before;
-        self.misses.iter_mut().for_each(|misses| misses.step(step));
-        self.surveyor
-            .iter_mut()
-            .for_each(|surveyor| surveyor.step(step));
-        self.chronicler
-            .iter_mut()
-            .for_each(|chronicler| chronicler.step(step, time, is_in_a_window));
+        if let Some(caches) = &mut self.caches {
+            caches.step(step);
+        }
+        if let Some(room) = &mut self.room {
+            room.step(step);
+        }
+        if let Some(timeline) = &mut self.timeline {
+            timeline.step(step, time, is_in_a_window);
+        }
     }
 }
 
 impl Analysis for Inspection {
-    /// What was found of each subject, but for those after the last that had a window.
+    /// What was found of each subject, up to the last subject that had a window, and the timeline.
     type Outcome = (Vec<Inspected>, Timeline);
 
     fn contexts(&self) -> Contexts {
-        Contexts::new(self.more.as_ref().is_some_and(|more| more.summer.is_some()))
+        Contexts::new(
+            self.optional
+                .as_ref()
+                .is_some_and(|optional| optional.profile.is_some()),
+        )
     }
 
     fn open(&mut self, window: Window) {
         if self.is_cold && self.open_windows == 0 {
             self.costs.chill();
-            self.more
-                .iter_mut()
-                .flat_map(|more| &mut more.misses)
-                .for_each(Misses::chill);
+            if let Some(optional) = &mut self.optional
+                && let Some(caches) = &mut optional.caches
+            {
+                caches.chill();
+            }
         }
         self.open_windows += 1;
         self.costs.open(window);
-        if let Some(more) = &mut self.more {
-            more.misses
-                .iter_mut()
-                .for_each(|misses| misses.open(window));
-            more.surveyor
-                .iter_mut()
-                .for_each(|surveyor| surveyor.open(window));
-            more.summer
-                .iter_mut()
-                .for_each(|summer| summer.open(window));
+        if let Some(optional) = &mut self.optional {
+            each_window_analysis!(optional, analysis => analysis.open(window));
         }
     }
 
     #[inline(always)]
     fn step(&mut self, step: &Step<'_>) {
-        match &mut self.more {
+        match &mut self.optional {
             None => self.costs.step(step),
-            Some(more) => more.step(step, &mut self.costs, self.open_windows > 0),
+            Some(optional) => optional.step(step, &mut self.costs, self.open_windows > 0),
         }
     }
 
     fn pass(&mut self, passage: Passage) {
-        let Some(more) = &mut self.more else {
+        let Some(optional) = &mut self.optional else {
             return self.costs.pass(passage);
         };
-        let before = more.time(&self.costs);
+        let before = optional.time(&self.costs);
         self.costs.pass(passage);
-        let cycles = more.time(&self.costs) - before;
-        more.summer
-            .iter_mut()
-            .for_each(|summer| summer.pass(more.strand, cycles));
-        more.chronicler
-            .iter_mut()
-            .for_each(|chronicler| chronicler.pass(cycles));
+        let cycles = optional.time(&self.costs) - before;
+        if let Some(profile) = &mut optional.profile {
+            profile.pass(optional.strand, cycles);
+        }
+        if let Some(timeline) = &mut optional.timeline {
+            timeline.pass(cycles);
+        }
     }
 
     fn sleep(&mut self, cycles: u64) {
-        self.more
-            .iter_mut()
-            .flat_map(|more| &mut more.chronicler)
-            .for_each(|chronicler| chronicler.sleep += cycles);
+        if let Some(optional) = &mut self.optional
+            && let Some(timeline) = &mut optional.timeline
+        {
+            timeline.sleep += cycles;
+        }
     }
 
     fn arrive(&mut self, window: Window, end: &Step<'_>) {
-        if let Some(surveyor) = self.more.as_mut().and_then(|more| more.surveyor.as_mut()) {
-            surveyor.arrive(window, end);
+        if let Some(room) = self
+            .optional
+            .as_mut()
+            .and_then(|optional| optional.room.as_mut())
+        {
+            room.arrive(window, end);
         }
     }
 
     fn switch_stacks(&mut self) {
-        self.more
-            .iter_mut()
-            .flat_map(|more| &mut more.surveyor)
-            .for_each(Surveyor::switch_stacks);
+        if let Some(optional) = &mut self.optional
+            && let Some(room) = &mut optional.room
+        {
+            room.switch_stacks();
+        }
     }
 
     fn forget(&mut self, strand: u32) {
@@ -234,46 +256,27 @@ impl Analysis for Inspection {
 
     fn set_running(&mut self, window: Window, is_running: bool) {
         self.costs.set_running(window, is_running);
-        if let Some(more) = &mut self.more {
-            more.misses
-                .iter_mut()
-                .for_each(|misses| misses.toggle(window));
-            more.surveyor
-                .iter_mut()
-                .for_each(|surveyor| surveyor.set_running(window, is_running));
-            more.summer
-                .iter_mut()
-                .for_each(|summer| summer.set_running(window, is_running));
+        if let Some(optional) = &mut self.optional {
+            each_window_analysis!(optional, analysis => analysis.set_running(window, is_running));
         }
     }
 
     fn close(&mut self, window: Window) {
         self.open_windows -= 1;
         self.costs.close(window);
-        if let Some(more) = &mut self.more {
-            more.misses
-                .iter_mut()
-                .for_each(|misses| misses.close(window));
-            more.surveyor
-                .iter_mut()
-                .for_each(|surveyor| surveyor.close(window));
-            more.summer
-                .iter_mut()
-                .for_each(|summer| summer.close(window));
+        if let Some(optional) = &mut self.optional {
+            each_window_analysis!(optional, analysis => analysis.close(window));
         }
     }
 
     fn finish(&mut self, contexts: &Contexts) -> Result<Self::Outcome, Error> {
-        let more = self.more.take().unwrap_or_default();
-        let mut caches = more.misses.into_iter().flat_map(|misses| misses.found);
-        let mut rooms = more
-            .surveyor
+        let optional = self.optional.take().unwrap_or_default();
+        let mut caches = optional.caches.into_iter().flat_map(|caches| caches.found);
+        let mut rooms = optional.room.into_iter().flat_map(|room| room.found);
+        let mut profiles = optional
+            .profile
             .into_iter()
-            .flat_map(|surveyor| surveyor.found);
-        let mut profiles = more
-            .summer
-            .into_iter()
-            .flat_map(|summer| summer.finish(contexts));
+            .flat_map(|profile| profile.finish(contexts));
         let inspected = |costs| Inspected {
             costs,
             caches: caches.next().unwrap_or_default(),
@@ -288,7 +291,10 @@ impl Analysis for Inspection {
             .collect();
         Ok((
             subjects,
-            more.chronicler.map(Chronicler::finish).unwrap_or_default(),
+            optional
+                .timeline
+                .map(TimelineBuilder::finish)
+                .unwrap_or_default(),
         ))
     }
 }

@@ -12,13 +12,13 @@ use std::sync::Arc;
 
 /// Flash that is in no section is moved in pieces of this size. The linker pools short constants there.
 const LOOSE_BYTES: u64 = 8;
-/// A random gap is below this. No microcontroller's cache has larger ways.
+/// The limit of a random gap between sections. No microcontroller's cache has larger ways.
 const WIDEST_GAP: u64 = 16 << 10;
 
 /// One function or constant, which the linker moves as a whole.
 #[derive(Clone, Debug)]
 pub struct Section {
-    /// Where it lies in the image.
+    /// Where the section lies in the image.
     pub addresses: Range<u64>,
     /// What its address must be a multiple of.
     pub alignment: u64,
@@ -28,14 +28,14 @@ pub struct Section {
 #[derive(Clone, Debug)]
 pub struct Layout {
     flash: Range<u64>,
-    /// By address.
+    /// The sections, sorted by address.
     sections: Arc<[Section]>,
-    /// With one, there is a gap before each section, which follows from it.
+    /// The seed of the random gap before each section. With no seed there are no gaps.
     seed: Option<u32>,
 }
 
 impl Layout {
-    /// The sections lie end to end.
+    /// A layout in which the sections lie end to end.
     pub fn packed(flash: Range<u64>, mut sections: Vec<Section>) -> Self {
         sections.sort_by_key(|section| section.addresses.start);
         Self {
@@ -45,7 +45,7 @@ impl Layout {
         }
     }
 
-    /// The same sections, scattered as other code would scatter them.
+    /// A layout of the same sections, scattered as other code would scatter them.
     pub fn scattered(&self, seed: u32) -> Self {
         Self {
             seed: Some(seed),
@@ -115,16 +115,16 @@ fn names_a_line(block: &Block, effect: Effect) -> bool {
         && class() != Some(cortex_a::Class::Divide)
 }
 
-struct Moved {
+struct MovedBlock {
     start: u64,
-    /// Where it led last time, in the image and in the layout.
+    /// Where the block led last time, in the image and in the layout.
     last_exit: Option<(u64, u64)>,
 }
 
 /// Turns the steps of one benchmark into what a model takes.
 pub(crate) struct Mover {
     places: Places,
-    blocks: PerBlock<Moved>,
+    blocks: PerBlock<MovedBlock>,
     ops: PerBlock<Box<[Op]>>,
     effects: Vec<Effect>,
 }
@@ -167,7 +167,7 @@ impl Mover {
     #[inline]
     pub(crate) fn addresses(&mut self, step: &Step<'_>) -> (u64, &[Effect], Option<u64>) {
         let places = &mut self.places;
-        let moved = self.blocks.get(step.block, || Moved {
+        let moved = self.blocks.get(step.block, || MovedBlock {
             start: places.of(step.block.start),
             last_exit: None,
         });

@@ -1,26 +1,26 @@
 //! The events of simulated caches, in windows that may overlap.
 
-use super::caches::{Counts, Simulator};
+use super::caches::{CacheSimulator, Counts};
 use super::{Analysis, ByCall, Window, slot};
 use crate::Step;
 use barebench_timing::Shapes;
 use std::collections::BTreeMap;
 
 /// Keeps running totals for each strand. A window's counts are what they grow by while it is running.
-pub(super) struct Misses {
+pub(super) struct CacheAnalysis {
     shapes: Shapes,
     /// Each core has caches of its own.
-    cores: BTreeMap<u32, Simulator>,
-    /// By the strand.
+    cores: BTreeMap<u32, CacheSimulator>,
+    /// The running totals of each strand.
     totals: Vec<Counts>,
-    /// By the slot of each open window: what to take from its strand's totals to get its own. While it
-    /// is not running, its own.
+    /// For each open window, by its slot: what to subtract from its strand's totals to get the window's
+    /// counts. While the window is not running, the counts themselves.
     noted: Vec<Counts>,
-    /// By the subject.
+    /// The counts of each subject's calls.
     pub(super) found: Vec<ByCall<Counts>>,
 }
 
-impl Misses {
+impl CacheAnalysis {
     pub(super) fn new(shapes: Shapes) -> Self {
         Self {
             shapes,
@@ -32,9 +32,9 @@ impl Misses {
     }
 
     pub(super) fn chill(&mut self) {
-        self.cores
-            .values_mut()
-            .for_each(|simulator| simulator.caches.empty());
+        for simulator in self.cores.values_mut() {
+            simulator.caches.empty();
+        }
     }
 
     pub(super) fn open(&mut self, window: Window) {
@@ -45,16 +45,21 @@ impl Misses {
         let simulator = self
             .cores
             .entry(step.core)
-            .or_insert_with(|| Simulator::new(self.shapes, false));
+            .or_insert_with(|| CacheSimulator::new(self.shapes, false));
         simulator.step(step);
         let total = slot(&mut self.totals, step.strand as usize);
         *total = total.with(std::mem::take(&mut simulator.counts), u64::wrapping_add);
     }
 
-    /// A window that was running stops, or one that was not goes on.
-    pub(super) fn toggle(&mut self, window: Window) {
+    /// Stops the counts of a window that was running, or resumes those of one that was not.
+    fn toggle(&mut self, window: Window) {
         let noted = &mut self.noted[window.slot];
         *noted = self.totals[window.strand as usize].with(*noted, u64::wrapping_sub);
+    }
+
+    /// Stops or resumes a window. Each call reverses its state, so the new state is not needed.
+    pub(super) fn set_running(&mut self, window: Window, _is_running: bool) {
+        self.toggle(window);
     }
 
     pub(super) fn close(&mut self, window: Window) {

@@ -31,7 +31,8 @@ pub enum Role {
     Reference,
     /// A call with the reference's secret, which shows whether the body repeats itself.
     Control,
-    /// Only as a window closes: its code was still running when the trace ended, or never got to its end.
+    /// Given only as a window closes: its code was still running when the trace ended, or never got to its
+    /// end.
     Unended,
     /// Only as a window closes: its thread was waiting for others when the trace ended.
     Waiting,
@@ -42,13 +43,13 @@ pub enum Role {
 /// One call, or one pass through a span. Windows may lie inside each other, and overlap.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Window {
-    /// What it holds.
+    /// What the window holds.
     pub role: Role,
-    /// Which of the things that are measured together it is a call of.
+    /// The number of the benchmark, function or span that the window measures.
     pub(crate) subject: usize,
     /// A small number that no other open window has.
     pub(crate) slot: usize,
-    /// Only the steps of this strand are its own.
+    /// The thread or interrupt whose steps belong to the window.
     pub(crate) strand: u32,
 }
 
@@ -67,7 +68,7 @@ impl Window {
 /// Works out figures. It is given `open`, any steps, and `close` for each window, and then `finish`.
 /// After that it may be used again, for the next benchmark.
 pub trait Analysis {
-    /// What it finds.
+    /// What the analysis finds.
     type Outcome;
 
     /// The chains of calls to start from. By default none are kept.
@@ -78,7 +79,7 @@ pub trait Analysis {
     /// Code has run that the analysis is not shown.
     fn skip(&mut self) {}
 
-    /// The next step of the window's strand is its first.
+    /// Opens a window, which starts with the next step of its strand.
     fn open(&mut self, window: Window);
 
     /// A block has run, inside windows or not.
@@ -99,14 +100,14 @@ pub trait Analysis {
     /// No step of this strand will come, until its number is used for another.
     fn forget(&mut self, _strand: u32) {}
 
-    /// Says whether the steps that follow are an open window's own. They are not where a function is
-    /// inlined, and its caller's code lies among its own. A window is running as it opens and closes.
+    /// Says whether the steps that follow belong to an open window. They do not where a caller's code lies
+    /// among that of an inlined function. A window is running as it opens and closes.
     fn set_running(&mut self, _window: Window, _is_running: bool) {}
 
     /// The window has had its last step.
     fn close(&mut self, window: Window);
 
-    /// Whether it wants no more windows. That ends the boot.
+    /// Whether the analysis wants no more windows, which ends the boot.
     fn is_done(&self) -> bool {
         false
     }
@@ -118,11 +119,11 @@ pub trait Analysis {
 /// A figure for each window of one benchmark or function.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ByCall<T> {
-    /// That of the empty body.
+    /// The figure of the empty body.
     pub empty: Option<T>,
-    /// That of a benchmark's first call.
+    /// The figure of a benchmark's first call.
     pub first: Option<T>,
-    /// Those of the other calls, in the order in which they ended.
+    /// The figures of the other calls, in the order in which they ended.
     pub calls: Vec<T>,
 }
 

@@ -21,29 +21,30 @@ pub struct Room {
     pub depths: ByCall<Option<u64>>,
 }
 
-struct Open {
+struct RoomWindow {
     window: Window,
     is_running: bool,
-    /// The level of its first step. A handler's stack may be another.
+    /// The level of the window's first step. A handler's stack may be another.
     level: Option<u32>,
     first: Option<u64>,
     lowest: u64,
-    /// The lowest stack pointer of a function that has loaded that, until it is known to be this thread's.
+    /// The lowest stack pointer since a function loaded that register, until the new stack is known to be
+    /// this thread's.
     doubted: u64,
 }
 
-pub(super) struct Surveyor {
+pub(super) struct RoomAnalysis {
     /// The addresses whose accesses are wanted.
     data: Vec<Range<u64>>,
-    open: Vec<Open>,
+    open: Vec<RoomWindow>,
     has_run: FxHashSet<(usize, BlockId)>,
     /// The level of the last step.
     level: u32,
-    /// By the subject.
+    /// What the calls of each subject took.
     pub(super) found: Vec<Room>,
 }
 
-impl Surveyor {
+impl RoomAnalysis {
     pub(super) fn new(data: Vec<Range<u64>>) -> Self {
         Self {
             data,
@@ -56,7 +57,7 @@ impl Surveyor {
 
     pub(super) fn open(&mut self, window: Window) {
         slot(&mut self.found, window.subject);
-        self.open.push(Open {
+        self.open.push(RoomWindow {
             window,
             is_running: true,
             level: None,
@@ -131,14 +132,15 @@ impl Surveyor {
         }
     }
 
-    /// Only the step after a span shows where its last instruction has left the stack pointer.
+    /// Takes the step after a span, which alone shows where the span has left the stack pointer.
     pub(super) fn arrive(&mut self, window: Window, end: &Step<'_>) {
         let pointer = end
             .effects
             .iter()
             .find(|effect| effect.kind == EffectKind::StackPointer);
-        let is_own =
-            |open: &&mut Open| open.window.slot == window.slot && open.level == Some(end.level);
+        let is_own = |open: &&mut RoomWindow| {
+            open.window.slot == window.slot && open.level == Some(end.level)
+        };
         if let Some((open, pointer)) = self.open.iter_mut().find(is_own).zip(pointer) {
             open.doubted = open.doubted.min(pointer.value);
         }
@@ -160,7 +162,7 @@ impl Surveyor {
             .iter()
             .rposition(|open| open.window.slot == window.slot)
         {
-            let Open {
+            let RoomWindow {
                 first,
                 lowest,
                 doubted,

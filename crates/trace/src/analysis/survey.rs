@@ -1,8 +1,8 @@
 //! All that `run` asks of a benchmark's calls, from one trace.
 
-use super::caches::{Counts, Simulator};
+use super::caches::{CacheSimulator, Counts};
 use super::costs::{Costs, Priced};
-use super::footprint::{Footprint, Tracker};
+use super::footprint::{Footprint, FootprintAnalysis};
 use super::layout::Layout;
 use super::{Analysis, ByCall, Role, Window};
 use crate::{Accesses, Contexts, Detail, Error, Program, Step};
@@ -20,7 +20,7 @@ const LINES_HASHED_PER_INSTRUCTION: u64 = 16;
 pub struct Questions {
     /// The cycles on this chip.
     pub chip: Option<Chip>,
-    /// Where its code and constants lie for those, if not where they were linked.
+    /// Where the model finds the code and the constants, if not where they were linked.
     pub layout: Option<Layout>,
     /// The cycles in each of these layouts too.
     pub placements: Vec<Layout>,
@@ -35,7 +35,7 @@ pub struct Questions {
 }
 
 impl Questions {
-    /// What a trace must hold to answer them.
+    /// What a trace must hold to answer these questions.
     pub fn detail(&self, program: &Program) -> Detail {
         let mut detail = Detail::for_model(program, self.chip.as_ref().map(|chip| chip.core));
         if self.caches.is_some() {
@@ -51,7 +51,7 @@ impl Questions {
 pub struct Surveyed {
     /// The instructions and the cycles.
     pub costs: Priced,
-    /// The same for each of the placements.
+    /// The instructions and the cycles in each of the placements.
     pub placements: Vec<Priced>,
     /// The events of the caches.
     pub caches: Option<ByCall<Counts>>,
@@ -78,10 +78,10 @@ impl Surveyed {
 pub struct Survey {
     costs: Costs,
     placements: Vec<Costs>,
-    simulator: Option<Simulator>,
-    tracker: Option<Tracker>,
+    simulator: Option<CacheSimulator>,
+    footprint: Option<FootprintAnalysis>,
     is_cold: bool,
-    /// Those of the open window. They are counted only for the simulator.
+    /// The instructions of the open window. They are counted only for the simulator.
     instructions: u64,
     states: Vec<Option<u64>>,
 }
@@ -103,8 +103,9 @@ impl Survey {
             costs: costs_in(layout)
                 .keeping_events(chip.as_ref().is_some_and(|chip| !chip.core.is_cortex_m())),
             placements: placements.into_iter().map(Some).map(costs_in).collect(),
-            simulator: caches.map(|shapes| Simulator::new(shapes, is_cold)),
-            tracker: (code || stack.is_some()).then(|| Tracker::new(stack.unwrap_or_default())),
+            simulator: caches.map(|shapes| CacheSimulator::new(shapes, is_cold)),
+            footprint: (code || stack.is_some())
+                .then(|| FootprintAnalysis::new(stack.unwrap_or_default())),
             is_cold,
             instructions: 0,
             states: Vec::new(),
@@ -117,9 +118,9 @@ impl Survey {
 
     #[inline(never)]
     fn step_placements(&mut self, step: &Step<'_>) {
-        self.placements
-            .iter_mut()
-            .for_each(|costs| costs.step(step));
+        for costs in &mut self.placements {
+            costs.step(step);
+        }
     }
 
     fn state(&self) -> Option<u64> {
@@ -128,10 +129,10 @@ impl Survey {
             return Some(hasher.finish());
         }
         self.costs.hash_memory(&mut hasher);
-        self.placements
-            .iter()
-            .for_each(|costs| costs.hash_memory(&mut hasher));
-        if let Some(Simulator { caches, .. }) = &self.simulator {
+        for costs in &self.placements {
+            costs.hash_memory(&mut hasher);
+        }
+        if let Some(CacheSimulator { caches, .. }) = &self.simulator {
             if caches.line_count() as u64 > LINES_HASHED_PER_INSTRUCTION * self.instructions {
                 return None;
             }
@@ -145,18 +146,22 @@ impl Analysis for Survey {
     type Outcome = Surveyed;
 
     fn skip(&mut self) {
-        self.all_costs().for_each(Costs::skip);
+        for costs in self.all_costs() {
+            costs.skip();
+        }
     }
 
     fn open(&mut self, window: Window) {
         self.instructions = 0;
-        self.all_costs().for_each(|costs| costs.open(window));
-        self.simulator
-            .iter_mut()
-            .for_each(|simulator| simulator.open(window));
-        self.tracker
-            .iter_mut()
-            .for_each(|tracker| tracker.open(window));
+        for costs in self.all_costs() {
+            costs.open(window);
+        }
+        if let Some(simulator) = &mut self.simulator {
+            simulator.open(window);
+        }
+        if let Some(footprint) = &mut self.footprint {
+            footprint.open(window);
+        }
     }
 
     #[inline(always)]
@@ -169,23 +174,27 @@ impl Analysis for Survey {
             self.instructions += step.block.instructions.len() as u64;
             simulator.step(step);
         }
-        if let Some(tracker) = &mut self.tracker {
-            tracker.step(step);
+        if let Some(footprint) = &mut self.footprint {
+            footprint.step(step);
         }
     }
 
     fn pass(&mut self, passage: Passage) {
-        self.all_costs().for_each(|costs| costs.pass(passage));
+        for costs in self.all_costs() {
+            costs.pass(passage);
+        }
     }
 
     fn close(&mut self, window: Window) {
-        self.all_costs().for_each(|costs| costs.close(window));
-        self.simulator
-            .iter_mut()
-            .for_each(|simulator| simulator.close(window));
-        self.tracker
-            .iter_mut()
-            .for_each(|tracker| tracker.close(window));
+        for costs in self.all_costs() {
+            costs.close(window);
+        }
+        if let Some(simulator) = &mut self.simulator {
+            simulator.close(window);
+        }
+        if let Some(footprint) = &mut self.footprint {
+            footprint.close(window);
+        }
         if matches!(window.role, Role::First | Role::Call) {
             self.states.push(self.state());
         }
@@ -206,9 +215,9 @@ impl Analysis for Survey {
                 .map(|simulator| simulator.finish(contexts))
                 .transpose()?,
             footprint: self
-                .tracker
+                .footprint
                 .as_mut()
-                .map(|tracker| tracker.finish(contexts))
+                .map(|footprint| footprint.finish(contexts))
                 .transpose()?,
             states: std::mem::take(&mut self.states),
         })

@@ -4,7 +4,7 @@ use super::slot;
 use crate::{Owner, Step};
 use rustc_hash::FxHashMap;
 
-/// Perfetto gets slow with more.
+/// The most slices in a timeline. Perfetto gets slow with more.
 pub const MOST_SLICES: usize = 500_000;
 
 /// A time for which a call ran on one core without a break. Those of its callees lie inside it.
@@ -16,23 +16,23 @@ pub struct Slice {
     pub owner: Owner,
     /// An address in the function.
     pub address: u64,
-    /// In that core's cycles, or in its instructions if it has no model.
+    /// When the slice starts, in its core's cycles, or in instructions if the core has no model.
     pub start: u64,
-    /// The same.
+    /// When the slice ends, in the same unit as `start`.
     pub end: u64,
 }
 
 /// What a run did while any window was open.
 #[derive(Clone, Debug, Default)]
 pub struct Timeline {
-    /// A caller comes before its callees.
+    /// The slices, with each caller before its callees.
     pub slices: Vec<Slice>,
-    /// It ends early, at [`MOST_SLICES`].
+    /// The timeline ends early, at [`MOST_SLICES`].
     pub is_truncated: bool,
 }
 
 #[derive(Clone, Copy)]
-struct Call {
+struct ActiveCall {
     depth: u32,
     /// Where its function starts, or 0 for code with no symbol.
     function: u64,
@@ -40,37 +40,37 @@ struct Call {
 }
 
 #[derive(Default)]
-struct Core {
+struct CoreTimeline {
     now: u64,
     owner: Option<Owner>,
-    /// The place among the slices of each of that owner's calls.
+    /// The index in the timeline of the open slice of each of the owner's calls.
     slices: Vec<usize>,
 }
 
-/// It must be given every step of a core, in the order in which they ran.
+/// Builds a [`Timeline`]. It must be given every step of a core, in the order in which they ran.
 #[derive(Default)]
-pub(super) struct Chronicler {
-    cores: Vec<Core>,
+pub(super) struct TimelineBuilder {
+    cores: Vec<CoreTimeline>,
     /// The core of the last step.
     last: usize,
     /// The calls that have not returned.
-    stacks: FxHashMap<Owner, Vec<Call>>,
+    stacks: FxHashMap<Owner, Vec<ActiveCall>>,
     /// The cycles for which the core sleeps after the next step.
     pub(super) sleep: u64,
     found: Timeline,
 }
 
-impl Chronicler {
-    /// A step has taken so long. It is noted only if it `is_wanted`.
+impl TimelineBuilder {
+    /// Moves the core's time on by what a step took. The step gets slices only if it `is_wanted`.
     pub(super) fn step(&mut self, step: &Step<'_>, time: u64, is_wanted: bool) {
         self.last = step.core as usize;
-        let call = Call {
+        let call = ActiveCall {
             depth: step.depth,
             function: step.block.first_function,
             address: step.block.linked_start(),
         };
         let calls = self.stacks.entry(step.owner).or_default();
-        let is_over = |earlier: &mut Call| {
+        let is_over = |earlier: &mut ActiveCall| {
             step.owner == Owner::Handler(call.address) && step.frames == 0
                 || earlier.depth > call.depth
                 || earlier.depth == call.depth && earlier.function != call.function
@@ -102,7 +102,7 @@ impl Chronicler {
         }
     }
 
-    /// The core of the last step has taken so long to enter or leave a handler.
+    /// Adds the time that the core of the last step has taken to enter or leave a handler.
     pub(super) fn pass(&mut self, time: u64) {
         let core = slot(&mut self.cores, self.last);
         core.end_from(0, &mut self.found);
@@ -117,7 +117,7 @@ impl Chronicler {
     }
 }
 
-impl Core {
+impl CoreTimeline {
     /// Ends the slices of all but so many of the outermost calls.
     fn end_from(&mut self, kept: usize, timeline: &mut Timeline) {
         for place in self.slices.drain(kept.min(self.slices.len())..) {

@@ -6,7 +6,7 @@ use crate::cortex_m_map::is_device;
 use barebench_timing::EffectKind;
 use std::ops::Range;
 
-/// Code that only looks at the time does so once or twice.
+/// The reads in a row that make a wait. Code that only looks at the time does so once or twice.
 const LOOKS_IN_A_WAIT: u32 = 4;
 /// More instructions than this between two looks are work, and no wait.
 const LONGEST_TURN: u64 = 100;
@@ -18,14 +18,14 @@ const IN_THE_CORE: u64 = 0;
 pub(super) struct Looks {
     /// The address of the instruction, and the one that it read.
     at: (u64, u64),
-    /// The thread's instructions by then.
+    /// How many instructions the thread had run by the last read.
     when: u64,
     in_a_row: u32,
 }
 
 impl Looks {
     /// The place of an instruction that has come to wait. `now` counts the thread's instructions.
-    /// `devices` are where a core other than a Cortex-M is known to have them.
+    /// `devices` are the addresses of the devices, for a core other than a Cortex-M.
     #[inline(always)]
     pub(super) fn waiting(
         &mut self,
@@ -61,7 +61,7 @@ impl Looks {
     fn look(&mut self, step: &Step<'_>, place: u16, address: u64, now: u64) -> bool {
         let instruction = step.block.instructions.get(usize::from(place));
         let at = (
-            instruction.map_or(step.block.last, |one| one.address),
+            instruction.map_or(step.block.last, |instruction| instruction.address),
             address,
         );
         let goes_on = at == self.at && now - self.when <= LONGEST_TURN;

@@ -40,7 +40,7 @@ pub struct Contexts {
     pub(crate) all: Vec<Arc<Context>>,
     /// Some calls were left out.
     pub(crate) truncated: bool,
-    /// False if no analysis wants them. Then every instruction is in context 0.
+    /// Whether any analysis wants the chains. If none does, every instruction is in context 0.
     are_kept: bool,
     numbers: FxHashMap<Arc<Context>, u32>,
     steps: FxHashMap<(u32, u64), u32>,

@@ -1,6 +1,6 @@
 //! Tells an exception, and a return from one, from the way that code takes by itself.
 
-use super::level::Origin;
+use super::level::LevelOrigin;
 use super::threads::Thread;
 use crate::code::{Block, Code};
 use crate::isa::Kind;
@@ -10,11 +10,11 @@ use crate::settings::Family;
 /// What the plugin has said of how a block was reached.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Signs {
-    /// The exception of a Cortex-M in whose handler it runs, or 0.
+    /// The exception of a Cortex-M in whose handler the block runs, or 0.
     pub(crate) handler: u16,
-    /// What became of the FPU's registers, if that handler starts here.
+    /// What became of the FPU's registers, if a handler starts at the block.
     pub(crate) fpu: FpuFrame,
-    /// `Some` if it is a vector.
+    /// Why the exception was raised, if the block is a vector.
     pub(crate) vector: Option<Raised>,
     /// The stack pointer, if the block before it may have gone over to another stack.
     pub(crate) stack: Option<u64>,
@@ -23,18 +23,18 @@ pub struct Signs {
 /// What has happened between two blocks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Event {
-    /// The first has led to the second by itself.
+    /// The first block has led to the second by itself.
     None,
-    Entry(Origin),
+    Entry(LevelOrigin),
     /// A handler has ended, and another has started at once.
-    TailChain(Origin),
+    TailChain(LevelOrigin),
     /// This many handlers have ended.
     Return(usize),
     /// A handler has ended that began before the trace did.
     ReturnFromUnseen,
 }
 
-/// `from` is the last block of the thread's top level.
+/// What has happened between `from`, the last block of the thread's top level, and `to`.
 pub(super) fn between(
     code: &Code,
     thread: &Thread,
@@ -58,7 +58,8 @@ pub(super) fn between(
     }
 }
 
-/// s390x and x86 also use the instructions that end a handler to jump within a function, and Arm's have conditions.
+/// Whether an instruction that can end a handler has stayed in its function. s390x and x86 also use such
+/// instructions to jump within a function, and Arm's have conditions.
 fn stays(from: &Block, to: &Block) -> bool {
     from.shares_function_with(to) && (to.first_function != 0 || to.start == from.end)
 }
@@ -67,15 +68,15 @@ fn leaves_a_handler(from: &Block, to: &Block) -> bool {
     from.exit().kind == Kind::ExceptionReturn && !stays(from, to)
 }
 
-/// A Cortex-M tells which exception it is handling.
+/// Finds the event on a Cortex-M, which tells the number of the exception that it is handling.
 fn by_number(thread: &Thread, from: &Block, to: &Block, number: u16) -> Event {
     const NON_MASKABLE: u16 = 2;
     const PENDSV: u16 = 14;
     let top = &thread.top;
     let origin = if number == NON_MASKABLE || number >= PENDSV {
-        Origin::Interrupt
+        LevelOrigin::Interrupt
     } else {
-        Origin::Raised
+        LevelOrigin::Raised
     };
     let (exit, is_taken) = (from.exit(), !top.skipped_its_last(from));
     if number == top.exception {
@@ -107,7 +108,8 @@ fn by_number(thread: &Thread, from: &Block, to: &Block, number: u16) -> Event {
     }
 }
 
-/// Any other core has gone somewhere that its last instruction does not lead, or to a vector.
+/// Finds the event from addresses alone. An exception shows as a vector, or as a jump to where the last
+/// instruction does not lead.
 fn by_address(
     code: &Code,
     family: Family,
@@ -119,10 +121,10 @@ fn by_address(
     let (top, kind) = (&thread.top, from.exit().kind);
     let origin = match (vector, kind) {
         // x86's `int` can go through the gate of any interrupt.
-        (_, Kind::Trap) if family == Family::X86_64 => Origin::Raised,
-        (Some(Raised::ByInterrupt), _) => Origin::Interrupt,
-        (Some(Raised::ByCode), _) | (_, Kind::Trap | Kind::Unknown) => Origin::Raised,
-        _ => Origin::Interrupt,
+        (_, Kind::Trap) if family == Family::X86_64 => LevelOrigin::Raised,
+        (Some(Raised::ByInterrupt), _) => LevelOrigin::Interrupt,
+        (Some(Raised::ByCode), _) | (_, Kind::Trap | Kind::Unknown) => LevelOrigin::Raised,
+        _ => LevelOrigin::Interrupt,
     };
     let returns = match family {
         Family::CortexM => kind == Kind::Return && top.frames.is_empty() && to.start != from.end,

@@ -1,36 +1,37 @@
 //! Starts and ends the levels of handlers.
 
-use super::level::{Level, Origin};
+use super::level::{Level, LevelOrigin};
 use super::{End, Flow, Follower, Others, Owner};
 use crate::code::{Block, Code};
 use crate::fault::Raise;
 use crate::protocol::FpuFrame;
 use barebench_timing::Passage;
 
-/// Past this many handlers inside each other, the second is taken never to return. The first may have a fault to explain.
+/// Past this many handlers inside each other, the second is taken never to return. The first may have a fault
+/// to explain.
 pub(super) const MOST_LEVELS: usize = 256;
 
 impl Flow {
     /// Whether a level of this origin is a strand of its own.
-    pub(super) fn leaves_out(&self, origin: Origin) -> bool {
-        origin == Origin::Interrupt && self.others == Others::LeftOut
+    pub(super) fn leaves_out(&self, origin: LevelOrigin) -> bool {
+        origin == LevelOrigin::Interrupt && self.others == Others::LeftOut
     }
 
-    /// `first` is the handler's first block, and `exception` its number on a Cortex-M.
+    /// Starts a handler's level. `first` is its first block, and `exception` its number on a Cortex-M.
     pub(super) fn enter_handler(
         &mut self,
         code: &Code,
-        origin: Origin,
+        origin: LevelOrigin,
         first: &Block,
         exception: u16,
         follower: &mut impl Follower,
     ) {
-        if self.running.top.origin == Origin::Thread {
+        if self.running.top.origin == LevelOrigin::Thread {
             self.anchor_own_stack();
         }
         let (id, is_apart) = (self.new_id(), self.leaves_out(origin));
         let below = &self.running.top;
-        let is_interrupt = origin == Origin::Interrupt;
+        let is_interrupt = origin == LevelOrigin::Interrupt;
         let is_nested = !is_interrupt || self.others == Others::Counted;
         let site = below
             .last
@@ -63,7 +64,7 @@ impl Flow {
         }
     }
 
-    /// Gives what the handler's frame holds of the FPU's registers.
+    /// Ends the top handler, and gives what its frame holds of the FPU's registers.
     pub(super) fn leave_handler(
         &mut self,
         code: &Code,

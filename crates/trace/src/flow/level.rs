@@ -15,7 +15,7 @@ const MOST_SKIPPED: usize = 64;
 
 /// A call that has not returned.
 #[derive(Clone, Copy)]
-pub(super) struct Frame {
+pub(super) struct CallFrame {
     pub(super) returns_to: u64,
     /// Where the caller's function starts.
     function: u64,
@@ -26,7 +26,7 @@ pub(super) struct Frame {
 /// A write to the stack pointer, which may turn out to be a switch to another thread.
 #[derive(Clone, Copy)]
 pub(super) struct StackChange {
-    /// The frames that there were.
+    /// How many frames the level had at the write.
     pub(super) depth: usize,
     /// The new stack pointer, unless an exception hid it.
     pub(super) pointer: Option<u64>,
@@ -34,7 +34,7 @@ pub(super) struct StackChange {
 
 /// Why a level began.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(super) enum Origin {
+pub(super) enum LevelOrigin {
     #[default]
     Thread,
     /// A fault or a system call of the level below.
@@ -48,11 +48,11 @@ pub(super) struct Level {
     pub(super) id: u32,
     /// The level to whose cost its instructions count.
     pub(super) strand: u32,
-    pub(super) origin: Origin,
+    pub(super) origin: LevelOrigin,
     pub(super) owner: Owner,
-    /// Where the level below stood as it began.
+    /// Where the level below stood as this one began.
     pub(super) raise: Option<Raise>,
-    /// The exception of a Cortex-M that it handles, or 0.
+    /// The exception of a Cortex-M that the level handles, or 0.
     pub(super) exception: u16,
     /// What its exception has done with the FPU's registers.
     pub(super) fpu: FpuFrame,
@@ -60,7 +60,7 @@ pub(super) struct Level {
     pub(super) entry: u64,
     /// The calls of the levels below, and one for each exception.
     pub(super) depth_below: u32,
-    pub(super) frames: Vec<Frame>,
+    pub(super) frames: Vec<CallFrame>,
     pub(super) context: u32,
     /// The block that ran last. Where that led is known only once the next one starts.
     pub(super) last: Option<BlockId>,
@@ -72,7 +72,7 @@ pub(super) struct Level {
     pub(super) called_from: Option<u64>,
     /// The last block starts with an instruction that had faulted.
     pub(super) is_retry: bool,
-    /// Where it goes on, if it has switched to another thread by itself.
+    /// Where the level goes on, if it has switched to another thread by itself.
     pub(super) waits_at: Option<u64>,
     pub(super) stack_change: Option<StackChange>,
 }
@@ -80,7 +80,7 @@ pub(super) struct Level {
 /// The way in which a level's last block has led to its next.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Transfer {
-    /// It stays in the same call, or has made one more.
+    /// The level stays in the same call, or has made one more.
     Onward,
     /// Calls have returned, and this many frames are left.
     Returned(usize),
@@ -163,7 +163,7 @@ impl Level {
         }
         match from.exit().kind {
             Kind::Call if self.frames.len() >= MOST_FRAMES => {}
-            Kind::Call => self.frames.push(Frame {
+            Kind::Call => self.frames.push(CallFrame {
                 returns_to: from.end,
                 function: from.last_function,
                 context: self.context,

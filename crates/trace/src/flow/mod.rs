@@ -29,7 +29,7 @@ use crate::isa::Kind;
 use crate::protocol::FpuFrame;
 use barebench_timing::{Effect, Op, Passage};
 use exceptions::Event;
-use level::{Level, Origin, Transfer};
+use level::{Level, LevelOrigin, Transfer};
 use std::collections::BTreeMap;
 use threads::{Parked, Thread};
 
@@ -46,7 +46,7 @@ pub(crate) enum Others {
 
 pub(crate) struct Flow {
     others: Others,
-    /// The trace starts in the middle of a run, so threads and handlers may be under way that it has not seen.
+    /// The trace starts in the middle of a run, so unseen threads and handlers may be under way.
     is_late: bool,
     core: u32,
     /// What is added to a level's strand.
@@ -84,7 +84,7 @@ impl Flow {
         }
     }
 
-    /// The same for a trace that may start in the middle of a run.
+    /// Says whether the trace may start in the middle of a run.
     pub(crate) fn starting_late(self, is_late: bool) -> Self {
         Self { is_late, ..self }
     }
@@ -107,10 +107,11 @@ impl Flow {
         let level = first_of_storm.unwrap_or(&self.running.top);
         level
             .raise
-            .filter(|_| has_halted && level.origin == Origin::Raised)
+            .filter(|_| has_halted && level.origin == LevelOrigin::Raised)
     }
 
-    /// What led to the running thread's outermost handler. With no vectors set, a fault looks like an interrupt.
+    /// What led to the running thread's outermost handler. With no vectors set, a fault looks like an
+    /// interrupt.
     pub(crate) fn first_exception(&self) -> Option<Raise> {
         self.running.below.get(1).unwrap_or(&self.running.top).raise
     }
@@ -123,7 +124,7 @@ impl Flow {
                 .iter()
                 .rev()
                 .take(handlers::MOST_LEVELS / 2)
-                .all(|level| level.origin == Origin::Raised && level.frames.is_empty())
+                .all(|level| level.origin == LevelOrigin::Raised && level.frames.is_empty())
     }
 
     #[inline(always)]
@@ -131,7 +132,7 @@ impl Flow {
         matches!(self.running.top.owner, Owner::Handler(_))
     }
 
-    /// What follows runs on this core.
+    /// Switches to the core on which the following blocks run.
     pub(crate) fn turn_to(&mut self, core: u32) {
         if self.others == Others::ByCore {
             self.strand_of_core = core;
@@ -147,18 +148,18 @@ impl Flow {
         }
     }
 
-    /// The last block has done this.
+    /// Adds an effect to the last block.
     #[inline]
     pub(crate) fn effect(&mut self, effect: Effect) {
         self.running.top.effects.push(effect);
     }
 
-    /// Only this beginning of the last block ran.
+    /// Replaces the last block with the beginning of it that ran.
     pub(crate) fn shorten(&mut self, beginning: BlockId) {
         self.running.top.last = Some(beginning);
     }
 
-    /// A block starts.
+    /// Follows the flow to a block that starts, and shows the block before it.
     #[inline(always)]
     pub(crate) fn arrive(
         &mut self,
@@ -202,7 +203,8 @@ impl Flow {
         follower: &mut impl Follower,
     ) {
         let Some(from) = self.running.top.last.map(|last| &code[last]) else {
-            (self.running.top.exception, self.running.top.entry) = (signs.handler, to.start);
+            self.running.top.exception = signs.handler;
+            self.running.top.entry = to.start;
             return self.parked.anchor(signs.stack, &self.running);
         };
         match exceptions::between(code, &self.running, from, to, signs, self.is_late) {

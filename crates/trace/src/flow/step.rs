@@ -6,7 +6,8 @@ use barebench_timing::{Effect, EffectKind, Pass, Passage};
 /// Whose work some code is, apart from the core that it runs on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Owner {
-    /// The thread with this number, and the exceptions that it raises. Threads count from 0, as they first run.
+    /// The thread with this number, and the exceptions that it raises. Threads count from 0, as they first
+    /// run.
     Thread(u64),
     /// The interrupts whose handler starts at this address.
     Handler(u64),
@@ -21,16 +22,16 @@ impl Default for Owner {
 /// One run of a block.
 #[derive(Clone, Copy)]
 pub struct Step<'a> {
-    /// Its instructions, all of which ran or were skipped.
+    /// The block, all of whose instructions ran or were skipped.
     pub block: &'a Block,
-    /// What they did.
+    /// What the instructions did.
     pub effects: &'a [Effect],
-    /// The address of the instruction after them, unless control left by an exception or left the window.
+    /// The address after the block, unless control left by an exception or left the window.
     pub next: Option<u64>,
     pub(crate) core: u32,
-    /// The run of a thread or of a handler that it is part of.
+    /// The run of a thread or of a handler that the step is part of.
     pub(crate) level: u32,
-    /// Whose work it is: a thread's with the exceptions that this raises, or one interrupt's.
+    /// Whose work the step is: a thread's, with the exceptions that the thread raises, or one interrupt's.
     pub(crate) strand: u32,
     /// The calls that have not returned, in its level.
     pub(crate) frames: usize,
@@ -40,15 +41,15 @@ pub struct Step<'a> {
     pub(crate) context: u32,
     /// The address of the call that led here, if it starts a function.
     pub(crate) called_from: Option<u64>,
-    /// Its first instruction has been shown before, when it faulted.
+    /// The block's first instruction has been shown before, when it faulted.
     pub(crate) is_retry: bool,
     pub(crate) owner: Owner,
-    /// Its function has loaded the stack pointer, which may now be another thread's.
+    /// The step's function has loaded the stack pointer, which may now be another thread's.
     pub(crate) has_changed_stacks: bool,
 }
 
 impl Step<'_> {
-    /// The same, as a timing model takes it.
+    /// The step as a Cortex-M's timing model takes it.
     #[inline]
     pub fn pass(&self) -> Pass<'_> {
         Pass {
@@ -93,7 +94,7 @@ impl Step<'_> {
 /// How a level came to its end.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum End {
-    /// It returned from its exception.
+    /// The level returned from its exception.
     Returned,
     /// The trace ended while its thread was running.
     Running,

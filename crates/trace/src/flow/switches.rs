@@ -37,7 +37,7 @@ impl Flow {
         self.parked.anchor(pointer, &self.running);
     }
 
-    /// The top level's last block has led to `to`, which may be in another thread.
+    /// Follows the top level's last block to `to`, which may be in another thread.
     pub(super) fn go_on(&mut self, code: &Code, to: &Block, follower: &mut impl Follower) {
         self.show_once(code, Some(to.start), follower);
         let top = &self.running.top;
@@ -59,8 +59,8 @@ impl Flow {
         }
     }
 
-    /// A function that has changed stacks returns: to its own caller, to an outer one as `longjmp`
-    /// does, or into another thread. Its own call ends in each case.
+    /// Follows the return of a function that has changed stacks: to its own caller, to an outer one as
+    /// `longjmp` does, or into another thread. The function's own call ends in each case.
     fn return_on_new_stack(
         &mut self,
         code: &Code,
@@ -110,12 +110,14 @@ impl Flow {
             0 => Transfer::ReturnedFromBottom,
             frames => top.unwind_to(frames - 1),
         };
-        (top.last, top.stack_change, top.called_from) = (None, None, None);
+        top.last = None;
+        top.stack_change = None;
+        top.called_from = None;
         self.tell(transfer, follower);
         self.switch_to(code, next, to, pointer, follower);
     }
 
-    /// A handler has returned to `to`, which is in the thread that it held up or in another.
+    /// Follows a handler's return to `to`, which is in the thread that the handler held up or in another.
     pub(super) fn resume(
         &mut self,
         code: &Code,
@@ -135,7 +137,8 @@ impl Flow {
         }
     }
 
-    /// All the calls of a handler that began before the trace have ended. The thread goes on, unless `to` is in another.
+    /// Ends all the calls of a handler that began before the trace. The thread goes on, unless `to` is in
+    /// another.
     pub(super) fn leave_unseen_handler(
         &mut self,
         code: &Code,
@@ -145,7 +148,10 @@ impl Flow {
     ) {
         self.show_once(code, None, follower);
         let top = &mut self.running.top;
-        (top.last, top.stack_change, top.called_from, top.context) = (None, None, None, 0);
+        top.last = None;
+        top.stack_change = None;
+        top.called_from = None;
+        top.context = 0;
         top.frames.clear();
         self.tell(Transfer::ReturnedFromBottom, follower);
         follower.pass(Passage::Return);
@@ -182,7 +188,7 @@ impl Flow {
         self.take_up(code, to, follower);
     }
 
-    /// The top level goes on at `to`, after other code has run.
+    /// Has the top level go on at `to`, after other code has run.
     fn take_up(&mut self, code: &Code, to: &Block, follower: &mut impl Follower) {
         let top = &mut self.running.top;
         top.waits_at = None;
@@ -190,14 +196,16 @@ impl Flow {
             return;
         };
         if top.is_shown && to.start == from.last && from.exit().target != Some(to.start) {
-            (top.is_retry, top.called_from) = (true, None);
+            top.is_retry = true;
+            top.called_from = None;
         } else {
             self.go_on(code, to, follower);
         }
     }
 }
 
-/// Whether a handler can have returned to `to` in this thread. Any stack pointer must be near the one that it left with.
+/// Whether a handler can have returned to `to` in this thread. Any stack pointer must be near the one that it
+/// left with.
 fn can_resume(thread: &Thread, code: &Code, to: &Block, pointer: Option<u64>) -> bool {
     let pointers = pointer.zip(thread.top.stack_pointer());
     thread.top.can_resume_at(code, to)

@@ -15,12 +15,12 @@ pub(super) struct Thread {
     pub(super) number: u64,
     /// The level that runs, or that would.
     pub(super) top: Level,
-    /// Those that wait for it, the thread's own code first.
+    /// The levels that wait for `top`, the thread's own code first.
     pub(super) below: Vec<Level>,
 }
 
 impl Thread {
-    /// From the bottom up.
+    /// The thread's levels, from the bottom up.
     pub(super) fn into_levels(self) -> impl DoubleEndedIterator<Item = Level> {
         self.below.into_iter().chain([self.top])
     }
@@ -35,7 +35,7 @@ pub(super) enum Choice {
 
 #[derive(Default)]
 pub(super) struct Parked {
-    /// By their numbers.
+    /// The threads that wait, by their numbers.
     threads: BTreeMap<u64, Box<Thread>>,
     /// Stack pointers that threads have had, among them the first of each. Stacks grow down and do
     /// not overlap, so the nearest of these above a stack pointer is of the same stack.
@@ -62,7 +62,7 @@ impl Parked {
         above.is_none_or(|(_, &owner)| owner == thread.number)
     }
 
-    /// Gives a thread that had to make room.
+    /// Parks a thread. If too many wait, gives the oldest, which is taken to have ended.
     pub(super) fn park(&mut self, thread: Thread) -> Option<Thread> {
         self.threads.insert(thread.number, Box::new(thread));
         if self.threads.len() <= MOST_PARKED {
@@ -98,7 +98,7 @@ impl Parked {
                 .copied()
                 .find(is_candidate)
         });
-        // A new thread that starts just where another waits is taken for that one. With this, the
+        // A new thread that starts just where another waits is taken for that one. With this anchor, the
         // other becomes the new thread as it goes on, and each keeps to one stack.
         self.anchors.extend(stack_pointer.zip(chosen));
         match chosen.map(|number| self.threads.remove(&number)) {

@@ -2,11 +2,11 @@
 //! of caches. A secret in such an address shows in the caches all the same.
 
 use super::variable::{field, numbered, riscv_general, x86_64_general};
-use super::{Decoded, Isa, Source};
+use super::{Decoded, Isa, OperandSource};
 
 impl Decoded {
-    /// The registers from which it makes such an address.
-    pub(crate) fn address_sources(&self) -> Vec<Source> {
+    /// The registers that make the address of a prefetch, or of the upkeep of a cache.
+    pub(crate) fn address_sources(&self) -> Vec<OperandSource> {
         let (name, operands) = (self.name.as_str(), self.operands.as_slice());
         let addressing = match self.isa {
             Isa::Arm | Isa::Thumb if matches!(name, "pld" | "pldw" | "pli") => operands,
@@ -20,7 +20,7 @@ impl Decoded {
                 operands
             }
             Isa::S390x if name == "pfd" => operands,
-            // Its prefetches are encoded as an `ori` that has no result.
+            // RISC-V's prefetches are encoded as an `ori` that has no result.
             Isa::Riscv32 | Isa::Riscv64 if name == "ori" && self.operand(0) == "zero" => {
                 &operands[1..]
             }
@@ -32,7 +32,7 @@ impl Decoded {
         words.filter_map(|word| general(self.isa, word)).collect()
     }
 
-    /// Whether an MCR works on a line of a cache. The barriers beside those ignore their register.
+    /// Whether an MCR works on a line of a cache. The barriers in the same group ignore their register.
     fn is_cache_upkeep(&self) -> bool {
         let [coprocessor, group, operation] = [0, 3, 5].map(|place| self.operand(place));
         coprocessor == "p15" && group == "c7" && operation == "#1"
@@ -40,7 +40,7 @@ impl Decoded {
 }
 
 /// The general register with this name. The stack pointer and the program counter hold no secret.
-fn general(isa: Isa, name: &str) -> Option<Source> {
+fn general(isa: Isa, name: &str) -> Option<OperandSource> {
     match (isa, numbered(name)) {
         (Isa::Arm | Isa::Thumb, Some(("r", number))) => field(name, number, 0..4),
         (Isa::Arm | Isa::Thumb, _) if name == "lr" => field(name, 14, 0..4),

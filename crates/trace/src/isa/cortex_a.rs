@@ -3,9 +3,9 @@
 use super::{Decoded, Isa, a32, a64};
 use barebench_timing::cortex_a::{Class, Op, Ops, Registers};
 
-/// `encodings` has the bytes of each instruction. One that is not known has the class [`Class::Unknown`].
+/// Decodes a block from the bytes of each instruction. An unknown one has the class [`Class::Unknown`].
 pub(crate) fn cortex_a_ops(isa: Isa, encodings: &[&[u8]]) -> Ops {
-    // An instruction that an IT covers is decoded together with that, for its condition.
+    // An instruction that an IT covers is decoded together with the IT, to get its condition.
     let mut ahead = Vec::new().into_iter();
     let op_at = |place: usize| {
         if ahead.len() == 0 {

@@ -5,7 +5,7 @@ use capstone::{Arch, Capstone, Endian, ExtraMode, Insn, Mode};
 use std::cell::OnceCell;
 
 thread_local! {
-    /// By instruction set. An engine cannot move between threads.
+    /// Capstone's engines for each instruction set. An engine cannot move between threads.
     static ENGINES: [OnceCell<Vec<Capstone>>; 8] = Default::default();
 }
 
@@ -36,7 +36,10 @@ pub(super) fn decode(isa: Isa, bytes: &[u8], address: u64, count: usize) -> Vec<
         let engines = all[isa as usize].get_or_init(|| engines(isa));
         let attempt = |engine: &Capstone| {
             let found = engine.disasm_count(bytes, address, count).ok()?;
-            let found = Vec::from_iter(found.iter().map(|insn| convert(isa, engine, insn)));
+            let found: Vec<_> = found
+                .iter()
+                .map(|insn| convert(isa, engine, insn))
+                .collect();
             (!found.is_empty()).then_some(found)
         };
         engines.iter().find_map(attempt).unwrap_or_default()
@@ -49,10 +52,10 @@ fn convert(isa: Isa, engine: &Capstone, insn: &Insn) -> Decoded {
     let name = match isa {
         Isa::Arm | Isa::Thumb => {
             operands = number_registers(&operands);
-            // Capstone calls these `hint`, as it does NOP.
+            // Capstone calls WFI and WFE `hint`, as it does NOP.
             let sleep = ["wfi", "wfe"]
                 .into_iter()
-                .find(|it| mnemonic.starts_with(it));
+                .find(|name| mnemonic.starts_with(name));
             (sleep
                 .map(str::to_owned)
                 .or_else(|| engine.insn_name(insn.id())))
@@ -85,7 +88,10 @@ fn convert(isa: Isa, engine: &Capstone, insn: &Insn) -> Decoded {
 fn number_registers(operands: &str) -> String {
     let renamed = |piece: &str| {
         let word = piece.trim_end_matches(|c: char| !c.is_ascii_alphanumeric());
-        match ["sb", "sl", "fp", "ip"].iter().position(|&it| it == word) {
+        match ["sb", "sl", "fp", "ip"]
+            .iter()
+            .position(|&alias| alias == word)
+        {
             Some(index) => format!("r{}{}", index + 9, &piece[word.len()..]),
             None => piece.to_owned(),
         }

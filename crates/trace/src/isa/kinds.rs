@@ -38,17 +38,23 @@ impl Decoded {
     }
 }
 
-fn arm(it: &Decoded) -> Kind {
-    let loads_pc = it.operands.iter().any(|list| list.contains("pc}"));
-    match (it.name.as_str(), it.operand(0), it.operand(1)) {
+fn arm(decoded: &Decoded) -> Kind {
+    let loads_pc = decoded.operands.iter().any(|list| list.contains("pc}"));
+    match (
+        decoded.name.as_str(),
+        decoded.operand(0),
+        decoded.operand(1),
+    ) {
         ("bl" | "blx", ..) => Kind::Call,
         ("eret", ..) | ("sub" | "subs", "pc", "lr") => Kind::ExceptionReturn,
-        ("mov" | "movs", "pc", "lr") if it.mnemonic.starts_with("movs") => Kind::ExceptionReturn,
+        ("mov" | "movs", "pc", "lr") if decoded.mnemonic.starts_with("movs") => {
+            Kind::ExceptionReturn
+        }
         ("bx", "lr", _) | ("mov", "pc", "lr") => Kind::Return,
         ("svc" | "hvc" | "smc" | "bkpt" | "udf" | "trap", ..) => Kind::Trap,
         ("b" | "bx" | "cbz" | "cbnz" | "tbb" | "tbh", ..) => Kind::Jump,
         (name, ..) if name.starts_with("rfe") => Kind::ExceptionReturn,
-        _ if loads_pc && it.operands.iter().any(|list| list.ends_with('^')) => {
+        _ if loads_pc && decoded.operands.iter().any(|list| list.ends_with('^')) => {
             Kind::ExceptionReturn
         }
         (name, ..) if loads_pc && (name == "pop" || name.starts_with("ldm")) => Kind::Return,
@@ -59,8 +65,8 @@ fn arm(it: &Decoded) -> Kind {
     }
 }
 
-fn aarch64(it: &Decoded) -> Kind {
-    match it.name.as_str() {
+fn aarch64(decoded: &Decoded) -> Kind {
+    match decoded.name.as_str() {
         "bl" | "blr" | "blraa" | "blraaz" | "blrab" | "blrabz" => Kind::Call,
         "ret" | "retaa" | "retab" => Kind::Return,
         "eret" | "eretaa" | "eretab" => Kind::ExceptionReturn,
@@ -68,14 +74,14 @@ fn aarch64(it: &Decoded) -> Kind {
         "b" | "br" | "braa" | "braaz" | "brab" | "brabz" => Kind::Jump,
         "cbz" | "cbnz" | "tbz" | "tbnz" => Kind::Jump,
         name if name.starts_with("b.") || name.starts_with("bc.") => Kind::Jump,
-        "dc" if it.operand(0) == "zva" => Kind::Bulk,
+        "dc" if decoded.operand(0) == "zva" => Kind::Bulk,
         _ => Kind::Plain,
     }
 }
 
-fn x86_64(it: &Decoded) -> Kind {
-    let starts = |prefix| it.name.starts_with(prefix);
-    match it.name.as_str() {
+fn x86_64(decoded: &Decoded) -> Kind {
+    let starts = |prefix| decoded.name.starts_with(prefix);
+    match decoded.name.as_str() {
         "call" | "lcall" => Kind::Call,
         "int" | "int1" | "int3" | "syscall" | "sysenter" | "ud2" => Kind::Trap,
         _ if starts("ret") => Kind::Return,
@@ -85,14 +91,14 @@ fn x86_64(it: &Decoded) -> Kind {
     }
 }
 
-/// The condition is part of the mnemonic, so these go by its start.
-fn s390x(it: &Decoded) -> Kind {
+/// The kind of an s390x instruction. A condition is part of the mnemonic, so branches go by its start.
+fn s390x(decoded: &Decoded) -> Kind {
     const COMPARE_AND_BRANCH: [&str; 16] = [
         "crj", "cgrj", "clrj", "clgrj", "cij", "cgij", "clij", "clgij", "crb", "cgrb", "clrb",
         "clgrb", "cib", "cgib", "clib", "clgib",
     ];
-    let name = it.name.as_str();
-    let through = it.operands.last().map_or("", String::as_str);
+    let name = decoded.name.as_str();
+    let through = decoded.operands.last().map_or("", String::as_str);
     match name {
         "mvcl" | "mvcle" | "mvn" | "mvc" | "mvz" | "nc" | "oc" | "xc" | "mvcin" | "mvst" => {
             Kind::Bulk
@@ -102,19 +108,24 @@ fn s390x(it: &Decoded) -> Kind {
         // These run another instruction, which may be a branch.
         "ex" | "exrl" => Kind::Unknown,
         // With no condition or no register these never branch.
-        "bc" | "bcr" | "brc" | "brcl" if it.operand(0) == "0" => Kind::Plain,
+        "bc" | "bcr" | "brc" | "brcl" if decoded.operand(0) == "0" => Kind::Plain,
         _ if name.starts_with('b') && through == "%r0" => Kind::Plain,
         "bal" | "balr" | "bas" | "basr" | "bras" | "brasl" => Kind::Call,
         "bpp" | "bprp" => Kind::Plain,
         _ if name.starts_with('b') && !name.starts_with("bct") && through == "%r14" => Kind::Return,
         _ if name.starts_with(['b', 'j']) => Kind::Jump,
-        _ if COMPARE_AND_BRANCH.iter().any(|it| name.starts_with(it)) => Kind::Jump,
+        _ if COMPARE_AND_BRANCH
+            .iter()
+            .any(|start| name.starts_with(start)) =>
+        {
+            Kind::Jump
+        }
         _ => Kind::Plain,
     }
 }
 
-fn riscv(it: &Decoded) -> Kind {
-    match (it.name.trim_start_matches("c."), it.operand(0)) {
+fn riscv(decoded: &Decoded) -> Kind {
+    match (decoded.name.trim_start_matches("c."), decoded.operand(0)) {
         ("ret", _) | ("jr", "ra" | "t0") => Kind::Return,
         ("sret" | "mret", _) => Kind::ExceptionReturn,
         ("ecall" | "ebreak" | "unimp", _) => Kind::Trap,

@@ -23,7 +23,7 @@ pub(crate) use machine::writes_riscv_counter;
 pub use references::References;
 pub use registers::NamedRegister;
 pub(crate) use thumb::thumb_op;
-pub(crate) use variable::Source;
+pub(crate) use variable::OperandSource;
 
 /// An instruction set.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,16 +51,16 @@ pub enum Isa {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Plain,
-    /// It moves a block of memory, which some versions of QEMU do without telling a plugin.
+    /// A move of a block of memory, which some versions of QEMU make without telling a plugin.
     Bulk,
     Jump,
     Call,
     Return,
-    /// It returns from an exception. A Cortex-M has no such instruction, and uses a plain return.
+    /// A return from an exception. A Cortex-M has no such instruction, and uses a plain return.
     ExceptionReturn,
-    /// It raises an exception on purpose, which QEMU may handle itself.
+    /// An instruction that raises an exception on purpose, which QEMU may handle itself.
     Trap,
-    /// The decoder does not know it.
+    /// An instruction that the decoder does not know.
     Unknown,
 }
 
@@ -87,7 +87,7 @@ pub struct Decoded {
 }
 
 impl Isa {
-    /// That of the function whose symbol has this address. On Arm, its bit 0 chooses Thumb.
+    /// The instruction set of the function whose symbol has this address. On Arm, bit 0 chooses Thumb.
     pub fn at(architecture: Architecture, address: u64) -> Result<Self, String> {
         match architecture {
             Architecture::Arm if address & 1 == 1 => Ok(Self::Thumb),
@@ -109,7 +109,8 @@ impl Isa {
         engine::decode(self, bytes, address, 1).pop()
     }
 
-    /// The same, and after Thumb's IT also the instructions that it covers, which only read right with it.
+    /// Decodes the instruction at the start of `bytes`. After Thumb's IT, also decodes the instructions that
+    /// the IT covers, which only read right with it.
     pub(crate) fn decode_with_covered(self, bytes: &[u8], address: u64) -> Vec<Decoded> {
         let covered = match (self, bytes) {
             (Self::Thumb, [mask, 0xbf, ..]) => {
@@ -125,7 +126,7 @@ impl Isa {
         match self.decode(bytes, address) {
             Some(decoded) => decoded.to_string(),
             None => {
-                let bytes = Vec::from_iter(bytes.iter().map(|byte| format!("{byte:#04x}")));
+                let bytes: Vec<_> = bytes.iter().map(|byte| format!("{byte:#04x}")).collect();
                 format!(".byte {}", bytes.join(", "))
             }
         }
@@ -148,13 +149,15 @@ impl Isa {
         match (self, bytes.as_ref()) {
             // MVCRL is newer than Capstone's tables.
             (Self::S390x, [0xe5, 0x0a, ..]) => Kind::Bulk,
-            (_, bytes) => self.decode(bytes, 0).map_or(Kind::Unknown, |it| it.kind()),
+            (_, bytes) => self
+                .decode(bytes, 0)
+                .map_or(Kind::Unknown, |decoded| decoded.kind()),
         }
     }
 }
 
 impl Decoded {
-    /// Where it lies.
+    /// The instruction's address.
     pub fn address(&self) -> u64 {
         self.address
     }

@@ -20,9 +20,9 @@ const ALWAYS_LEAVE: [&str; 9] = [
 /// Where one function's code can go on.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct References {
-    /// The addresses that it names.
+    /// The addresses that the code names.
     pub targets: Vec<u64>,
-    /// Where it calls through a pointer, or jumps through one in place of a return.
+    /// Where the code calls through a pointer, or jumps through one in place of a return.
     pub pointer_calls: Vec<u64>,
 }
 
@@ -37,7 +37,8 @@ impl Isa {
         let mut found = References::default();
         let mut previous = None;
         let mut offset = 0;
-        // The other jumps through a pointer, the places that only a jump can reach, and where the direct ones lead.
+        // The jumps through a pointer that are no tail calls, the places that only a jump can reach, and
+        // where the direct jumps lead.
         let (mut other_jumps, mut islands, mut reached) = (Vec::new(), Vec::new(), Vec::new());
         let mut runs_on = true;
         while offset < code.len() {
@@ -72,7 +73,8 @@ impl Isa {
             }
             previous = decoded;
         }
-        // The arms of a `match` are code to which no direct jump leads. With none, the jumps leave the function.
+        // The arms of a `match` are code to which no direct jump leads. With none, the jumps leave the
+        // function.
         let has_tables_in_line = matches!(self, Self::Thumb | Self::Arm | Self::S390x);
         if !has_tables_in_line && islands.iter().all(|island| reached.contains(island)) {
             found.pointer_calls.extend(other_jumps);
@@ -98,16 +100,16 @@ fn gives_up_its_frame(instruction: &Decoded) -> bool {
     moves_the_stack || matches!(instruction.name.as_str(), "pop" | "ldp" | "lmg")
 }
 
-fn relative_to_rip(it: &Decoded) -> Option<u64> {
-    if !matches!(it.name.as_str(), "call" | "jmp" | "mov" | "lea") {
+fn relative_to_rip(decoded: &Decoded) -> Option<u64> {
+    if !matches!(decoded.name.as_str(), "call" | "jmp" | "mov" | "lea") {
         return None;
     }
-    let (_, distance) = it.operands.last()?.split_once("[rip")?;
+    let (_, distance) = decoded.operands.last()?.split_once("[rip")?;
     let distance = number(&distance.replace([' ', '+', ']'], ""))?;
-    Some((it.address + u64::from(it.size)).wrapping_add_signed(distance))
+    Some((decoded.address + u64::from(decoded.size)).wrapping_add_signed(distance))
 }
 
-/// AUIPC, then JALR.
+/// The target of a far call of RISC-V, which is an AUIPC and then a JALR.
 fn far_call(first: &Decoded, second: &Decoded) -> Option<u64> {
     if first.name != "auipc" || !second.kind().is_branch() {
         return None;

@@ -1,19 +1,20 @@
-//! The registers that a user can name: an argument, a general register, or one that holds an exception's cause.
+//! The registers that a user can name: an argument, a general register, or one that holds an exception's
+//! cause.
 
 use super::Isa;
 use crate::Register;
 
 const ARM: &str = "r0 r1 r2 r3 r4 r5 r6 r7 r8 r9 r10 r11 r12 sp lr";
 const RISCV: &str = "zero ra sp gp tp t0 t1 t2 fp s1 a0 a1 a2 a3 a4 a5 a6 a7 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 t3 t4 t5 t6";
-/// In the order in which a debugger numbers them.
+/// The general registers of x86-64, in the order in which a debugger numbers them.
 const X86_64: &str = "rax rbx rcx rdx rsi rdi rbp rsp r8 r9 r10 r11 r12 r13 r14 r15";
 
 /// A register, or its low half.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct NamedRegister {
-    /// How QEMU knows it.
+    /// The register as QEMU knows it.
     pub register: Register,
-    /// The bits of it that were named.
+    /// The bits of the register that were named.
     pub mask: u64,
 }
 

@@ -10,50 +10,55 @@ pub(crate) fn thumb_op(bytes: &[u8], address: u64) -> Op {
         size: bytes.len() as u8,
         ..Op::default()
     };
-    let Some(it) = Isa::Thumb.decode(bytes, address) else {
+    let Some(decoded) = Isa::Thumb.decode(bytes, address) else {
         return op;
     };
-    op.class = class(&it);
-    op.signed = it.name.starts_with('s');
-    op.subtracts = it.name == "mls";
-    op.double = it.mnemonic.contains(".f64");
+    op.class = class(&decoded);
+    op.signed = decoded.name.starts_with('s');
+    op.subtracts = decoded.name == "mls";
+    op.double = decoded.mnemonic.contains(".f64");
     match op.class {
         Class::Unknown | Class::Nop | Class::Mask | Class::Barrier => {}
         Class::Flush | Class::Sleep | Class::Trap => {}
-        Class::IfThen => op.count = it.mnemonic.len() as u8 - 1,
+        Class::IfThen => op.count = decoded.mnemonic.len() as u8 - 1,
         Class::Branch | Class::CompareBranch | Class::RegisterBranch | Class::TableBranch => {
-            branch(&mut op, &it);
+            branch(&mut op, &decoded);
         }
-        _ if op.is_transfer() => transfer(&mut op, &it),
-        _ if it.name.starts_with(['v', 'f']) => float(&mut op, &it),
-        _ => arithmetic(&mut op, &it),
+        _ if op.is_transfer() => transfer(&mut op, &decoded),
+        _ if decoded.name.starts_with(['v', 'f']) => float(&mut op, &decoded),
+        _ => arithmetic(&mut op, &decoded),
     }
     op
 }
 
-fn branch(op: &mut Op, it: &Decoded) {
-    let sources = match it.name.as_str() {
-        "mov" | "add" => &it.operands[1..],
-        _ => &it.operands,
+fn branch(op: &mut Op, decoded: &Decoded) {
+    let sources = match decoded.name.as_str() {
+        "mov" | "add" => &decoded.operands[1..],
+        _ => &decoded.operands,
     };
     match op.class {
         Class::TableBranch => op.early = core_registers(sources),
         _ => op.reads = core_registers(sources),
     }
-    if it.name == "add" {
+    if decoded.name == "add" {
         op.reads |= PC;
     }
-    op.writes = PC | if it.name.starts_with("bl") { LR } else { 0 };
-    op.target = it.target().unwrap_or(0);
+    op.writes = PC
+        | if decoded.name.starts_with("bl") {
+            LR
+        } else {
+            0
+        };
+    op.target = decoded.target().unwrap_or(0);
     op.conditional = op.class == Class::CompareBranch
-        || (it.name == "b" && it.mnemonic.trim_end_matches(".w") != "b");
-    op.width = if it.name == "tbh" { 2 } else { 1 };
+        || (decoded.name == "b" && decoded.mnemonic.trim_end_matches(".w") != "b");
+    op.width = if decoded.name == "tbh" { 2 } else { 1 };
 }
 
-fn transfer(op: &mut Op, it: &Decoded) {
-    let name = it.name.as_str();
-    let operands = it.operands.as_slice();
-    let bracket = operands.iter().position(|it| it.starts_with('['));
+fn transfer(op: &mut Op, decoded: &Decoded) {
+    let name = decoded.name.as_str();
+    let operands = decoded.operands.as_slice();
+    let bracket = operands.iter().position(|operand| operand.starts_with('['));
     let (data, address) = match bracket {
         Some(at) => operands.split_at(at),
         None => {
@@ -70,7 +75,8 @@ fn transfer(op: &mut Op, it: &Decoded) {
     if address.len() != 1 || address[0].ends_with('!') {
         op.base = op.early;
     }
-    op.indexed = (address.iter()).any(|it| words(it).filter_map(core_register).count() > 1);
+    op.indexed =
+        (address.iter()).any(|operand| words(operand).filter_map(core_register).count() > 1);
     op.count = (core.count_ones() + float.count_ones()).max(1) as u8;
     if name.ends_with("rd") {
         op.count = 2;
@@ -82,10 +88,12 @@ fn transfer(op: &mut Op, it: &Decoded) {
         _ => 4,
     };
     if matches!(op.class, Class::Load | Class::LoadMultiple) {
-        (op.writes, op.float_writes) = (core, float);
+        op.writes = core;
+        op.float_writes = float;
         op.last_write = last_register(data);
     } else {
-        (op.late, op.float_late) = (core, float);
+        op.late = core;
+        op.float_late = float;
     }
     if op.class == Class::Store && name.contains("ex") {
         op.writes = core_registers(&data[..1]);
@@ -93,16 +101,17 @@ fn transfer(op: &mut Op, it: &Decoded) {
     }
 }
 
-fn arithmetic(op: &mut Op, it: &Decoded) {
-    let name = it.name.as_str();
-    let mut operands = it.operands.as_slice();
+fn arithmetic(op: &mut Op, decoded: &Decoded) {
+    let name = decoded.name.as_str();
+    let mut operands = decoded.operands.as_slice();
     let is_shift = |operand: &str| {
-        (["lsl ", "lsr ", "asr ", "ror ", "rrx"].iter()).any(|it| operand.starts_with(it))
+        (["lsl ", "lsr ", "asr ", "ror ", "rrx"].iter()).any(|shift| operand.starts_with(shift))
     };
     if let [rest @ .., last] = operands
         && is_shift(last)
     {
-        (operands, op.shifted) = (rest, true);
+        operands = rest;
+        op.shifted = true;
     }
     let compares = matches!(name, "cmp" | "cmn" | "tst" | "teq");
     let results = match op.class {
@@ -111,26 +120,40 @@ fn arithmetic(op: &mut Op, it: &Decoded) {
         _ => 1,
     };
     let (results, sources) = operands.split_at(results.min(operands.len()));
-    (op.writes, op.last_write) = (core_registers(results), last_register(results));
-    op.sets_flags = compares || it.mnemonic.trim_end_matches(".w") == format!("{name}s");
+    op.writes = core_registers(results);
+    op.last_write = last_register(results);
+    op.sets_flags = compares || decoded.mnemonic.trim_end_matches(".w") == format!("{name}s");
     let from = |index: usize| core_registers(sources.get(index..=index).unwrap_or_default());
     let extends_and_adds = name[1..].starts_with("xta");
     match op.class {
-        Class::MultiplyAccumulate => (op.reads, op.late) = (from(0) | from(1), from(2)),
+        Class::MultiplyAccumulate => {
+            op.reads = from(0) | from(1);
+            op.late = from(2);
+        }
         Class::LongMultiply => {
             op.reads = from(0) | from(1);
             op.late = if name.ends_with("mull") { 0 } else { op.writes };
         }
-        _ if extends_and_adds => (op.late, op.early) = (from(0), from(1)),
-        _ if name.starts_with("pkh") => (op.reads, op.early) = (from(0), from(1)),
+        _ if extends_and_adds => {
+            op.late = from(0);
+            op.early = from(1);
+        }
+        _ if name.starts_with("pkh") => {
+            op.reads = from(0);
+            op.early = from(1);
+        }
         _ if name.starts_with("rev") || matches!(name, "rbit" | "bfi" | "ubfx" | "sbfx") => {
             op.early = from(0);
         }
         // An extension rotates by itself.
-        Class::Bits => (op.reads, op.shifted) = (core_registers(sources), false),
+        Class::Bits => {
+            op.reads = core_registers(sources);
+            op.shifted = false;
+        }
         _ if op.shifted && !sources.is_empty() => {
             let (plain, last) = sources.split_at(sources.len() - 1);
-            (op.reads, op.early) = (core_registers(plain), core_registers(last));
+            op.reads = core_registers(plain);
+            op.early = core_registers(last);
         }
         _ => op.reads = core_registers(sources),
     }
@@ -142,36 +165,38 @@ fn arithmetic(op: &mut Op, it: &Decoded) {
     }
     let takes_any_constant = name.ends_with('w') || matches!(name, "movt" | "adr");
     if is_plain && op.size == 4 && !takes_any_constant {
-        let constant = sources.last().and_then(|it| number(it));
-        op.shifted |= constant.is_some_and(|it| is_shifted_constant(it as u32));
+        let constant = sources.last().and_then(|operand| number(operand));
+        op.shifted |= constant.is_some_and(|value| is_shifted_constant(value as u32));
     }
 }
 
-fn float(op: &mut Op, it: &Decoded) {
-    let operands = it.operands.as_slice();
-    let is_core = |index| core_register(it.operand(index)).is_some();
-    let results = match it.name.as_str() {
+fn float(op: &mut Op, decoded: &Decoded) {
+    let operands = decoded.operands.as_slice();
+    let is_core = |index| core_register(decoded.operand(index)).is_some();
+    let results = match decoded.name.as_str() {
         "vcmp" | "vcmpe" => 0,
         "vmov" if operands.len() == 4 || (is_core(0) && is_core(1)) => 2,
         _ => 1,
     };
     let (results, sources) = operands.split_at(results.min(operands.len()));
-    (op.writes, op.float_writes) = (core_registers(results), float_registers(results));
-    (op.reads, op.float_reads) = (core_registers(sources), float_registers(sources));
+    op.writes = core_registers(results);
+    op.float_writes = float_registers(results);
+    op.reads = core_registers(sources);
+    op.float_reads = float_registers(sources);
     op.count = (op.reads | op.writes).count_ones() as u8;
-    op.sets_flags = it.operand(0).eq_ignore_ascii_case("apsr_nzcv");
+    op.sets_flags = decoded.operand(0).eq_ignore_ascii_case("apsr_nzcv");
     if matches!(op.class, Class::FloatAccumulate | Class::FloatFused) {
         op.float_late = op.float_writes;
     }
 }
 
-fn class(it: &Decoded) -> Class {
+fn class(decoded: &Decoded) -> Class {
     use Class::*;
-    let name = it.name.as_str();
+    let name = decoded.name.as_str();
     let starts = |prefixes: &[&str]| prefixes.iter().any(|prefix| name.starts_with(prefix));
-    let is_double = it.operand(0).starts_with('d');
+    let is_double = decoded.operand(0).starts_with('d');
     match name {
-        "mov" | "add" if it.operand(0) == "pc" => RegisterBranch,
+        "mov" | "add" if decoded.operand(0) == "pc" => RegisterBranch,
         "add" | "addw" | "sub" | "subw" | "mov" | "movs" | "movw" | "adr" => Add,
         "lsl" | "lsr" | "asr" | "ror" => Shift,
         "adc" | "sbc" | "rsb" | "and" | "bic" | "orr" | "orn" | "eor" | "mvn" | "rrx" => Logic,
@@ -220,7 +245,7 @@ fn class(it: &Decoded) -> Class {
     }
 }
 
-/// Thumb-2 encodes a constant as a byte, as a byte repeated, or else as a byte shifted.
+/// Whether Thumb-2 encodes a constant as a shifted byte, and not as a byte or a repeated byte.
 fn is_shifted_constant(value: u32) -> bool {
     let [low, high, ..] = value.to_le_bytes().map(u32::from);
     ![
@@ -233,7 +258,7 @@ fn is_shifted_constant(value: u32) -> bool {
 }
 
 fn words(operand: &str) -> impl Iterator<Item = &str> {
-    operand.split(|it: char| !it.is_ascii_alphanumeric())
+    operand.split(|letter: char| !letter.is_ascii_alphanumeric())
 }
 
 fn core_register(word: &str) -> Option<Registers> {
@@ -261,7 +286,7 @@ fn core_registers(operands: &[String]) -> Registers {
 fn last_register(operands: &[String]) -> Registers {
     let last = operands
         .last()
-        .and_then(|it| words(it).filter_map(core_register).last());
+        .and_then(|operand| words(operand).filter_map(core_register).last());
     last.unwrap_or(0)
 }
 
@@ -272,6 +297,6 @@ fn float_registers(operands: &[String]) -> Registers {
 fn registers(operands: &[String], register: fn(&str) -> Option<Registers>) -> Registers {
     let named = operands
         .iter()
-        .flat_map(|it| words(it).filter_map(register));
+        .flat_map(|operand| words(operand).filter_map(register));
     named.fold(0, |all, one| all | one)
 }

@@ -30,9 +30,9 @@ pub(super) fn demangled(symbol: &str) -> String {
 /// The symbol table: the part of a program that the thread which reads a trace needs.
 #[derive(Clone)]
 pub(crate) struct Functions {
-    /// Sorted by address.
+    /// The functions, sorted by address.
     pub(crate) list: Vec<Function>,
-    /// That of code which has no symbol.
+    /// The instruction set of code that has no symbol.
     pub(crate) isa: Isa,
     pub(crate) is_for_cortex_m: bool,
     /// The code of each file. The first is the image that is booted.

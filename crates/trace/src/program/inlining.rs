@@ -6,7 +6,8 @@ use addr2line::gimli::{self, AttributeValue, Dwarf, Unit, UnitOffset};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-/// An entry names its origin, that its declaration, and that has the name.
+/// The most entries to follow for a name. A copy refers to its origin, and the origin to the declaration that
+/// has the name.
 const MOST_REFERENCES: usize = 4;
 
 /// One copy of a function, inside another.
@@ -14,7 +15,7 @@ const MOST_REFERENCES: usize = 4;
 pub struct InlinedCopy {
     /// The function's path, without mangling.
     pub name: String,
-    /// Where the function starts that holds it.
+    /// The start of the function that holds the copy.
     pub host: u64,
     /// The instruction at which a call starts.
     pub(crate) entry: u64,
@@ -29,8 +30,8 @@ impl InlinedCopy {
 }
 
 impl Program {
-    /// The copies of the functions whose names are wanted, but for those inside another such copy of the
-    /// same. A file with no debug information shows none.
+    /// The inlined copies of the functions whose names are wanted, but for those inside another copy of the
+    /// same function. A file with no debug information shows none.
     pub fn inlined_copies(&self, is_wanted: impl Fn(&str) -> bool) -> Vec<InlinedCopy> {
         let mut copies = Vec::new();
         for (image, tag) in self.elves() {

@@ -127,7 +127,8 @@ fn statements<'image>(
     Ok(found)
 }
 
-/// Whether all of a unit's code is one piece at address 0, as that of a program under an operating system can be.
+/// Whether all of a unit's code is one piece at address 0, as that of a program under an operating system can
+/// be.
 fn unit_starts_at_0<'image>(
     dwarf: &Dwarf<Bytes<'image>>,
     unit: &Unit<Bytes<'image>>,

@@ -15,7 +15,7 @@ const SECTIONS: [&str; 2] = [".debug_barebench", ".barebench.marks"];
 pub struct Mark {
     /// The span's name.
     pub name: String,
-    /// That of the instruction after it.
+    /// The address of the instruction after the mark.
     pub address: u64,
     /// The span ends here. If not, it begins.
     pub is_end: bool,
@@ -35,7 +35,7 @@ impl Program {
             {
                 let mut rest = &*bytes;
                 while let Some(mark) = take_mark(&mut rest, &elf) {
-                    // A linker gives a mark in a function that it has dropped one of these addresses.
+                    // A linker gives the address 0 or 1 to a mark in a function that it has dropped.
                     if mark.address > 1 {
                         marks.push(Mark {
                             address: mark.address.wrapping_add(tag),

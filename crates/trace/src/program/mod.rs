@@ -10,7 +10,7 @@ mod placement;
 pub(crate) use functions::{Function, Functions};
 pub use inlining::InlinedCopy;
 pub use marks::Mark;
-pub(crate) use placement::{Locator, Origin};
+pub(crate) use placement::{BlockOrigin, Locator};
 pub use placement::{Moved, untagged};
 
 use crate::Error;
@@ -54,9 +54,9 @@ impl Frame {
 /// Something that the linker has given a name: a function, a label or a variable.
 #[derive(Clone, Debug)]
 pub struct Symbol {
-    /// As the file spells it.
+    /// The symbol's name, as the file spells it.
     pub name: String,
-    /// They are empty for a label.
+    /// The addresses that the symbol covers. The range is empty for a label.
     pub addresses: Range<u64>,
 }
 
@@ -66,7 +66,7 @@ struct File {
     /// The last part of its path.
     name: String,
     bytes: Arc<[u8]>,
-    /// It reads the debug information as it is asked, so it serves one thread at a time.
+    /// Reads the debug information on demand, and so serves one thread at a time.
     debug: Arc<Mutex<Loader>>,
     /// The number of its module.
     module: usize,
@@ -260,7 +260,8 @@ impl Program {
             for function in &mut functions.list {
                 function.isa = Isa::Thumb;
             }
-            (functions.isa, functions.is_for_cortex_m) = (Isa::Thumb, true);
+            functions.isa = Isa::Thumb;
+            functions.is_for_cortex_m = true;
         }
         self
     }
@@ -272,12 +273,13 @@ impl Program {
 
     /// Each function's name, without mangling, and its addresses.
     pub fn functions(&self) -> impl Iterator<Item = (String, Range<u64>)> {
-        (self.functions.list.iter()).map(|it| (it.demangled(), it.addresses.clone()))
+        (self.functions.list.iter())
+            .map(|function| (function.demangled(), function.addresses.clone()))
     }
 
     /// The addresses of the function that holds `address`.
     pub fn function_at(&self, address: u64) -> Option<Range<u64>> {
-        (self.functions.containing(address)).map(|it| it.addresses.clone())
+        (self.functions.containing(address)).map(|function| function.addresses.clone())
     }
 
     /// The instruction at `address`, if the image holds one there.
@@ -285,10 +287,10 @@ impl Program {
         self.instructions_at(address).into_iter().next()
     }
 
-    /// The same, and after Thumb's IT also those that it covers, with their conditions.
+    /// The instruction at `address`, and after Thumb's IT also those that it covers, with their conditions.
     pub fn instructions_at(&self, address: u64) -> Vec<Decoded> {
         let function = self.functions.containing(address);
-        let isa = function.map_or(self.isa(), |it| it.isa);
+        let isa = function.map_or(self.isa(), |function| function.isa);
         let bytes = self
             .bytes_at(address)
             .filter(|_| address.is_multiple_of(isa.alignment()));

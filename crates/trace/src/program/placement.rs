@@ -57,7 +57,7 @@ impl Module {
             .map(|(start, bytes)| *start..start.saturating_add(bytes.len() as u64))
     }
 
-    /// Tags its addresses, if an earlier file with symbols has any of them.
+    /// Tags the module's addresses, if an earlier file with symbols has any of them.
     pub(super) fn keep_apart_from(&mut self, earlier: &[Self]) {
         let mut taken = earlier
             .iter()
@@ -126,12 +126,12 @@ impl Module {
 
 /// Where a block was linked.
 #[derive(Clone, Copy, Default)]
-pub(crate) struct Origin {
+pub(crate) struct BlockOrigin {
     /// What turns the addresses at which it runs into those of the program.
     pub(crate) bias: u64,
-    /// A file has it.
+    /// One of the program's files has the block.
     pub(crate) is_known: bool,
-    /// The place that it is part of, if that was found during the trace.
+    /// The place to which the block's code has moved, if that was found during the trace.
     pub(crate) found: Option<Moved>,
 }
 
@@ -139,12 +139,13 @@ pub(crate) struct Origin {
 #[derive(Default)]
 pub(crate) struct Locator {
     pub(crate) found: Vec<Moved>,
-    /// The places that the latest blocks of no known origin have all fitted, each with the bytes of those blocks.
+    /// The places that the latest blocks of no known origin have all fitted, each with the bytes of those
+    /// blocks.
     evidence: FxHashMap<Moved, usize>,
 }
 
 impl Locator {
-    pub(crate) fn locate(&mut self, modules: &[Module], address: u64, code: &[u8]) -> Origin {
+    pub(crate) fn locate(&mut self, modules: &[Module], address: u64, code: &[u8]) -> BlockOrigin {
         if let Some(origin) = self.recognise(modules, address, code) {
             return origin;
         }
@@ -158,7 +159,7 @@ impl Locator {
             let bias = own.map_or(if is_taken { STRANGER } else { 0 }, |linked| {
                 linked.wrapping_sub(address)
             });
-            Origin {
+            BlockOrigin {
                 bias,
                 is_known: own.is_some(),
                 found: None,
@@ -172,7 +173,7 @@ impl Locator {
         modules: &[Module],
         address: u64,
         code: &[u8],
-    ) -> Option<Origin> {
+    ) -> Option<BlockOrigin> {
         let with_symbols = modules
             .iter()
             .enumerate()
@@ -186,7 +187,7 @@ impl Locator {
         let moved = given
             .chain(self.found.iter().copied())
             .find(|moved| modules[moved.file].has(moved.offset, address, code))?;
-        Some(Origin {
+        Some(BlockOrigin {
             bias: modules[moved.file].bias(moved.offset),
             is_known: true,
             found: self.found.contains(&moved).then_some(moved),

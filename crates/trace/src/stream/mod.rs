@@ -21,17 +21,17 @@ pub(crate) struct Damaged;
 pub(crate) struct Feed<W> {
     code: Code,
     windows: W,
-    /// By the number that the stream gives each block.
+    /// The blocks, by the number that the stream gives each.
     defined: Vec<BlockId>,
     last: BlockId,
-    /// For the next block. `None` stands for the default, which nearly every block has.
+    /// The signs of the next block. `None` stands for the default, which nearly every block has.
     signs: Option<Signs>,
     core: usize,
     /// The exception that each core is handling.
     handlers: Vec<u16>,
     /// The last block has put its core to sleep.
     is_idle: bool,
-    /// It is set when the stream has been silent for long, though no core sleeps.
+    /// Set when the stream has been silent for long, though no core sleeps.
     pub(crate) silence: Arc<AtomicBool>,
 }
 
@@ -144,7 +144,8 @@ impl<W: Windows> Feed<W> {
             Record::Handler { number, fpu } => {
                 self.handlers[self.core] = number;
                 let signs = self.signs.get_or_insert_default();
-                (signs.handler, signs.fpu) = (number, fpu);
+                signs.handler = number;
+                signs.fpu = fpu;
             }
             Record::Vector { raised } => self.signs.get_or_insert_default().vector = Some(raised),
             Record::Stack { address } => self.signs.get_or_insert_default().stack = Some(address),

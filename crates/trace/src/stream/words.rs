@@ -42,7 +42,8 @@ pub(crate) fn read_words<W: Windows>(
     Ok(has_heard)
 }
 
-/// The same for batches of whole records, from a microcontroller in this process.
+/// Feeds batches of whole records from a microcontroller in this process, until they end or no more is
+/// wanted.
 pub(crate) fn read_batches<W: Windows>(
     batches: Receiver<Vec<u64>>,
     feed: &mut Feed<W>,
@@ -55,7 +56,7 @@ pub(crate) fn read_batches<W: Windows>(
     Ok(())
 }
 
-/// Gives the number of words that they had.
+/// Feeds the whole records at the start of `words`, and gives the number of words that they had.
 fn take_whole_records<W: Windows>(words: &[u64], feed: &mut Feed<W>) -> Result<usize, Damaged> {
     let mut rest = words;
     while let [word, after @ ..] = rest {

@@ -23,7 +23,7 @@ fn check(isa: Isa, target: &str, preamble: &str, groups: [&str; 7]) {
         .zip(groups)
         .flat_map(|(kind, group)| group.split_terminator('|').map(move |text| (kind, text)))
         .collect();
-    let texts = Vec::from_iter(cases.iter().map(|case| case.1));
+    let texts: Vec<_> = cases.iter().map(|case| case.1).collect();
     for ((kind, text), code) in cases.into_iter().zip(assemble(target, preamble, &texts)) {
         assert_eq!(isa.classify(code), kind, "{text}");
     }
@@ -222,7 +222,7 @@ fn direct_branches_give_their_targets() {
     }
 }
 
-/// The plugin reads these from the bytes by itself. Each group is separated by `|`.
+/// The plugin tells what an instruction can do from its bytes alone. `|` separates a group's cases.
 #[test]
 fn the_plugin_knows_what_can_fault_and_what_can_change_stacks() {
     // Arithmetic; what may fault and keeps the stack; what may change stacks.

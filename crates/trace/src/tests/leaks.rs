@@ -41,7 +41,11 @@ fn check(body: impl Fn(&mut Trace, u32)) -> Verdict {
 }
 
 fn places(verdict: &Verdict) -> Vec<(LeakKind, u64)> {
-    Vec::from_iter(verdict.leaks.iter().map(|it| (it.kind, it.stack[0])))
+    verdict
+        .leaks
+        .iter()
+        .map(|leak| (leak.kind, leak.stack[0]))
+        .collect()
 }
 
 #[test]
@@ -301,7 +305,7 @@ proptest! {
             });
         }
         let leaks = places(&verdict(&trace, SECRETS, 0));
-        let found = BTreeSet::from_iter(leaks.iter().map(|it| it.1));
+        let found: BTreeSet<_> = leaks.iter().map(|&(_, address)| address).collect();
         prop_assert!(certain.is_subset(&found) && found.is_subset(&all), "{found:x?} {certain:x?} {all:x?}");
     }
 }

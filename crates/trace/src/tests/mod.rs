@@ -18,7 +18,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 const NOP: u32 = 0xd503_201f;
-/// These two go through a register, so they can lead anywhere.
+/// `CALL` and `JUMP` go through a register, so they can lead anywhere.
 const CALL: u32 = 0xd63f_0060;
 const JUMP: u32 = 0xd61f_0060;
 const RET: u32 = 0xd65f_03c0;

@@ -13,7 +13,7 @@ fn profile(body: impl Fn(&mut Trace)) -> Profile {
     Profile::named_by(tally(body), |address| vec![frame(address)])
 }
 
-/// Name, own and inclusive, by name.
+/// Each function's name, own cost and inclusive cost, sorted by name.
 fn costs(profile: &Profile) -> Vec<(&str, u64, u64)> {
     let mut costs: Vec<_> = profile
         .functions()

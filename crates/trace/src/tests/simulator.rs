@@ -1,6 +1,6 @@
 use super::*;
 use crate::Counts;
-use crate::analysis::caches::Simulator;
+use crate::analysis::caches::CacheSimulator;
 use barebench_timing::Shapes;
 
 /// The first call, and the one after it.
@@ -11,7 +11,7 @@ struct Simulation {
 
 fn simulate(body: impl Fn(&mut Trace)) -> Simulation {
     let [l1i, l1d, ll] = ["1K,2,64", "4K,4,64", "16K,8,64"].map(|text| text.parse().unwrap());
-    let simulator = Simulator::new(Shapes { l1i, l1d, ll }, false);
+    let simulator = CacheSimulator::new(Shapes { l1i, l1d, ll }, false);
     let found = Trace::default()
         .benchmark(body)
         .analyse(simulator)

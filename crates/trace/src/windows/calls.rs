@@ -5,7 +5,7 @@
 //! interrupts. So are other threads and other cores.
 
 use super::opener::Opener;
-use super::watchdog::{Verdict, Watchdog};
+use super::watchdog::{Hang, Watchdog};
 use super::{Row, Stretch, Windows};
 use crate::code::{BlockId, Code};
 use crate::fault::Raise;
@@ -21,34 +21,35 @@ const PERIODS_OF_A_LONG_BOOT: u32 = 24;
 pub struct Choices {
     /// What windows are opened on.
     pub stretches: Vec<Stretch>,
-    /// It is done when each stretch has had so many.
+    /// The trace ends when each stretch has had this many calls.
     pub most_calls: usize,
     /// A window has all that its core runs: interrupts and other threads too.
     pub is_by_core: bool,
     /// The trace starts at the first of the stretches, and not at the reset.
     pub is_late: bool,
-    /// It stops with [`Stop::LongBoot`] where a late trace would be much quicker.
+    /// Stop with [`Stop::LongBoot`] where a late trace would be much quicker.
     pub minds_long_boot: bool,
-    /// It stops with [`Stop::Idle`] where a stretch seems never to come.
+    /// Stop with [`Stop::Idle`] where a stretch seems never to come.
     pub minds_idling: bool,
 }
 
 /// What the firmware was doing when the trace ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Stop {
-    /// It had made all the calls that were wanted.
+    /// The firmware had made all the calls that were wanted.
     Enough,
-    /// It had come to a loop with no way out.
+    /// The firmware had come to a loop with no way out.
     Stuck,
-    /// It had long been in such a loop, with interrupts that did nothing new, and a stretch had had no call.
+    /// The firmware had long been in a loop with no way out, with interrupts that did nothing new, and a
+    /// stretch had had no call.
     Idle,
-    /// Its last instruction put the core to sleep.
+    /// The firmware's last instruction put the core to sleep.
     Asleep,
-    /// It had run for long with nothing to measure. Each stretch has had all its calls, or none.
+    /// The firmware had run for long with nothing to measure. Each stretch had all its calls, or none.
     LongBoot,
-    /// It had come to a stretch, at a place that was not known before.
+    /// The firmware had come to a stretch, at a place that was not known before.
     Moved(Moved),
-    /// It was running, or had ended the machine.
+    /// The firmware was running, or had ended the machine.
     Running,
 }
 
@@ -57,7 +58,7 @@ pub enum Stop {
 pub struct Followed<T> {
     /// What the analysis found. Its subjects are the rows, in their order.
     pub outcome: T,
-    /// One for each stretch, and then one for each case.
+    /// A row for each stretch, and then one for each case.
     pub rows: Vec<Row>,
     /// Some cases got no row, as there were more than [`MOST_CASES`](super::MOST_CASES).
     pub has_too_many_cases: bool,
@@ -65,13 +66,14 @@ pub struct Followed<T> {
     pub crossing: Vec<usize>,
     /// The last instruction that ran, if any did, with what it would have faulted for.
     pub last: Option<Fault>,
-    /// Any instruction of the program has run, and not only those of the machine's own firmware or of empty memory.
+    /// Any instruction of the program has run, and not only those of the machine's own firmware or of empty
+    /// memory.
     pub has_started: bool,
     /// A late trace never started, so `last` is only the last instruction that was new.
     pub is_untraced: bool,
-    /// Why that was the last.
+    /// Why the trace ended.
     pub stop: Stop,
-    /// It had not made all the calls that were wanted, and was handling this fault.
+    /// The fault that the firmware was handling, if it had not made all the calls that were wanted.
     pub fault: Option<Fault>,
 }
 
@@ -93,7 +95,7 @@ pub struct Calls<A> {
 }
 
 impl<A: Analysis> Calls<A> {
-    /// Nothing has run yet.
+    /// A source of windows for firmware that has not run yet.
     pub fn new(choices: Choices, analysis: A) -> Self {
         let others = if choices.is_by_core {
             Others::ByCore
@@ -117,12 +119,12 @@ impl<A: Analysis> Calls<A> {
     #[cold]
     fn look(&mut self, code: &Code, block: BlockId) {
         let roster = &mut self.opener.roster;
-        let verdict = self.watchdog.look(
+        let hang = self.watchdog.look(
             code,
             std::mem::take(&mut roster.has_news),
             self.flow.interrupts,
         );
-        self.is_faulting |= verdict == Some(Verdict::Faulting);
+        self.is_faulting |= hang == Some(Hang::Faulting);
         // A late trace has started for some stretch. Until one is done, another could start no later.
         let could_start_later = !self.is_late || roster.wanting < roster.ended.len();
         self.awaiting_periods =
@@ -131,9 +133,9 @@ impl<A: Analysis> Calls<A> {
             } else {
                 0
             };
-        let stop = match verdict {
-            Some(Verdict::Stuck | Verdict::Faulting) => Stop::Stuck,
-            Some(Verdict::Idle) if self.minds_idling && roster.ended.contains(&0) => Stop::Idle,
+        let stop = match hang {
+            Some(Hang::Stuck | Hang::Faulting) => Stop::Stuck,
+            Some(Hang::Idle) if self.minds_idling && roster.ended.contains(&0) => Stop::Idle,
             _ if self.flow.is_in_storm() => Stop::Stuck,
             _ if self.awaiting_periods > PERIODS_OF_A_LONG_BOOT => Stop::LongBoot,
             _ => return,

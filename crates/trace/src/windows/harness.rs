@@ -29,12 +29,12 @@ pub struct Memory {
 pub struct Watched<T> {
     /// What the analysis found, unless the benchmark opened no window.
     pub outcome: Option<T>,
-    /// The user's code used a device or a system register. So a copy of memory does not show that its
-    /// calls repeat, and does not undo it.
+    /// The user's code used a device or a system register. A copy of memory then neither shows that the calls
+    /// repeat nor undoes what they did.
     pub used_the_machine: bool,
-    /// One of its windows wrote to a RISC-V counter or its settings, which leaves no sign in the hardware.
+    /// A window wrote to a RISC-V counter or its settings, which leaves no sign in the hardware.
     pub wrote_to_a_counter: bool,
-    /// Another core ran during one of its windows.
+    /// Another core ran during one of the benchmark's windows.
     pub shared_its_time: bool,
     /// The interrupts that came while the harness ran. A counter may have counted each as a call's.
     pub stray_interrupts: usize,
@@ -44,7 +44,7 @@ pub struct Watched<T> {
 enum Phase {
     Harness,
     User,
-    /// In a call of a body. One with no role is watched like any code of the user's.
+    /// In a call of a body. A call with no role is watched like any code of the user's.
     Body {
         role: Option<Role>,
         returns_to: u64,
@@ -54,11 +54,11 @@ enum Phase {
 /// What becomes of a block.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Attention {
-    /// It is the harness's, or another core's.
+    /// The block is the harness's, or another core's.
     None,
-    /// It is the user's, and may use the machine.
+    /// The block is the user's, and may use the machine.
     Watched,
-    /// It is that, and in a window.
+    /// The block is the user's, may use the machine, and is in a window.
     Followed,
 }
 
@@ -73,7 +73,7 @@ pub struct Harness<A: Analysis> {
     shown: Shown<A>,
     phase: Phase,
     last_landmark: Option<Landmark>,
-    /// That of the next call of a body.
+    /// The role of the next call of a body.
     role: Option<Role>,
     /// The core that runs the harness, once a benchmark has begun.
     own_core: Option<u32>,
@@ -81,11 +81,11 @@ pub struct Harness<A: Analysis> {
     doubts_cores: bool,
     /// The last block outside a window.
     last: Option<BlockId>,
-    /// Where the last call would return to whose target an exception held up.
+    /// The return address of the last call that an exception held up before its target ran.
     held_up_call: u64,
     /// The exception of a Cortex-M in whose handler the last block ran.
     handler: u16,
-    /// That of the last block.
+    /// What becomes of the last block.
     attention: Attention,
     /// The harness's own interrupt has just run.
     was_interrupted: bool,
@@ -109,8 +109,9 @@ impl<A: Analysis> Follower for Shown<A> {
 }
 
 impl<A: Analysis> Harness<A> {
-    /// With `needs_fresh_machine`, it is done after the first benchmark that has
-    /// [used the machine](Watched::used_the_machine), as the next would find what that has left.
+    /// A source of windows for the benchmarks of one boot. With `needs_fresh_machine`, it is done after the
+    /// first benchmark that has [used the machine](Watched::used_the_machine), as the next would find what
+    /// that has left.
     pub fn new(
         landmarks: Landmarks,
         memory: Memory,
@@ -154,16 +155,16 @@ impl<A: Analysis> Harness<A> {
         (last.exit().kind == Kind::Call).then_some(last.end)
     }
 
-    /// A handler starts outside a window.
+    /// Notes that a handler starts outside a window.
     fn note_exception(&mut self, code: &Code, vector: Option<Raised>) {
         self.held_up_call = self.end_of_last_call(code).unwrap_or(self.held_up_call);
         if let (Phase::Harness, Some(benchmark)) = (self.phase, self.benchmarks.last_mut()) {
-            // The harness raises some itself, as it probes for counters.
+            // The harness raises some exceptions itself, as it probes for counters.
             benchmark.stray_interrupts += usize::from(vector != Some(Raised::ByCode));
         }
     }
 
-    /// A block that is not plainly the next of a window.
+    /// Takes a block that is not plainly the next of a window.
     #[inline(never)]
     fn arrive_with_care(&mut self, code: &Code, id: BlockId, signs: Option<&Signs>) {
         self.attention = Attention::None;
@@ -172,7 +173,8 @@ impl<A: Analysis> Harness<A> {
         }
         if self.own_core.is_some_and(|own| own != self.running_core) {
             if self.doubts_cores {
-                (self.failure, self.is_done) = (Some(Error::MixedCores), true);
+                self.failure = Some(Error::MixedCores);
+                self.is_done = true;
             }
             if let (Phase::Body { .. }, Some(benchmark)) = (self.phase, self.benchmarks.last_mut())
             {
@@ -283,7 +285,8 @@ impl<A: Analysis> Harness<A> {
         if let Phase::Body { role: Some(_), .. } = self.phase {
             self.close(code, Some(Role::Unended));
         }
-        (self.phase, self.role) = (Phase::Harness, None);
+        self.phase = Phase::Harness;
+        self.role = None;
         if std::mem::take(&mut self.has_windows) {
             let flow = std::mem::replace(
                 &mut self.flow,
@@ -295,14 +298,17 @@ impl<A: Analysis> Harness<A> {
             ) {
                 (Ok(outcome), Some(benchmark)) => benchmark.outcome = Some(outcome),
                 (Ok(_), None) => {}
-                (Err(error), _) => (self.failure, self.is_done) = (Some(error), true),
+                (Err(error), _) => {
+                    self.failure = Some(error);
+                    self.is_done = true;
+                }
             }
         }
     }
 }
 
 impl<A: Analysis> Windows for Harness<A> {
-    /// One for each benchmark that has begun.
+    /// What was seen of each benchmark that has begun.
     type Outcome = Vec<Watched<A::Outcome>>;
 
     fn doubt_cores(&mut self) {

@@ -19,19 +19,19 @@ enum Control {
     TailCall,
 }
 
-struct Open {
+struct InlinedWindow {
     window: Window,
     copy: CopyId,
-    /// The frames of its host.
+    /// How many frames the level had in the copy's host.
     frames: usize,
     control: Control,
-    /// It has come to the copy's entry. Some of its instructions may have been moved before that.
+    /// The call has come to the copy's entry. Some instructions may have been moved before the entry.
     has_entered: bool,
 }
 
-/// The innermost comes last.
+/// The open windows on inlined copies. The innermost comes last.
 #[derive(Default)]
-pub(super) struct InlinedCalls(Vec<Open>);
+pub(super) struct InlinedCalls(Vec<InlinedWindow>);
 
 impl InlinedCalls {
     /// Whether the next step may take control out of a copy.
@@ -52,14 +52,14 @@ impl InlinedCalls {
             })
     }
 
-    /// `copies` are those that hold the step's block.
+    /// Pauses, resumes and opens windows for a step. `copies` are the copies that hold the step's block.
     pub(super) fn reach(
         &mut self,
         step: &Step<'_>,
         copies: &[(CopyId, &InlinedCopy)],
         roster: &mut Roster<impl Analysis>,
     ) {
-        let is_left = |open: &&mut Open| {
+        let is_left = |open: &&mut InlinedWindow| {
             open.frames == step.frames
                 && open.control == Control::Copy
                 && copies.iter().all(|(id, _)| *id != open.copy)
@@ -102,14 +102,17 @@ impl InlinedCalls {
             }
             roster.close(self.0.remove(place).window, Role::Call);
         }
-        self.0
-            .extend(roster.open(copy.0, None, step, true).map(|window| Open {
-                window,
-                copy,
-                frames: step.frames,
-                control: Control::Copy,
-                has_entered: is_entry,
-            }));
+        self.0.extend(
+            roster
+                .open(copy.0, None, step, true)
+                .map(|window| InlinedWindow {
+                    window,
+                    copy,
+                    frames: step.frames,
+                    control: Control::Copy,
+                    has_entered: is_entry,
+                }),
+        );
     }
 
     /// Closes the windows whose hosts had at least this many frames. Those that are running get `role`.

@@ -24,7 +24,7 @@ pub(crate) enum Landmark {
 pub struct Landmarks(pub(crate) FxHashMap<u64, Landmark>);
 
 impl Landmarks {
-    /// Finds them by their symbols.
+    /// Finds a program's landmarks by their symbols.
     pub fn of(program: &Program) -> Result<Self, Error> {
         let ours = program
             .functions

@@ -29,7 +29,7 @@ use barebench_timing::Effect;
 
 /// What a [`Tracer`](crate::Tracer) feeds. Only this crate can implement it.
 pub trait Windows {
-    /// What it finds in the whole trace.
+    /// What is found in the whole trace.
     type Outcome;
 
     /// Whether a sleep that nothing ends is the end of the trace.
@@ -49,7 +49,7 @@ pub trait Windows {
     /// What follows runs on this core.
     fn turn_to(&mut self, core: u32);
 
-    /// A block starts. It has signs unless they would all be the default.
+    /// A block starts. `signs` is `None` if they would all be the default.
     fn arrive(&mut self, code: &Code, block: BlockId, signs: Option<&Signs>);
 
     /// An instruction of the last block has done this.
@@ -58,7 +58,7 @@ pub trait Windows {
     /// A core's registers have this cause for the exception that it is taking.
     fn note_cause(&mut self, _cause: u32) {}
 
-    /// They have this address for it.
+    /// A core's registers have this address for the exception that it is taking.
     fn note_bad_address(&mut self, _address: u64) {}
 
     /// The last block has put the core to sleep for so many cycles.
@@ -67,7 +67,7 @@ pub trait Windows {
     /// Only this beginning of the last block ran.
     fn shorten(&mut self, beginning: BlockId);
 
-    /// Whether it has all that it wants. Some more blocks may still come.
+    /// Whether no more of the trace is wanted. Some more blocks may still come.
     fn is_done(&self) -> bool;
 
     /// The trace has ended.

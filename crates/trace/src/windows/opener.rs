@@ -14,26 +14,26 @@ use barebench_timing::{Effect, EffectKind, Passage};
 const MOST_TAIL_CALLS: usize = 4096;
 
 /// A call that has not returned.
-struct Call {
+struct CallWindow {
     window: Window,
-    /// The address at which it began.
+    /// The address at which the call began.
     entry: u64,
     stretch: usize,
-    /// The frames of its level when it began.
+    /// How many frames the level had when the call began.
     frames: usize,
-    /// The same when it went on in a part that the compiler split off.
+    /// How many frames the level had when the call went on in a part that the compiler split off.
     frames_of_part: Option<usize>,
 }
 
 /// The open windows of one level.
 #[derive(Default)]
-struct Opened {
-    /// The innermost comes last.
-    calls: Vec<Call>,
+struct LevelWindows {
+    /// The calls that have not returned. The innermost comes last.
+    calls: Vec<CallWindow>,
     inlined: InlinedCalls,
 }
 
-impl Opened {
+impl LevelWindows {
     /// Opens a window if a call of a function starts at a step.
     fn reach_function(
         &mut self,
@@ -71,7 +71,7 @@ impl Opened {
         self.calls.extend(
             roster
                 .open(subject, Case::at(step), step, is_part)
-                .map(|window| Call {
+                .map(|window| CallWindow {
                     window,
                     entry: step.block.linked_start(),
                     stretch: subject,
@@ -88,8 +88,8 @@ pub(super) struct Opener<A> {
     /// Whether any stretch [marks](Stretch::marks) a block.
     is_marked: PerBlock<bool>,
     has_copies: bool,
-    /// By the number of the level.
-    levels: Vec<Opened>,
+    /// The open windows of each level, by the level's number.
+    levels: Vec<LevelWindows>,
     spans: Spans,
     whole: Option<Whole>,
     is_by_core: bool,
@@ -140,7 +140,7 @@ impl<A: Analysis> Opener<A> {
         self.spans.crossing()
     }
 
-    /// A step of a block that has no cut inside it.
+    /// Takes a step of a block that has no cut inside it.
     #[inline(always)]
     fn take(&mut self, step: &Step<'_>) {
         let marks = |stretch: &Stretch| stretch.marks(step.block.linked_start());
@@ -176,7 +176,8 @@ impl<A: Analysis> Opener<A> {
                 place: effect.place - first,
                 ..effect
             });
-            // The trace has the stack pointer only where that changes, and a span needs it at both of its ends.
+            // The trace has the stack pointer only where that changes, and a span needs it at both of its
+            // ends.
             let stack_pointer = whole
                 .effects
                 .iter()
@@ -204,7 +205,7 @@ impl<A: Analysis> Opener<A> {
     fn reach(&mut self, step: &Step<'_>, is_marked: bool) {
         let (address, level) = (step.block.linked_start(), step.level as usize);
         if self.levels.len() <= level {
-            self.levels.resize_with(level + 1, Opened::default);
+            self.levels.resize_with(level + 1, LevelWindows::default);
         }
         let (open, roster) = (&mut self.levels[level], &mut self.roster);
         let stretches = if is_marked {

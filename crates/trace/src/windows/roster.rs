@@ -11,14 +11,14 @@ pub const MOST_CASES: usize = 256;
 /// What sets some windows apart from the others of their stretch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Case {
-    /// A register had this value as they opened.
+    /// A register had this value as the windows opened.
     Value(u64),
-    /// They are all the work of a thread or of a handler, which first ran at this address.
+    /// The windows are all the work of one thread or handler, which first ran at this address.
     Owner(Owner, u64),
 }
 
 impl Case {
-    /// That of a window which opens at this step, if the trace has a register's value there.
+    /// The case of a window that opens at this step, if the trace has a register's value there.
     pub(super) fn at(step: &Step<'_>) -> Option<Self> {
         let effect = step
             .effects
@@ -31,14 +31,14 @@ impl Case {
 /// The windows that an analysis sees as one subject.
 #[derive(Clone, Debug, Default)]
 pub struct Row {
-    /// The number of their stretch.
+    /// The number of the windows' stretch.
     pub stretch: usize,
-    /// `None` for the stretch's own row, which has the stretch's number.
+    /// What sets the windows apart. `None` for the stretch's own row, which has the stretch's number.
     pub case: Option<Case>,
-    /// How many have opened.
+    /// How many windows have opened.
     pub windows: usize,
-    /// Some were of calls that were inlined, wholly or in part, and so may have more instructions than
-    /// could be told from their callers'.
+    /// Some windows were of calls that were inlined, wholly or in part, and so may have more instructions
+    /// than could be told from their callers'.
     pub is_partial: bool,
     /// In a span's own row: the passes whose function returned, and that did not end before the next began.
     pub abandoned: usize,

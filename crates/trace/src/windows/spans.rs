@@ -8,15 +8,16 @@ use crate::Step;
 use crate::analysis::{Analysis, Role, Window};
 use std::ops::Range;
 
-/// A span that has never ended in its own strand is taken to cross once others have come to its end this often.
+/// A span that has never ended in its own strand is taken to cross once others have come to its end this
+/// often.
 const MOST_STRAY_ENDS: u64 = 256;
 
-struct Open {
+struct SpanWindow {
     window: Window,
-    /// The level in which it began, and the frames that this had then.
+    /// The level in which the span began. `frames` is how many frames that level had then.
     level: u32,
     frames: usize,
-    /// The function in which it began has returned.
+    /// The function in which the span began has returned.
     has_left: bool,
     /// Another strand has come to the span's end meanwhile.
     was_overtaken: bool,
@@ -25,9 +26,9 @@ struct Open {
 /// What has become of one stretch.
 #[derive(Clone, Copy, Default)]
 struct History {
-    /// How often a strand came to its end and had not begun it.
+    /// How often a strand came to the span's end without having begun the span.
     stray_ends: u64,
-    /// A handler has begun it and returned.
+    /// A handler has begun the span and returned.
     was_abandoned: bool,
     crosses: bool,
     /// The end at which its last pass closed, if a jump led there and no pass has begun since.
@@ -35,8 +36,8 @@ struct History {
 }
 
 pub(super) struct Spans {
-    open: Vec<Open>,
-    /// By the number of the stretch.
+    open: Vec<SpanWindow>,
+    /// The history of each stretch, by the stretch's number.
     histories: Vec<History>,
     /// A strand is all that a core runs, so no span is given up.
     are_by_core: bool,
@@ -82,7 +83,7 @@ impl Spans {
             }
         }
         let window = roster.open(stretch, Case::at(step), step, false);
-        self.open.extend(window.map(|window| Open {
+        self.open.extend(window.map(|window| SpanWindow {
             window,
             level: step.level,
             frames: step.frames,
@@ -137,7 +138,8 @@ impl Spans {
             .iter_mut()
             .filter(|open| roster.stretch_of(open.window) == stretch)
         {
-            (open.was_overtaken, is_awaited) = (true, true);
+            open.was_overtaken = true;
+            is_awaited = true;
         }
         let history = &mut self.histories[stretch];
         history.stray_ends += 1;
@@ -148,7 +150,8 @@ impl Spans {
         }
     }
 
-    /// Closes the windows of a strand that has ended, or with `None` all. `has_returned` is of a handler's strand.
+    /// Closes the windows of a strand that has ended, or with `None` all. `has_returned` says that the strand
+    /// is a handler's, which has returned.
     pub(super) fn close(
         &mut self,
         strand: Option<u32>,
@@ -156,13 +159,15 @@ impl Spans {
         has_returned: bool,
         roster: &mut Roster<impl Analysis>,
     ) {
-        let is_over = |open: &mut Open| strand.is_none_or(|strand| open.window.strand == strand);
+        let is_over =
+            |open: &mut SpanWindow| strand.is_none_or(|strand| open.window.strand == strand);
         for open in self.open.extract_if(.., is_over).collect::<Vec<_>>() {
             let stretch = roster.stretch_of(open.window);
             roster.close(open.window, role);
             let history = &mut self.histories[stretch];
             history.was_abandoned |= has_returned;
-            // The block before an interrupt is shown after it, so an end can seem to come before its beginning.
+            // The block before an interrupt is shown after it, so an end can seem to come before its
+            // beginning.
             let ends_only_elsewhere = history.stray_ends > 0 && roster.ended[stretch] == 0;
             if ends_only_elsewhere || (has_returned && open.was_overtaken) {
                 self.give_up(stretch, roster);

@@ -12,7 +12,7 @@ pub enum Stretch {
     Between { from: Vec<u64>, to: Vec<u64> },
     /// All that runs from the program's first instruction on.
     Whole {
-        /// It ends after the block in which it gets to so many instructions.
+        /// The window ends after the block in which it gets to this many instructions.
         most_instructions: u64,
         /// Each thread and each handler is a case of its own.
         is_split: bool,
@@ -22,7 +22,7 @@ pub enum Stretch {
 /// All that the compiler has made of one function.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pieces {
-    /// Where it starts, and each clone of it that does the whole of a call.
+    /// Where the function starts, and where each clone of it starts that does the whole of a call.
     pub entries: Vec<u64>,
     /// Where each part starts that does the rest of a call, after a first test.
     pub parts: Vec<u64>,

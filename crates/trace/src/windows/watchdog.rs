@@ -9,21 +9,23 @@ use rustc_hash::FxHashSet;
 
 /// The blocks that run from one look to the next.
 const BLOCKS_A_PERIOD: u32 = 1 << 18;
-/// A loop that has had this many periods with no interrupt waits for none: for QEMU it is about a second.
+/// The periods with no interrupt after which a loop is taken to wait for none. For QEMU they are about a
+/// second.
 const PERIODS_ALONE: u32 = 16;
-/// With several cores the same takes more. QEMU gives each core up to 100 million instructions at a time.
+/// The periods before a hang is reported on a machine with several cores. QEMU gives each core up to 100
+/// million instructions at a time.
 const PERIODS_OF_MANY_CORES: u32 = 1024;
-/// After this many in which the handlers have done nothing new, they are taken never to.
+/// After this many periods in which the handlers have done nothing new, they are taken never to.
 const PERIODS_WITH_INTERRUPTS: u32 = 512;
 
 /// Why a run can get no further.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Verdict {
-    /// Its code has no way out.
+pub(super) enum Hang {
+    /// The running code is in a loop with no way out.
     Stuck,
-    /// Its threads have none, and its interrupts only repeat themselves.
+    /// The threads are in a loop with no way out, and the interrupts only repeat themselves.
     Idle,
-    /// Its only instruction faults, and is its own handler.
+    /// The only instruction that runs faults, and is its own handler.
     Faulting,
 }
 
@@ -35,9 +37,9 @@ struct Sighting {
 }
 
 pub(super) struct Watchdog {
-    /// By the number of the block.
+    /// When each block last ran, by the block's number.
     sightings: Vec<Sighting>,
-    /// It counts from 1.
+    /// The present period, counted from 1.
     period: u32,
     blocks_left: u32,
     /// How many blocks had ever run at the last look.
@@ -77,10 +79,12 @@ impl Watchdog {
         self.blocks_left == 0
     }
 
-    /// Ends a period. Each span of periods that is judged is twice as long as the last, so a slow loop fits in one.
+    /// Ends a period. Each span of periods that is judged is twice as long as the last, so a slow loop fits
+    /// in one.
     #[cold]
-    pub(super) fn look(&mut self, code: &Code, has_news: bool, interrupts: u64) -> Option<Verdict> {
-        (self.period, self.blocks_left) = (self.period + 1, BLOCKS_A_PERIOD);
+    pub(super) fn look(&mut self, code: &Code, has_news: bool, interrupts: u64) -> Option<Hang> {
+        self.period += 1;
+        self.blocks_left = BLOCKS_A_PERIOD;
         let known = self
             .sightings
             .iter()
@@ -102,20 +106,18 @@ impl Watchdog {
             .filter(|(_, sighting)| is_judged(sighting))
             .map(|(id, _)| &code[id])
             .collect();
-        let (verdict, periods) = match blocks[..] {
-            [only] if matches!(only.exit().kind, Kind::Trap | Kind::Unknown) => {
-                (Verdict::Faulting, 1)
-            }
+        let (hang, periods) = match blocks[..] {
+            [only] if matches!(only.exit().kind, Kind::Trap | Kind::Unknown) => (Hang::Faulting, 1),
             _ if !is_dull || !has_no_way_out(&blocks) => return None,
-            _ if has_interrupts => (Verdict::Idle, PERIODS_WITH_INTERRUPTS),
-            _ => (Verdict::Stuck, PERIODS_ALONE),
+            _ if has_interrupts => (Hang::Idle, PERIODS_WITH_INTERRUPTS),
+            _ => (Hang::Stuck, PERIODS_ALONE),
         };
         let least = if self.has_many_cores {
             PERIODS_OF_MANY_CORES
         } else {
             periods
         };
-        (self.dull_periods >= least).then_some(verdict)
+        (self.dull_periods >= least).then_some(hang)
     }
 }
 

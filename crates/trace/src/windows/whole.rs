@@ -31,14 +31,14 @@ impl Whole {
         }
     }
 
-    /// Call it before the analysis is shown a step.
+    /// Makes the window of a step's worker the running one. Call this before the analysis sees the step.
     #[inline(never)]
     pub(super) fn reach(&mut self, step: &Step<'_>, roster: &mut Roster<impl Analysis>) {
         if self.instructions_left == 0 {
             self.close(roster);
             return roster.retire(self.stretch);
         }
-        // What a machine's own firmware does before it is no part of the program's run.
+        // What a machine's own firmware does before the program starts is no part of the program's run.
         if self.windows.is_empty() && !step.block.is_of_the_program() {
             return;
         }
@@ -46,7 +46,8 @@ impl Whole {
             .instructions_left
             .saturating_sub(step.block.instructions.len() as u64);
         let worker = (step.core, self.is_split.then_some(step.owner));
-        // A jump to itself only waits, as sleep does. It would drown all else in a program that ends with one.
+        // A jump to itself only waits, as sleep does. It would drown all else in a program that ends with
+        // one.
         let waits = step.next == Some(step.block.start) && step.block.instructions.len() == 1;
         if !waits && self.running.is_some_and(|(last, _)| last == worker) {
             return;

@@ -2,7 +2,7 @@
 
 use crate::Cause;
 use crate::cortex_a::op::{Class, Op, Width};
-use crate::cortex_a::table::{Branches, Cost, Delays, Divider, Memory, Table, Unit};
+use crate::cortex_a::table::{Branches, Cost, Delays, Divider, MemoryParameters, Table, Unit};
 
 pub(super) static TABLE: Table = Table {
     cost,
@@ -18,7 +18,7 @@ pub(super) static TABLE: Table = Table {
         fetch_lead: 3,
         misprediction: 7,
     },
-    memory: Memory {
+    memory: MemoryParameters {
         micro_tlb_entries: 10,
         main_tlb_entries: 512,
         main_tlb_ways: 4,
@@ -64,7 +64,7 @@ pub(super) fn cost(op: &Op) -> Cost {
         Load if op.uses_vectors() => Cost::of(Unit::VectorLoad, vector(3)),
         Load => Cost::of(Unit::Load, integer(1)),
         Store if op.uses_vectors() => Cost::of(Unit::VectorStore, integer(0)),
-        // It reads two general registers a cycle.
+        // A store reads two general registers a cycle.
         Store => Cost::of(Unit::Store, integer(0))
             .issuing((op.late.count_ones() as u8).div_ceil(2).max(1)),
         Prefetch => Cost::of(Unit::Load, integer(0)),

@@ -2,7 +2,7 @@
 
 use super::a53;
 use crate::cortex_a::op::{Class, Op, Width};
-use crate::cortex_a::table::{Branches, Cost, Delays, Memory, Table, Unit};
+use crate::cortex_a::table::{Branches, Cost, Delays, MemoryParameters, Table, Unit};
 
 pub(super) static TABLE: Table = Table {
     cost,
@@ -14,7 +14,7 @@ pub(super) static TABLE: Table = Table {
         misprediction: 8,
         ..a53::TABLE.branches
     },
-    memory: Memory {
+    memory: MemoryParameters {
         micro_tlb_entries: 16,
         main_tlb_entries: 1024,
         main_tlb_ways: 4,

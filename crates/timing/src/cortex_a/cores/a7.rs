@@ -2,7 +2,7 @@
 
 use crate::Cause;
 use crate::cortex_a::op::{Class, FLAGS, Op, Width};
-use crate::cortex_a::table::{Branches, Cost, Delays, Divider, Memory, Table, Unit};
+use crate::cortex_a::table::{Branches, Cost, Delays, Divider, MemoryParameters, Table, Unit};
 
 pub(super) static TABLE: Table = Table {
     cost,
@@ -18,7 +18,7 @@ pub(super) static TABLE: Table = Table {
         fetch_lead: 2,
         misprediction: 8,
     },
-    memory: Memory {
+    memory: MemoryParameters {
         micro_tlb_entries: 10,
         main_tlb_entries: 256,
         main_tlb_ways: 2,
@@ -56,7 +56,7 @@ fn cost(op: &Op) -> Cost {
     };
     let in_turns =
         |turns: u8, delays| single_or_alone(Cost::of(Unit::HalfVector, delays)).issuing(turns);
-    // The latency counts from the first of its cycles.
+    // The latency counts from the first of the instruction's cycles.
     let in_vectors = |latency: u8| {
         in_turns(
             halves,
@@ -96,7 +96,7 @@ fn cost(op: &Op) -> Cost {
             Cost::of(Unit::FloatDivider, vector(31)).occupying(29)
         }
         FloatDivide | FloatRoot => Cost::of(Unit::FloatDivider, vector(16)).occupying(14),
-        // The core has none of these. A board can still give its timing to an emulated core that has.
+        // The Cortex-A7 has no AES or SHA. A board can still give its timing to an emulated core that has.
         AesRound | AesMix | ShaSchedule | ShaRounds => in_vectors(4),
     }
 }

@@ -7,7 +7,7 @@ mod a7;
 use super::table::Table;
 use barebench_board::Core;
 
-/// `None` for a Cortex-M.
+/// The table of a Cortex-A core. `None` for a Cortex-M.
 pub(crate) fn table_of(core: Core) -> Option<&'static Table> {
     match core {
         Core::CortexA7 => Some(&a7::TABLE),

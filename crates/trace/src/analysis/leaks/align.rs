@@ -5,15 +5,15 @@ use super::graph::{Graph, RETURN};
 
 pub(super) struct Difference<'a> {
     pub(super) clue: Clue,
-    /// The other call's, if it had a clue at this instruction too.
+    /// The other call's clue, if it had one at this instruction too.
     pub(super) other: Option<Clue>,
-    /// How many clues of the second call came before it.
+    /// How many clues of the second call came before the difference.
     pub(super) position: usize,
     /// After a branch: what each call did until they met again, which nothing is compared with.
     pub(super) apart: [&'a [Packed]; 2],
 }
 
-/// `graph` holds both calls.
+/// Reports each difference between the clues of two calls. `graph` must hold both calls.
 pub(super) fn compare(
     calls: [&[Packed]; 2],
     graph: &mut Graph,
@@ -24,8 +24,8 @@ pub(super) fn compare(
         let clues = [first, second].map(Clue::unpack);
         // Both calls are in the same straight code, so the lower address comes first.
         let order = |clue: Clue| (clue.at, clue.is_branch());
-        let clue = std::cmp::min_by_key(clues[0], clues[1], |&it| order(it));
-        let has_it = clues.map(|it| order(it) == order(clue));
+        let clue = std::cmp::min_by_key(clues[0], clues[1], |&clue| order(clue));
+        let has_it = clues.map(|own| order(own) == order(clue));
         let position = calls[1].len() - rests[1].len();
         rests = [0, 1].map(|side| &rests[side][usize::from(has_it[side])..]);
         if has_it == [true; 2] && clues[0].value == clues[1].value {
@@ -57,8 +57,8 @@ pub(super) fn compare(
 /// The clues that each call takes from `targets`, before both are in the same code again.
 fn until_they_meet(rests: [&[Packed]; 2], targets: [u64; 2], depth: u32, join: u64) -> [usize; 2] {
     let clues = |side: usize| rests[side].iter().map(Clue::unpack);
-    let joins = |it: &Clue| it.depth == depth && it.is_branch() && it.at == join;
-    let ends = [0, 1].map(|side| clues(side).position(|it| it.depth < depth || joins(&it)));
+    let joins = |clue: &Clue| clue.depth == depth && clue.is_branch() && clue.at == join;
+    let ends = [0, 1].map(|side| clues(side).position(|clue| clue.depth < depth || joins(&clue)));
     let has_joined =
         |side: usize| ends[side].is_some_and(|end| joins(&Clue::unpack(&rests[side][end])));
     let ends = [0, 1].map(|side| ends[side].unwrap_or(rests[side].len()));
@@ -68,15 +68,16 @@ fn until_they_meet(rests: [&[Packed]; 2], targets: [u64; 2], depth: u32, join: u
             _ => until_they_meet(rests, targets, depth, RETURN),
         };
     }
-    // They share the straight code before the join, from where the later of them entered it.
+    // The calls share the straight code before the join, from where the later of them entered it.
     let before = |side: usize| clues(side).take(ends[side]).rev();
     let entry = |side: usize| {
         before(side)
             .find(Clue::is_branch)
-            .map_or(targets[side], |it| it.value)
+            .map_or(targets[side], |branch| branch.value)
     };
     let shared = entry(0).max(entry(1));
     [0, 1].map(|side| {
-        ends[side] - (before(side).take_while(|it| !it.is_branch() && it.at >= shared)).count()
+        ends[side]
+            - (before(side).take_while(|clue| !clue.is_branch() && clue.at >= shared)).count()
     })
 }

@@ -30,7 +30,7 @@ pub(super) struct Clue {
     pub(super) cycles: u8,
     /// The number of calls that have not returned.
     pub(super) depth: u32,
-    /// The number of its [`Context`](crate::flow::Context).
+    /// The number of the instruction's [`Context`](crate::flow::Context).
     pub(super) context: u16,
 }
 
@@ -104,7 +104,7 @@ impl Recording {
         }
     }
 
-    /// `None` if the call did just what the reference did.
+    /// The clues of the call that has ended. `None` if it did just what the reference did.
     pub(super) fn finish(mut self, reference: &[Packed]) -> Result<Option<Clues>, Error> {
         if self.file.is_none() && self.matched == reference.len() {
             return Ok(None);

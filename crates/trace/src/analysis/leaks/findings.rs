@@ -14,13 +14,13 @@ pub type Stack = Vec<u64>;
 pub struct Leak {
     /// What differed.
     pub kind: LeakKind,
-    /// Where.
+    /// The instruction, and the calls that led to it.
     pub stack: Stack,
     /// The numbers of the first two secrets between which it differed.
     pub pair: [u32; 2],
     /// The numbers of the secrets that differed here from an earlier one, in order.
     pub secrets: Vec<Range<u32>>,
-    /// Of the pairs of operands that differed, the cycles of the one that a model parts most.
+    /// The cycles of the pair of differing operands whose times are furthest apart in a model.
     pub cycles: Option<[u64; 2]>,
     /// What ran between this branch and the place where two calls met again.
     pub steers: Vec<Stack>,
@@ -86,13 +86,13 @@ impl Findings {
         found.steers.extend(apart.map(Clue::unpack).map(site));
     }
 
-    /// In the order in which a call comes to them.
+    /// The leaks, in the order in which a call comes to them.
     pub(super) fn into_leaks(self, contexts: &Contexts) -> Vec<Leak> {
         let stack = |site| stack_of(site, contexts);
-        let mut all = Vec::from_iter(self.0);
+        let mut all: Vec<_> = self.0.into_iter().collect();
         all.sort_by_key(|(key, found)| (found.position, *key));
         let leak = |((_, site), found): (_, Finding)| {
-            let mut steers = Vec::from_iter(found.steers.into_iter().map(stack));
+            let mut steers: Vec<_> = found.steers.into_iter().map(stack).collect();
             steers.sort_unstable();
             Leak {
                 stack: stack(site),

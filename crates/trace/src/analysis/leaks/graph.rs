@@ -12,7 +12,8 @@ pub(super) const RETURN: u64 = u64::MAX;
 
 #[derive(Default)]
 pub(super) struct Graph {
-    /// By the address of a branch. A call is followed by the next branch of its own function.
+    /// The branches that can follow each branch, by address. A call is followed by the next branch of its own
+    /// function.
     followers: FxHashMap<u64, Vec<u64>>,
     joins: FxHashMap<u64, u64>,
 }
@@ -22,12 +23,14 @@ impl Graph {
         // The last branch at each depth of the stack.
         let mut latest = Vec::<(u32, u64)>::new();
         for clue in clues.iter().map(Clue::unpack).filter(Clue::is_branch) {
-            while let Some((depth, from)) = latest.pop_if(|it| it.0 >= clue.depth) {
+            while let Some((depth, from)) = latest.pop_if(|(depth, _)| *depth >= clue.depth) {
                 self.connect(from, if depth == clue.depth { clue.at } else { RETURN });
             }
             latest.push((clue.depth, clue.at));
         }
-        (latest.into_iter()).for_each(|(_, from)| self.connect(from, RETURN));
+        for (_, from) in latest {
+            self.connect(from, RETURN);
+        }
     }
 
     fn connect(&mut self, from: u64, to: u64) {
@@ -47,9 +50,10 @@ impl Graph {
         if let Some(&known) = self.joins.get(&branch) {
             return known;
         }
-        // It is on any one way to the return: the first place there that no detour leaps over.
+        // The join lies on every way to the return. Take one way, and find the first place on it that no
+        // detour leaps over.
         let way = self.way_to_return(branch);
-        let places = FxHashMap::from_iter(way.iter().copied().zip(0..));
+        let places: FxHashMap<_, _> = way.iter().copied().zip(0..).collect();
         let (mut furthest, mut visited) = (0, FxHashSet::default());
         let mut join = RETURN;
         for (place, &start) in way.iter().enumerate() {
@@ -72,7 +76,8 @@ impl Graph {
     }
 
     fn way_to_return(&self, branch: u64) -> Vec<u64> {
-        let (mut way, mut visited) = (vec![branch], FxHashSet::from_iter([branch]));
+        let mut way = vec![branch];
+        let mut visited: FxHashSet<_> = [branch].into_iter().collect();
         while let Some(&last) = way.last().filter(|&&last| last != RETURN) {
             match self.followers(last).find(|&next| visited.insert(next)) {
                 Some(next) => way.push(next),

@@ -17,7 +17,7 @@ pub use trial::{Trial, Tried};
 
 use super::{Analysis, Role, Window};
 use crate::code::PerBlock;
-use crate::isa::Source;
+use crate::isa::OperandSource;
 use crate::{Accesses, Block, Contexts, Detail, Error, Probes, Step};
 use barebench_timing::{EffectKind, OperandTime};
 use clues::{Clue, Clues, Recording};
@@ -28,11 +28,11 @@ use std::collections::BTreeSet;
 /// How many secrets to try. It is the same number on every machine.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Budget {
-    /// At least this many.
+    /// The fewest secrets to try.
     pub least: u32,
-    /// At most this many.
+    /// The most secrets to try.
     pub most: u32,
-    /// Between those, as many as it takes to run this many instructions.
+    /// Between `least` and `most`, secrets are tried until this many instructions have run.
     pub instructions: u64,
 }
 
@@ -45,7 +45,7 @@ pub struct Verdict {
     pub is_complete: bool,
     /// The instructions of the call with the first secret.
     pub instructions: u64,
-    /// In the order in which a call comes to them.
+    /// The leaks, in the order in which a call comes to them.
     pub leaks: Vec<Leak>,
     /// Where two calls with one secret differed, so that nothing can be said about secrets.
     pub unrepeatable: Option<Leak>,
@@ -58,26 +58,26 @@ pub struct LeakCheck {
     budget: Budget,
     probes: Probes,
     owed: PerBlock<Vec<Owed>>,
-    progress: Progress,
+    progress: CheckState,
 }
 
 /// An instruction whose operands are wanted.
 struct Owed {
     place: u16,
-    /// The fewest effects that give them all.
+    /// The fewest effects that give all its operands.
     fewest: usize,
-    /// What a difference in them is a leak of.
+    /// The kind of leak that a difference in the operands is.
     kind: LeakKind,
-    /// The rule of a timing model for it.
+    /// The rule by which a timing model times the instruction.
     time: Option<OperandTime>,
 }
 
 /// What is known of one benchmark.
 #[derive(Default)]
-struct Progress {
-    /// That of the open window.
+struct CheckState {
+    /// The role of the open window.
     role: Option<Role>,
-    /// Those of all its windows.
+    /// The instructions of all the benchmark's windows.
     instructions: u64,
     recording: Recording,
     reference: Clues,
@@ -98,7 +98,7 @@ impl LeakCheck {
             budget,
             probes,
             owed: PerBlock::default(),
-            progress: Progress::default(),
+            progress: CheckState::default(),
         }
     }
 
@@ -119,11 +119,13 @@ fn owed_by(block: &Block, probes: &Probes) -> Vec<Owed> {
         let Some(sources) = probes.sources.get(&instruction.address) else {
             continue;
         };
-        let in_memory = sources.contains(&Source::Memory);
-        let elsewhere = sources.iter().any(|source| *source != Source::Memory);
+        let in_memory = sources.contains(&OperandSource::Memory);
+        let elsewhere = sources
+            .iter()
+            .any(|source| *source != OperandSource::Memory);
         let is_address = block
             .decode(place)
-            .is_some_and(|one| !one.address_sources().is_empty());
+            .is_some_and(|decoded| !decoded.address_sources().is_empty());
         owed.push(Owed {
             place: place as u16,
             fewest: usize::from(in_memory) + usize::from(elsewhere),
@@ -144,7 +146,7 @@ fn owed_by(block: &Block, probes: &Probes) -> Vec<Owed> {
     owed
 }
 
-impl Progress {
+impl CheckState {
     #[inline]
     fn note_unseen(&mut self, step: &Step<'_>, owed: &[Owed]) {
         let block = step.block;
@@ -171,7 +173,7 @@ impl Progress {
         {
             note(LeakKind::Address, address);
         }
-        // Only on a Cortex-M does the plugin tell which way such a branch went.
+        // Only on a Cortex-M does the plugin tell whether a branch to the next instruction was taken.
         if block.exit().target == Some(block.end)
             && block.exit().is_conditional
             && !block.is_for_cortex_m
@@ -276,8 +278,8 @@ impl Analysis for LeakCheck {
             }
         }
         if block.exit().kind.is_branch() || step.next != Some(block.end) {
-            // A branch to the next instruction goes there either way. One that was not taken is given the
-            // address that code has which runs on past a branch.
+            // A branch to the next instruction goes there either way. If it was not taken, it is given its
+            // own address plus one, which also stands for code that runs on past a branch.
             let last = block.instructions.len() as u16 - 1;
             let fell_through =
                 block.exit().target == Some(block.end) && step.count(last, EffectKind::Skipped) > 0;

@@ -14,7 +14,7 @@ use std::ops::Range;
 pub struct Tried {
     /// Where the machine has written each part of the secret.
     pub parts: Vec<Range<u64>>,
-    /// For each of those: the call has read some of it, before it wrote there.
+    /// For each of `parts`: whether the call has read some of it before writing there.
     pub were_read: Vec<bool>,
     /// The call has ended.
     pub has_ended: bool,
@@ -22,15 +22,15 @@ pub struct Tried {
 
 /// A check that goes from boot to boot. It is its own outcome.
 pub struct Trial {
-    /// `None` once it has been handed on.
+    /// The check, or `None` once it has been handed on to the next boot's trial.
     check: Option<LeakCheck>,
-    /// A chain of calls must keep its number in every boot.
+    /// The chains of calls so far, as each must keep its number in every boot.
     contexts: Contexts,
     lengths: Vec<u64>,
     boots: u32,
     window: Option<Window>,
     tried: Tried,
-    /// The bytes of the secret that the call has written, and that so hold it no more.
+    /// The bytes of the secret that the call has overwritten.
     overwritten: FxHashSet<u64>,
 }
 
@@ -81,7 +81,9 @@ impl Analysis for Trial {
         if self.window.is_none() && !self.tried.has_ended {
             self.window = Some(window);
             let role = self.role();
-            self.check.iter_mut().for_each(|check| check.open(role));
+            if let Some(check) = &mut self.check {
+                check.open(role);
+            }
         }
     }
 
@@ -113,7 +115,9 @@ impl Analysis for Trial {
                 }
             }
         }
-        self.check.iter_mut().for_each(|check| check.step(step));
+        if let Some(check) = &mut self.check {
+            check.step(step);
+        }
     }
 
     fn close(&mut self, window: Window) {
@@ -121,7 +125,9 @@ impl Analysis for Trial {
         {
             self.tried.has_ended = true;
             let role = self.role();
-            self.check.iter_mut().for_each(|check| check.close(role));
+            if let Some(check) = &mut self.check {
+                check.close(role);
+            }
         }
     }
 

@@ -11,16 +11,16 @@ type Edge<'a> = (&'a Frame, &'a str);
 /// A line that calls or inlines a function, and what that function spent for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Caller<'a> {
-    /// The function that it calls.
+    /// The function that the line calls.
     pub callee: &'a str,
     /// The line.
     pub frame: &'a Frame,
-    /// How often it did. Inlined code is not called, so for it this is how often its first
-    /// instruction ran.
+    /// How often the line made the call. Inlined code is not called, so for such code this is how often its
+    /// first instruction ran.
     pub calls: u64,
-    /// The instructions of those calls, with all that they called.
+    /// The instructions of the line's calls, with all that they called.
     pub count: u64,
-    /// Their cycles, or 0 if no model timed them.
+    /// The cycles of the line's calls, or 0 if no model timed them.
     pub cycles: u64,
 }
 
@@ -30,12 +30,16 @@ impl Profile {
         let calls = self.calls();
         let mut callers = BTreeMap::<Edge<'_>, Caller<'_>>::new();
         for stack in self.stacks() {
-            let edges = stack.frames.windows(2).map(|it| (it[0], &*it[1].function));
-            for edge in BTreeSet::from_iter(edges.filter(|it| is_wanted(it.1))) {
+            let edges = stack
+                .frames
+                .windows(2)
+                .map(|pair| (pair[0], &*pair[1].function));
+            let wanted: BTreeSet<_> = edges.filter(|(_, callee)| is_wanted(callee)).collect();
+            for edge in wanted {
                 let caller = callers.entry(edge).or_insert_with(|| Caller {
                     callee: edge.1,
                     frame: edge.0,
-                    calls: calls.get(&edge).map_or(0, |it| it.values().sum()),
+                    calls: calls.get(&edge).map_or(0, |by_site| by_site.values().sum()),
                     count: 0,
                     cycles: 0,
                 });
@@ -43,8 +47,8 @@ impl Profile {
                 caller.cycles += stack.cycles;
             }
         }
-        let mut callers = Vec::from_iter(callers.into_values());
-        callers.sort_by_key(|it| (it.callee, Reverse((it.cycles, it.count))));
+        let mut callers: Vec<_> = callers.into_values().collect();
+        callers.sort_by_key(|caller| (caller.callee, Reverse((caller.cycles, caller.count))));
         callers
     }
 

@@ -1,16 +1,16 @@
 //! The Callgrind format, which KCachegrind and `callgrind_annotate` read.
 
-use super::{Profile, Stack};
+use super::{CountedStack, Profile};
 use crate::Frame;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 /// Instructions or samples, and cycles.
 #[derive(Clone, Copy, Default)]
-struct Costs(u64, u64);
+struct CallgrindCost(u64, u64);
 
-impl Costs {
-    fn add(&mut self, stack: &Stack<'_>) {
+impl CallgrindCost {
+    fn add(&mut self, stack: &CountedStack<'_>) {
         *self = Self(self.0 + stack.count, self.1 + stack.cycles);
     }
 }
@@ -18,9 +18,9 @@ impl Costs {
 /// One instruction, as a part of one of the functions that it was inlined into.
 #[derive(Default)]
 struct Position<'a> {
-    own: Costs,
+    own: CallgrindCost,
     /// The inclusive cost of each function that it calls.
-    callees: BTreeMap<&'a str, Costs>,
+    callees: BTreeMap<&'a str, CallgrindCost>,
 }
 
 impl Profile {
@@ -28,20 +28,20 @@ impl Profile {
     pub fn write_callgrind(&self, title: &str, unit: &str, mut out: impl Write) -> io::Result<()> {
         let calls = self.calls();
         let mut lines = BTreeMap::<&Frame, BTreeMap<u64, Position>>::new();
-        let mut total = Costs::default();
+        let mut total = CallgrindCost::default();
         for stack in self.stacks() {
             total.add(&stack);
             for (depth, (&frame, &address)) in stack.frames.iter().zip(&stack.addresses).enumerate()
             {
                 let positions = lines.entry(frame).or_default();
-                let Some(callee) = stack.frames.get(depth + 1).map(|it| &*it.function) else {
+                let Some(callee) = stack.frames.get(depth + 1).map(|inner| &*inner.function) else {
                     positions.entry(address).or_default().own.add(&stack);
                     continue;
                 };
                 // All of an inlined function's instructions are one call, at the first of them.
                 let sites = calls.get(&(frame, callee));
-                let site = sites.and_then(|it| it.range(..=address).next_back());
-                let position = positions.entry(site.map_or(address, |it| *it.0));
+                let site = sites.and_then(|sites| sites.range(..=address).next_back());
+                let position = positions.entry(site.map_or(address, |(&site, _)| site));
                 let callees = &mut position.or_default().callees;
                 callees.entry(callee).or_default().add(&stack);
             }
@@ -53,9 +53,9 @@ impl Profile {
                 .entry(frame.function.as_str())
                 .or_insert(place(frame).0);
         }
-        let (events, show): (_, fn(Costs) -> String) = match self.cycles() {
-            Some(_) => (" cycles", |it| format!("{} {}", it.0, it.1)),
-            None => ("", |it| it.0.to_string()),
+        let (events, show): (_, fn(CallgrindCost) -> String) = match self.cycles() {
+            Some(_) => (" cycles", |costs| format!("{} {}", costs.0, costs.1)),
+            None => ("", |costs| costs.0.to_string()),
         };
 
         writeln!(out, "# callgrind format\nversion: 1\ncreator: barebench")?;
@@ -73,7 +73,9 @@ impl Profile {
                 writeln!(out, "{address:#x} {line} {}", show(*own))?;
                 for (&callee, &cost) in callees {
                     // An edge has no count only in a truncated profile. Readers refuse a count of 0.
-                    let times = calls.get(&(frame, callee)).and_then(|it| it.get(address));
+                    let times = calls
+                        .get(&(frame, callee))
+                        .and_then(|sites| sites.get(address));
                     writeln!(out, "cfi={}\ncfn={callee}", homes[callee])?;
                     writeln!(out, "calls={} 0 0", times.unwrap_or(&1))?;
                     writeln!(out, "{address:#x} {line} {}", show(cost))?;

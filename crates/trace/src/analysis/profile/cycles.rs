@@ -14,25 +14,24 @@ use std::collections::BTreeMap;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Causes {
     cycles: [u64; Cause::ALL.len()],
-    /// How often a Cortex-A started it in the same cycle as the instruction before it.
+    /// How often a Cortex-A started the instruction in the same cycle as the one before.
     pub paired: u64,
 }
 
 impl Causes {
-    /// All of them.
+    /// The cycles of all causes together.
     pub fn total(&self) -> u64 {
         self.cycles.iter().sum()
     }
 
     pub(super) fn add(&mut self, other: &Self) {
-        self.cycles
-            .iter_mut()
-            .zip(other.cycles)
-            .for_each(|(own, more)| *own += more);
+        for (own, more) in self.cycles.iter_mut().zip(other.cycles) {
+            *own += more;
+        }
         self.paired += other.paired;
     }
 
-    /// Those beyond its one cycle of execution.
+    /// The cycles beyond the instruction's one cycle of execution, by their cause.
     pub fn stalls(&self) -> impl Iterator<Item = (Cause, u64)> + use<> {
         let all = Cause::ALL.into_iter().zip(self.cycles);
         all.filter(|&(cause, cycles)| cause != Cause::Issue && cycles > 0)
@@ -42,15 +41,15 @@ impl Causes {
 /// The cycles of a profile.
 #[derive(Clone, Debug, Default)]
 pub struct Cycles {
-    /// Those of the empty body, which `run` subtracts and the profile includes.
+    /// The cycles of the empty body, which `run` subtracts and the profile includes.
     pub overhead: u64,
     /// What could not be timed.
     pub gaps: Gaps,
-    /// Those that a Cortex-A lost to misses and mispredictions.
+    /// The cycles that a Cortex-A lost to misses and mispredictions.
     pub(super) lost: u64,
-    /// By the number of the context, and the address.
+    /// The cycles of each instruction, by the number of its context and its address.
     pub(crate) counts: BTreeMap<(u32, u64), u64>,
-    /// By the address.
+    /// The causes of each instruction's cycles, by its address.
     pub(super) causes: BTreeMap<u64, Causes>,
 }
 
@@ -65,9 +64,9 @@ pub enum CycleSource {
 
 #[derive(Default)]
 pub(super) struct Book {
-    /// By the context and the address.
+    /// The cycles of each instruction, by its context and its address.
     pub(super) counts: FxHashMap<(u32, u64), u64>,
-    /// By the address.
+    /// The causes of each instruction's cycles, by its address.
     pub(super) causes: FxHashMap<u64, Causes>,
 }
 
@@ -107,8 +106,8 @@ impl Ledger for Page<'_> {
     }
 }
 
-pub(super) struct Bookkeeper {
-    /// None where the trace itself has the cycles.
+pub(super) struct CycleBookkeeper {
+    /// The timing model, or `None` where the trace itself has the cycles.
     pub(super) model: Option<(AnyModel, GapFinder)>,
     pub(super) mover: Option<Mover>,
     book: Book,
@@ -119,7 +118,7 @@ pub(super) struct Bookkeeper {
     last: (u32, u64),
 }
 
-impl Bookkeeper {
+impl CycleBookkeeper {
     pub(super) fn new(source: &CycleSource) -> Self {
         Self {
             model: match source {

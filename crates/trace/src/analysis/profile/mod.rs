@@ -9,8 +9,8 @@ mod tally;
 
 pub use callers::Caller;
 pub use cycles::{Causes, CycleSource, Cycles};
+pub(crate) use sums::ProfileAnalysis;
 pub use sums::Sum;
-pub(crate) use sums::Summer;
 pub use tally::{Profiler, Tally};
 
 use crate::{Frame, Program};
@@ -22,16 +22,16 @@ use std::hash::Hash;
 /// The instructions, cycles or samples of a function or a line.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Cost {
-    /// Those of its own code. Code inlined into it belongs to the inlined function.
+    /// The cost of its own code. Code inlined into it belongs to the inlined function.
     pub own: u64,
-    /// Those too of everything that it called or inlined. Recursion counts once.
+    /// The cost of its own code and of everything that it called or inlined. Recursion counts once.
     pub inclusive: u64,
 }
 
 /// An instruction that ran.
 #[derive(Clone, Copy, Debug)]
 pub struct Executed<'a> {
-    /// Where it lies.
+    /// The instruction's address.
     pub address: u64,
     /// Its own function and line.
     pub frame: &'a Frame,
@@ -44,13 +44,13 @@ pub struct Executed<'a> {
 /// A tally with the source of each address. An inlined function is a function like any other.
 pub struct Profile {
     tally: Tally,
-    /// For each address, outermost first. Never empty.
+    /// The frames at each address, outermost first. No list is empty.
     frames: FxHashMap<u64, Vec<Frame>>,
 }
 
 /// The instructions at one address in one context.
-struct Stack<'a> {
-    /// Outermost first. Never empty.
+struct CountedStack<'a> {
+    /// The frames of the callers and of the instruction, outermost first. Never empty.
     frames: Vec<&'a Frame>,
     /// The callers that folded recursion left out of `frames`.
     folded: Vec<&'a Frame>,
@@ -63,9 +63,12 @@ struct Stack<'a> {
 impl Profile {
     /// Looks up the source of each address: its [`Program::main_frames`], or all of them.
     pub fn new(tally: Tally, program: &Program, all_frames: bool) -> Self {
-        Self::named_by(tally, |address| match all_frames {
-            true => program.frames_or_address(address),
-            false => program.main_frames(address),
+        Self::named_by(tally, |address| {
+            if all_frames {
+                program.frames_or_address(address)
+            } else {
+                program.main_frames(address)
+            }
         })
     }
 
@@ -109,7 +112,7 @@ impl Profile {
         Some(Self { tally, frames })
     }
 
-    /// What it has on cycles beside their counts.
+    /// The profile's cycles with their causes and gaps, if it was timed.
     pub fn cycles(&self) -> Option<&Cycles> {
         self.tally.cycles.as_ref()
     }
@@ -122,7 +125,7 @@ impl Profile {
         }
         let executed = |(address, count)| {
             let frames = &self.frames[&address];
-            let causes = |it: &Cycles| it.causes.get(&address).copied().unwrap_or_default();
+            let causes = |cycles: &Cycles| cycles.causes.get(&address).copied().unwrap_or_default();
             Executed {
                 address,
                 frame: &frames[frames.len() - 1],
@@ -151,7 +154,7 @@ impl Profile {
     fn costs<'a, K: Copy + Hash + Ord>(&'a self, key: impl Fn(&'a Frame) -> K) -> Vec<(K, Cost)> {
         let mut costs = FxHashMap::<K, Cost>::default();
         let mut seen = FxHashSet::default();
-        for Stack {
+        for CountedStack {
             frames,
             folded,
             count,
@@ -169,15 +172,15 @@ impl Profile {
         costs
     }
 
-    fn stacks(&self) -> impl Iterator<Item = Stack<'_>> {
+    fn stacks(&self) -> impl Iterator<Item = CountedStack<'_>> {
         self.tally
             .counts
             .iter()
             .map(|(place @ &(context, address), &count)| {
-                let cycles = self.cycles().and_then(|it| it.counts.get(place));
+                let cycles = self.cycles().and_then(|cycles| cycles.counts.get(place));
                 let context = &self.tally.contexts[context as usize];
                 let frames_at = |address| &self.frames[address];
-                Stack {
+                CountedStack {
                     frames: context
                         .sites
                         .iter()

@@ -13,9 +13,9 @@ use std::sync::Arc;
 /// The profile of some calls.
 #[derive(Clone, Debug, Default)]
 pub struct Sum {
-    /// Its chains of calls start at the subject, whoever called that.
+    /// The counts, whose chains of calls start at the subject, whoever called that.
     pub tally: Tally,
-    /// How many calls it has. A recursion is one.
+    /// How many calls the profile covers. A recursion counts as one.
     pub calls: u64,
 }
 
@@ -44,11 +44,11 @@ struct Work {
     book: Book,
 }
 
-struct Open {
+struct ProfiledWindow {
     window: Window,
     is_running: bool,
     first_context: Option<u32>,
-    /// The context and the address of its last instruction.
+    /// The context and the address of the window's last instruction.
     last: (u32, u64),
     work: Work,
 }
@@ -57,20 +57,20 @@ struct Open {
 #[derive(Default)]
 struct Ended {
     calls: u64,
-    /// By the context in which they began.
+    /// The work of the calls, by the context in which they began.
     work: BTreeMap<u32, Work>,
 }
 
-pub(crate) struct Summer {
+pub(crate) struct ProfileAnalysis {
     keeps_worst: bool,
     has_cycles: bool,
-    open: Vec<Open>,
+    open: Vec<ProfiledWindow>,
     charges: Charges,
-    /// By the subject.
+    /// The calls of each subject that have ended.
     ended: Vec<Ended>,
 }
 
-impl Summer {
+impl ProfileAnalysis {
     pub(crate) fn new(keeps_worst: bool, has_cycles: bool) -> Self {
         Self {
             keeps_worst,
@@ -83,12 +83,12 @@ impl Summer {
 
     pub(crate) fn open(&mut self, window: Window) {
         slot(&mut self.ended, window.subject);
-        let holds_it = |open: &Open| {
+        let holds_it = |open: &ProfiledWindow| {
             open.is_running
                 && (open.window.subject, open.window.strand) == (window.subject, window.strand)
         };
         if !self.open.iter().any(holds_it) {
-            self.open.push(Open {
+            self.open.push(ProfiledWindow {
                 window,
                 is_running: true,
                 first_context: None,
@@ -115,7 +115,7 @@ impl Summer {
             .any(|open| open.is_running && open.window.strand == step.strand)
     }
 
-    /// `explain` has any model run the step.
+    /// Counts a step in each window that it is in. `explain` has the model, if any, run the step.
     pub(crate) fn step(&mut self, step: &Step<'_>, explain: impl FnOnce(&mut Charges)) {
         self.charges.cycles.clear();
         self.charges.pairs.clear();
@@ -129,18 +129,16 @@ impl Summer {
                 block: step.block,
                 context,
             };
-            self.charges
-                .cycles
-                .iter()
-                .for_each(|&(place, cause, cycles)| page.charge(place, cause, cycles));
-            self.charges
-                .pairs
-                .iter()
-                .for_each(|&place| page.pair(place));
+            for &(place, cause, cycles) in &self.charges.cycles {
+                page.charge(place, cause, cycles);
+            }
+            for &place in &self.charges.pairs {
+                page.pair(place);
+            }
         }
     }
 
-    /// A strand has taken so many cycles to enter or leave a handler.
+    /// Books the cycles that a strand has taken to enter or leave a handler.
     pub(crate) fn pass(&mut self, strand: u32, cycles: u64) {
         for open in running_on(&mut self.open, strand) {
             open.work.book.charge(open.last, Cause::Exception, cycles);
@@ -183,7 +181,7 @@ impl Summer {
         }
     }
 
-    /// By the subject.
+    /// The profile of each subject.
     pub(crate) fn finish(self, contexts: &Contexts) -> Vec<Sum> {
         self.ended
             .into_iter()
@@ -192,7 +190,10 @@ impl Summer {
     }
 }
 
-fn running_on(open: &mut [Open], strand: u32) -> impl Iterator<Item = &mut Open> {
+fn running_on(
+    open: &mut [ProfiledWindow],
+    strand: u32,
+) -> impl Iterator<Item = &mut ProfiledWindow> {
     open.iter_mut()
         .filter(move |open| open.is_running && open.window.strand == strand)
 }

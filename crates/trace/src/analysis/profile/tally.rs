@@ -1,6 +1,6 @@
 //! Counts instructions by address and calling context.
 
-use super::cycles::{Bookkeeper, CycleSource, Cycles};
+use super::cycles::{CycleBookkeeper, CycleSource, Cycles};
 use crate::analysis::layout::{Layout, Mover};
 use crate::analysis::{Analysis, Role, Window};
 use crate::code::BlockId;
@@ -21,12 +21,12 @@ pub struct Tally {
     pub overhead: u64,
     /// The body has too many call paths to keep. Own counts are still exact; inclusive ones may be low.
     pub truncated: bool,
-    /// Its cycles, if a model or RTL timed it.
+    /// The profile's cycles, if a model or RTL timed it.
     pub cycles: Option<Cycles>,
     pub(super) contexts: Vec<Arc<Context>>,
-    /// By the number of the context, and the address.
+    /// How often each instruction ran, by the number of its context and its address.
     pub(super) counts: BTreeMap<(u32, u64), u64>,
-    /// By the addresses of the call and of its target.
+    /// How often each call was made, by the addresses of the call and of its target.
     pub(super) calls: FxHashMap<(u64, u64), u64>,
 }
 
@@ -99,7 +99,7 @@ impl Draft {
         self.truncated |= other.truncated;
     }
 
-    /// Gives the context that the step is counted in.
+    /// Counts a step, and gives the context that it is counted in.
     #[inline]
     pub(super) fn count(&mut self, step: &Step<'_>) -> u32 {
         let (block, mut context) = (step.block, step.context);
@@ -120,7 +120,8 @@ impl Draft {
         if self.places < MAX_PLACES {
             self.places += block.instructions.len();
         } else {
-            (self.truncated, context) = (true, 0);
+            self.truncated = true;
+            context = 0;
         }
         let addresses = || {
             block
@@ -141,10 +142,10 @@ impl Draft {
 
 /// Tallies one of some windows that do not overlap.
 pub struct Profiler {
-    /// It keeps the call with the most instructions. If not, the one after the first, by which time a
+    /// Keep the call with the most instructions. If false, keep the call after the first, by which time a
     /// body runs as it does when it is counted.
     keeps_worst: bool,
-    bookkeeper: Option<Bookkeeper>,
+    bookkeeper: Option<CycleBookkeeper>,
     draft: Draft,
     /// The instructions and the cycles of the empty body.
     overhead: (u64, u64),
@@ -152,18 +153,18 @@ pub struct Profiler {
 }
 
 impl Profiler {
-    /// With a source of them, it tallies cycles too.
+    /// A profiler with no window yet. Given a source of cycles, it tallies cycles too.
     pub fn new(cycles: Option<&CycleSource>, keeps_worst: bool) -> Self {
         Self {
             keeps_worst,
-            bookkeeper: cycles.map(Bookkeeper::new),
+            bookkeeper: cycles.map(CycleBookkeeper::new),
             draft: Draft::default(),
             overhead: (0, 0),
             kept: None,
         }
     }
 
-    /// A model sees each benchmark's code in this layout, and not as it was linked.
+    /// Has any model see each benchmark's code in this layout, and not as it was linked.
     pub fn laid_out(mut self, layout: Option<Layout>) -> Self {
         if let Some(bookkeeper) = &mut self.bookkeeper {
             bookkeeper.mover = layout.map(Mover::new);
@@ -193,7 +194,7 @@ impl Analysis for Profiler {
     }
 
     fn skip(&mut self) {
-        if let Some(Bookkeeper {
+        if let Some(CycleBookkeeper {
             model: Some((model, _)),
             ..
         }) = &mut self.bookkeeper
@@ -220,7 +221,7 @@ impl Analysis for Profiler {
     fn close(&mut self, window: Window) {
         let (draft, cycles) = (
             std::mem::take(&mut self.draft),
-            self.bookkeeper.as_mut().map(Bookkeeper::close),
+            self.bookkeeper.as_mut().map(CycleBookkeeper::close),
         );
         if window.role == Role::Empty {
             self.overhead = (
@@ -235,7 +236,7 @@ impl Analysis for Profiler {
     }
 
     fn finish(&mut self, contexts: &Contexts) -> Result<Tally, Error> {
-        if let Some(Bookkeeper {
+        if let Some(CycleBookkeeper {
             model: Some((model, _)),
             mover,
             ..

@@ -69,7 +69,7 @@ const VECTOR: [(Class, &str); 12] = [
     (ShaRounds, "sha1c sha1m sha1p sha256h sha256h2 sha256su1"),
 ];
 
-/// What they do with floating-point numbers, where that takes another time.
+/// What vector instructions do with floating-point numbers, where that takes another time.
 const FLOAT: [(Class, &str); 6] = [
     (
         Float,
@@ -86,7 +86,7 @@ const FLOAT: [(Class, &str); 6] = [
     (FloatRoot, "vsqrt"),
 ];
 
-/// `types` is what follows the first dot of the mnemonic, such as `f32.s32`.
+/// The class of an instruction. `types` is what follows the mnemonic's first dot, such as `f32.s32`.
 pub(super) fn class_of(name: &str, types: &str) -> Class {
     let float = if types.contains('f') { &FLOAT[..] } else { &[] };
     let mut all = float.iter().chain(&VECTOR).chain(&GENERAL);

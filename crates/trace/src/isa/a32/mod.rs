@@ -19,9 +19,9 @@ const LOADED_TARGET_CYCLES: u8 = 4;
 const CONDITIONS: &str = "eq ne hs cs lo cc mi pl vs vc hi ls ge lt gt le";
 const COMPARES: &str = "cmp cmn tst teq";
 const READS_FLAGS: &str = "adc sbc rsc rrx sel vseleq vselge vselgt vselvs";
-/// With two operands, as in Thumb's short forms, the first is a source too.
+/// The instructions whose first operand is a source too if they have only two, as in Thumb's short forms.
 const TAKES_TWO_SOURCES: &str = "add adc sub sbc and orr eor bic lsl lsr asr ror mul vorr vbic";
-/// Their result is one of their operands too.
+/// The instructions whose result is one of their operands too.
 const CHANGES_ITS_RESULT: &str = "movt bfc bfi vbif vbit vbsl vsli vsri vtbx vins aese aesd sha1c sha1m sha1p sha1su0 \
     sha1su1 sha256h sha256h2 sha256su0 sha256su1";
 const ADDS_TO_ITS_RESULT: &str = "vmla vmls vnmla vnmls vfma vfms vfnma vfnms vmlal vmlsl vqdmlal vqdmlsl vqrdmlah vqrdmlsh \
@@ -53,7 +53,7 @@ fn registers(operand: &str) -> Registers {
 }
 
 pub(super) fn op_of(decoded: &Decoded) -> Op {
-    // Capstone knows some of these by the names that they had before the unified syntax.
+    // Capstone knows some forms of VMOV and VMRS by their names from before the unified syntax.
     if let Some(name) = ["vmov", "vmrs"]
         .into_iter()
         .find(|name| decoded.name.starts_with('f') && decoded.mnemonic.starts_with(name))
@@ -206,7 +206,7 @@ fn transfer(decoded: &Decoded, class: Class, named: &[Registers]) -> Op {
 /// The cycles that an address takes more if its index must pass through the ALU first.
 const SLOW_INDEX_CYCLES: u8 = 2;
 
-/// The unit for addresses can only add an index, and shift it left by up to three bits.
+/// Whether an index needs the ALU. The unit for addresses can only add one, shifted left by up to three bits.
 fn has_slow_index(addressing: &str) -> bool {
     let mut parts = addressing.trim_end_matches([']', '!']).split(", ").skip(1);
     let (index, shift) = (parts.next().unwrap_or_default(), parts.next());
@@ -255,23 +255,29 @@ fn in_general_registers(decoded: &Decoded, class: Class, named: &[Registers]) ->
             op.more_cycles = (name == "umaal").into();
         }
         (Class::Shift, &[value, amount]) if amount != 0 => {
-            (op.class, op.early) = (Class::ShiftByRegister, value | amount)
+            op.class = Class::ShiftByRegister;
+            op.early = value | amount;
         }
         (Class::Alu | Class::Move, [others @ .., shifted]) if is_shifted => {
-            (op.reads, op.early) = (union(others), shifted | union(amount));
+            op.reads = union(others);
+            op.early = shifted | union(amount);
             op.class = if union(amount) == 0 {
                 Class::Alu
             } else {
                 Class::ShiftByRegister
             };
         }
-        // What these add to or insert into passes the shifter by.
+        // What an extend-and-add or a pack adds to or inserts into does not go through the shifter.
         (Class::Bits, &[plain, shifted]) if name.contains("xta") || name.starts_with("pkh") => {
-            (op.reads, op.early) = (plain, shifted)
+            op.reads = plain;
+            op.early = shifted;
         }
         (Class::Shift | Class::Extend | Class::Bits, _) => op.early = union(sources),
         // A move of a register is an OR.
-        (Class::Move, &[source]) if source != 0 => (op.class, op.reads) = (Class::Alu, source),
+        (Class::Move, &[source]) if source != 0 => {
+            op.class = Class::Alu;
+            op.reads = source;
+        }
         _ => op.reads = union(sources),
     }
     if is_listed(name, CHANGES_ITS_RESULT) {
@@ -286,7 +292,7 @@ fn in_vectors(decoded: &Decoded, class: Class, types: &str, named: &[Registers])
     let result_count = match class {
         Class::FloatCompare => 0,
         Class::VectorExchange => 2,
-        // It can move two registers at once between the two kinds.
+        // VMOV can move two registers at once between general and vector registers.
         _ if name == "vmov" && named.len() > 2 => named
             .iter()
             .take_while(|one| is_vector(one) == is_vector(&&named[0]))

@@ -24,7 +24,7 @@ const GENERAL: [(Class, &str); 15] = [
     (MultiplyHigh, "smulh umulh"),
     (Divide, "sdiv udiv"),
     (Branch, "b cbz cbnz tbz tbnz bl br blr ret"),
-    // Later architectures have put these in the space of the hints.
+    // Later architectures have put some of these instructions in the space of the hints.
     (
         Nop,
         "nop hint yield sev sevl clrex csdb esb bti paciasp autiasp pacibsp autibsp paciaz autiaz xpaclri",
@@ -36,7 +36,8 @@ const GENERAL: [(Class, &str); 15] = [
     (Sleep, "wfi wfe"),
 ];
 
-/// The instructions that name a vector register. A name stands for its second form too, such as `xtn` for `xtn2`.
+/// The instructions that name a vector register. A name stands for its second form too, such as `xtn` for
+/// `xtn2`.
 const VECTOR: [(Class, &str); 17] = [
     (VectorLogic, "and orr orn eor bic not mvn movi mvni"),
     (
@@ -98,7 +99,7 @@ pub(super) fn is_among(name: &str, list: &str) -> bool {
         .any(|known| known == name || name.strip_suffix('2') == Some(known))
 }
 
-/// Whether it reads, changes and writes memory in one step. Such a name has many endings.
+/// Whether an instruction reads, changes and writes memory in one step. Such a name has many endings.
 pub(super) fn is_atomic(name: &str) -> bool {
     let operation = name
         .strip_prefix("ld")

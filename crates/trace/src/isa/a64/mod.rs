@@ -16,14 +16,14 @@ const SETS_FLAGS: &str = "adds subs adcs sbcs negs ngcs ands bics";
 const ONLY_SETS_FLAGS: &str = "cmp cmn tst ccmp ccmn fcmp fcmpe fccmp fccmpe";
 const READS_FLAGS: &str = "adc adcs sbc sbcs ngc ngcs ccmp ccmn csel csinc csinv csneg cset csetm cinc cinv cneg \
     fccmp fccmpe fcsel";
-/// Their result is one of their operands too.
+/// The instructions whose result is one of their operands too.
 const CHANGES_ITS_RESULT: &str = "movk bfc bfi bfm bfxil bif bit bsl sli sri tbx suqadd usqadd sqdmlal sqdmlsl aese \
     aesd sha1c sha1m sha1p sha1su0 sha1su1 sha256h sha256su0 sha256su1";
 const ADDS_TO_ITS_RESULT: &str = "mla mls smlal umlal smlsl umlsl fmla fmls ssra usra srsra ursra saba uaba sabal \
     uabal sadalp uadalp sqrdmlah sqrdmlsh sdot udot";
 /// The cycles that an atomic change of memory takes beyond a load.
 const ATOMIC_CYCLES: u8 = 3;
-/// They write 64 bits, and so take one half of the vector unit.
+/// The instructions that write 64 bits, and so take one half of the vector unit.
 const NARROWS: &str =
     "xtn sqxtn uqxtn sqxtun shrn rshrn sqshrn uqshrn sqshrun sqrshrn uqrshrn sqrshrun";
 
@@ -208,7 +208,8 @@ fn computation(decoded: &Decoded, class: Class, result: Registers, sources: &[Re
     } else if let (Class::Multiply | Class::FloatMultiplyAdd, &[first, second, addend]) =
         (class, sources)
     {
-        (op.reads, op.addend) = (first | second, addend);
+        op.reads = first | second;
+        op.addend = addend;
     }
     if (result | op.reads) & VECTORS == 0 {
         in_general_registers(decoded, op, sources)
@@ -224,12 +225,14 @@ fn in_general_registers(decoded: &Decoded, mut op: Op, sources: &[Registers]) ->
         .any(|shift| last.starts_with(shift));
     match (op.class, sources) {
         (Class::Alu, &[ref others @ .., shifted, _]) if is_shifted && shifted != 0 => {
-            (op.reads, op.early) = (union(others), shifted);
+            op.reads = union(others);
+            op.early = shifted;
         }
         // A move of a register is an OR.
         (Class::Move, _) if op.reads != 0 => op.class = Class::Alu,
         (Class::Shift, &[_, amount]) if amount != 0 => {
-            (op.class, op.early) = (Class::ShiftByRegister, std::mem::take(&mut op.reads));
+            op.class = Class::ShiftByRegister;
+            op.early = std::mem::take(&mut op.reads);
         }
         (Class::Shift | Class::Extend | Class::Bits | Class::Multiply | Class::MultiplyHigh, _) => {
             op.early = union(&sources[..sources.len().min(2)]);
@@ -258,7 +261,7 @@ fn in_vectors(decoded: &Decoded, mut op: Op) -> Op {
         Class::VectorPlain if name == "mov" && result.ends_with('b') => {
             op.class = Class::VectorLogic
         }
-        // With a constant, these change a register in place.
+        // With a constant, ORR and BIC change a register in place.
         Class::VectorLogic if op.reads == 0 && matches!(name, "orr" | "bic") => {
             op.reads = op.writes
         }
