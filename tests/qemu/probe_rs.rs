@@ -86,7 +86,9 @@ impl Stub {
 fn run(chip: &str, path: &str) -> Option<ExitCode> {
     let bytes = std::fs::read(path).ok()?;
     let elf = object::File::parse(&*bytes).ok()?;
-    let (_, board) = MACHINES.iter().find(|it| it.0.eq_ignore_ascii_case(chip))?;
+    let (_, board) = MACHINES
+        .iter()
+        .find(|(name, _)| name.eq_ignore_ascii_case(chip))?;
     let qemu = cargo_barebench::qemu_command_line(&Description::built_in(board).ok()?.board, None);
     let (ours, theirs) = UnixStream::pair().ok()?;
     let mut command = Command::new("timeout");
@@ -115,20 +117,20 @@ fn run(chip: &str, path: &str) -> Option<ExitCode> {
 }
 
 fn main() -> ExitCode {
-    let words = Vec::from_iter(std::env::args().skip(1));
+    let words: Vec<_> = std::env::args().skip(1).collect();
     let print = |text: &str| {
         println!("{text}");
         ExitCode::SUCCESS
     };
-    let outcome = match Vec::from_iter(words.iter().map(String::as_str))[..] {
+    let outcome = match words.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         ["--version"] => Some(print("probe-rs 0.32.0 on QEMU")),
         ["chip", "info", "--", chip] => {
-            let is_it = |info: &&str| {
+            let is_of_the_chip = |info: &&str| {
                 info.lines()
                     .next()
-                    .is_some_and(|it| it.eq_ignore_ascii_case(chip))
+                    .is_some_and(|name| name.eq_ignore_ascii_case(chip))
             };
-            INFO.split("\n\n").find(is_it).map(print)
+            INFO.split("\n\n").find(is_of_the_chip).map(print)
         }
         ["run", chip, ref options @ .., path] if !options.contains(&"--probe=absent") => {
             run(chip.trim_start_matches("--chip="), path)

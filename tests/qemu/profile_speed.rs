@@ -25,7 +25,7 @@ fn main() -> ExitCode {
     let mut within_limits = true;
     println!("board         instructions  seconds  command MiB  QEMU MiB");
     for board in ["armv7-virt", "aarch64-virt", "x86_64-pc", "s390x-ccw"] {
-        // This one builds the image.
+        // The first run builds the image.
         profile(board, "profile_nested");
         let [short, long] =
             ["profile_recursive", "long"].map(|benchmark| profile(board, benchmark));

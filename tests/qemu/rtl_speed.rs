@@ -29,7 +29,7 @@ fn main() -> ExitCode {
 
         let [first, one, many] = [1, 1, 1 + CALLS].map(run);
         let build = first.seconds - one.seconds;
-        // The time also holds the making of inputs, so this errs low.
+        // The time also holds the making of inputs, so the rate errs low.
         let cycles = f64::from(CALLS) * many.rows[0]["median"].as_f64().unwrap();
         let millions = cycles / 1e6 / (many.seconds - one.seconds);
         println!("{board:12}  {build:29.0}  {millions:23.1}");

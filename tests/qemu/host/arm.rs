@@ -291,7 +291,7 @@ fn the_runner_samples_on_the_virt_boards() {
             row.and_then(|row| row["samples"].as_u64())
                 .unwrap_or_else(|| panic!("no {name} in {rows:?}"))
         };
-        // They run 900,000 and 100,000 instructions.
+        // `hot` runs 900,000 instructions, and `cold` 100,000.
         assert!(
             (420..490).contains(&share("hot")) && (40..60).contains(&share("cold")),
             "{rows:?}"
@@ -318,7 +318,7 @@ fn slow_billions_of_instructions_are_right_or_overflowed() {
                         .unwrap()
                         .parse()
                         .expect(&console.0);
-                    // The rest works out the number of rounds.
+                    // The few extra instructions work out the number of rounds.
                     assert!(
                         (0..8).contains(&(count - millions * 1_000_000)),
                         "{}",

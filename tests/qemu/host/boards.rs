@@ -65,12 +65,13 @@ fn slow_the_pc_boots_on_every_64_bit_cpu() {
         .stdout
         .split_whitespace()
         .filter(|word| word.ends_with("-v1"));
-    let models =
-        Vec::from_iter(models.filter(|it| !NOT_64_BIT.iter().any(|old| it.starts_with(old))));
+    let models: Vec<_> = models
+        .filter(|model| !NOT_64_BIT.iter().any(|old| model.starts_with(old)))
+        .collect();
     assert!(models.len() > 20, "{}", help.stdout);
-    models
-        .iter()
-        .for_each(|cpu| boots("x86_64-pc", cpu, &kernel, &[], 0));
+    for cpu in models {
+        boots("x86_64-pc", cpu, &kernel, &[], 0);
+    }
 }
 
 #[test]
@@ -90,7 +91,11 @@ fn with_no_runner_the_host_prints_a_table_and_takes_test_arguments() {
         )
     };
     let ran = run(&["--test-threads", "1", "--nocapture", "fine_before"]).exits(0);
-    let names = Vec::from_iter(ran.stdout.lines().filter_map(|line| line.split(' ').next()));
+    let names: Vec<_> = ran
+        .stdout
+        .lines()
+        .filter_map(|line| line.split(' ').next())
+        .collect();
     assert!(
         names.starts_with(&["benchmark", "fine_before"]),
         "{}",

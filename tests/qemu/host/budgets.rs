@@ -118,7 +118,7 @@ fn the_sizes_are_what_the_linker_adds_for_the_body() {
         let path = built
             .rows()
             .iter()
-            .find_map(|it| Some(it["executable"].as_str()?.to_owned()));
+            .find_map(|message| Some(message["executable"].as_str()?.to_owned()));
         let bytes = std::fs::read(path.unwrap()).unwrap();
         let elf = object::File::parse(&*bytes).unwrap();
         [".text", ".rodata", ".bss"].map(|name| elf.section_by_name(name).unwrap().size())
@@ -135,7 +135,7 @@ fn the_sizes_are_what_the_linker_adds_for_the_body() {
             ran.exact("cortex-m3", "sized", event),
             with[place] - without[place],
         );
-        // The linker's has the padding between them too.
+        // The linker's figure also has the padding between the symbols.
         assert!(
             ours >= 200 && ours.abs_diff(linkers) <= 64,
             "{event}: {ours}, {linkers}"
@@ -151,14 +151,21 @@ fn stack_heap_and_code_read_their_known_sizes() {
     ]
     .concat();
     let ran = run_bench("budgets", &boards, &[EVENTS]).exits(0);
-    boards.iter().for_each(|board| check_budgets(&ran, board));
+    for board in boards {
+        check_budgets(&ran, board);
+    }
 }
 
 #[test]
-fn slow_so_they_do_on_every_board() {
+fn slow_stack_heap_and_code_read_their_known_sizes_on_every_board() {
     let ran = run_bench("budgets", &["all"], &[EVENTS]).exits(0);
     let rows = ran.rows();
-    for board in BTreeSet::from_iter(rows.iter().map(|row| row["board"].as_str().unwrap())) {
+    let boards: BTreeSet<_> = rows
+        .iter()
+        .map(|row| row["board"].as_str().unwrap())
+        .collect();
+    assert!(boards.len() > KERNELS.len(), "{boards:?}");
+    for board in boards {
         check_budgets(&ran, board);
     }
 }

@@ -54,7 +54,7 @@ fn on_virt(board: &str, cpu: &str, target: &str, compiler: &str, arguments: &[&s
     Console(boot(board, Some(cpu), &kernel, &[]))
 }
 
-/// A program that a barebench board boots. Both that and the library bring a panic handler.
+/// A program that a barebench board boots. Both the board and the library bring a panic handler.
 fn on_a_board(
     board: &str,
     cpu: Option<&str>,
@@ -210,7 +210,7 @@ fn an_armv7_program_counts_through_both_headers() {
 }
 
 #[test]
-fn slow_so_does_a_hard_float_one() {
+fn slow_a_hard_float_armv7_program_counts_through_both_headers() {
     check_armpmu(&on_armv7("armv7a-none-eabihf", "-mfloat-abi=hard"));
 }
 

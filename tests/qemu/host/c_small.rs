@@ -11,10 +11,10 @@ use tempfile::{NamedTempFile, TempDir};
 struct Core {
     target: &'static str,
     clang: &'static str,
-    /// Where its code and its data lie.
+    /// Where a program's code and data lie.
     addresses: [u32; 2],
     qemu: &'static str,
-    /// What cargo is told of its features.
+    /// What cargo is told of the library's features.
     features: &'static [&'static str],
 }
 
@@ -34,7 +34,7 @@ const RISCV: Core = Core {
 };
 
 impl Core {
-    /// A copy, because builds with other features have the same name.
+    /// Builds the C library. Gives a copy, because builds with other features have the same name.
     fn library(&self) -> NamedTempFile {
         static BUILDING: Mutex<()> = Mutex::new(());
         let _building = BUILDING.lock();
@@ -49,7 +49,7 @@ impl Core {
         copy
     }
 
-    /// A program's console and its bytes of flash. Debian has no linker for these, so Rust's serves.
+    /// A program's console and its bytes of flash. Debian has no linker for these cores, so Rust's serves.
     fn run(&self, program: &str, define: &str) -> (Console, u64) {
         let objects = ["small.c", program].map(|c| {
             compile("clang", |cc| {

@@ -1,7 +1,7 @@
 //! `capture` on what a Pi 3 sends, as clean and as dirty as a serial line makes it.
 
 use crate::images::{capture, capture_bytes, console, image};
-use crate::support::{Ran, kernels_dir, qemu, run_bench};
+use crate::support::{Ran, kernels_dir, qemu, run_bench, until_timeout};
 use serialport::{SerialPort, TTYPort};
 use std::io::{BufRead, BufReader, Write};
 use std::process::Stdio;
@@ -43,16 +43,18 @@ fn clean() -> &'static str {
 /// The stream's frames, and the place among them of the record that begins `many`.
 fn frames() -> (Vec<Vec<u8>>, usize) {
     let frames = STREAMS.latest.split_inclusive(|&byte| byte == 0);
-    let frames = Vec::from_iter(frames.map(<[u8]>::to_vec));
+    let frames: Vec<_> = frames.map(<[u8]>::to_vec).collect();
     let many = frames
         .iter()
-        .position(|frame| frame.windows(4).any(|it| it == b"many"));
+        .position(|frame| frame.windows(4).any(|bytes| bytes == b"many"));
     (frames, many.unwrap())
 }
 
 fn without_cpu(ran: &Ran) -> Vec<serde_json::Value> {
     let mut rows = ran.rows();
-    rows.iter_mut().for_each(|row| _ = row["cpu"].take());
+    for row in &mut rows {
+        row["cpu"].take();
+    }
     rows
 }
 
@@ -118,9 +120,9 @@ fn a_serial_port_is_read_raw_and_left_at_the_last_record() {
     board
         .set_timeout(std::time::Duration::from_secs(60))
         .unwrap();
-    stream
-        .chunks(7)
-        .for_each(|bytes| board.write_all(bytes).unwrap());
+    for bytes in stream.chunks(7) {
+        board.write_all(bytes).unwrap();
+    }
     let output = child.wait_with_output().unwrap();
     assert!(output.status.success());
     assert_eq!(String::from_utf8(output.stdout).unwrap(), clean());
@@ -144,8 +146,10 @@ fn stdin_need_not_end() {
 fn a_board_that_falls_silent_fails_the_benchmark_that_it_was_in() {
     let (frames, many) = frames();
     let start = frames[..=many].concat();
+    let listen = |seconds: u32| piped(&start, &seconds.to_string());
+    let silent = until_timeout(1, listen, |ran| ran.stdout.contains("\"many\""));
     for (ran, why) in [
-        (piped(&start, "1"), "--timeout"),
+        (silent, "--timeout"),
         (read(&start), "before the last record"),
     ] {
         let ran = ran.exits(1);
@@ -169,7 +173,7 @@ fn a_lost_or_damaged_record_is_named_and_costs_one_benchmark() {
         |frame| frame.clear(),
         |frame| frame[5] ^= 0x10,
         |frame| frame.insert(6, 0),
-        // Its zero goes too, so it runs into the next frame.
+        // The frame loses its closing zero too, and runs into the next one.
         |frame| frame.truncate(6),
     ];
     for damage in damages {
@@ -184,7 +188,7 @@ fn a_lost_or_damaged_record_is_named_and_costs_one_benchmark() {
         );
         let others = |text: &str| {
             text.lines()
-                .filter(|it| !it.contains("\"many\""))
+                .filter(|line| !line.contains("\"many\""))
                 .collect::<String>()
         };
         assert_eq!(others(&ran.stdout), others(clean()));
@@ -237,7 +241,12 @@ fn of_several_boots_in_a_file_the_last_counts() {
 
 #[test]
 fn a_file_with_no_records_gets_the_cause() {
-    let as_text = Vec::from_iter(STREAMS.latest.iter().copied().filter(|&byte| byte != 0));
+    let as_text: Vec<_> = STREAMS
+        .latest
+        .iter()
+        .copied()
+        .filter(|&byte| byte != 0)
+        .collect();
     says(&read(&as_text).exits(2), "unchanged");
     says(&read(b"").exits(2), "no record");
     says(
@@ -250,7 +259,7 @@ fn a_file_with_no_records_gets_the_cause() {
 fn slow_no_flipped_bit_changes_a_figure() {
     let length = STREAMS.latest.len();
     // The CPU's name and its clock are lost with their records.
-    let right = without_cpu(&read(&STREAMS.latest));
+    let right = without_cpu(&read(&STREAMS.latest).exits(0));
     // The start, one whole benchmark and the end.
     for at in (0..350).chain(length - 100..length) {
         let mut stream = STREAMS.latest.clone();

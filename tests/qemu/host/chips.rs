@@ -141,7 +141,7 @@ fn the_heading_says_what_makes_a_chip_slow() {
         let table = probed(&scratch, &format!("run -q -e instructions --chip {chip}"))
             .exits(0)
             .stdout;
-        let table = Vec::from_iter(table.split_whitespace()).join(" ");
+        let table = table.split_whitespace().collect::<Vec<_>>().join(" ");
         assert!(
             table.contains("out of reset") && table.contains(words),
             "{table}"

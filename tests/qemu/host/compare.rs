@@ -199,7 +199,7 @@ fn workflow() -> String {
     let page = std::fs::read_to_string(root().join("docs/how-to/ci.md")).unwrap();
     page.split("```yaml\n")
         .nth(1)
-        .and_then(|it| it.split("```").next())
+        .and_then(|rest| rest.split("```").next())
         .unwrap()
         .to_owned()
 }
@@ -217,7 +217,7 @@ fn the_workflows_commands_comment_and_then_fail_on_a_regression() {
         .lines()
         .filter_map(|line| line.trim().trim_start_matches("- ").strip_prefix("run: "));
     let statuses = steps
-        .filter(|it| it.contains("cargo barebench") || it.starts_with("gh "))
+        .filter(|step| step.contains("cargo barebench") || step.starts_with("gh "))
         .map(|step| {
             let mut shell = tool("bash", scratch.dir());
             shell.envs([
@@ -228,7 +228,7 @@ fn the_workflows_commands_comment_and_then_fail_on_a_regression() {
             Ran::of(shell.args(["-eo", "pipefail", "-c", &format!("PATH=bin:$PATH; {step}")]))
                 .status
         });
-    assert_eq!(Vec::from_iter(statuses), [Some(1), Some(0), Some(0)]);
+    assert_eq!(statuses.collect::<Vec<_>>(), [Some(1), Some(0), Some(0)]);
     assert!(scratch.read("comment.md").contains("rose from 10 to 11"));
 }
 
@@ -263,7 +263,10 @@ fn slow_one_command_gives_ml_kems_table_for_two_cores_and_two_levels() {
         .exits(0)
         .stdout;
     assert_eq!(text.matches("### ").count(), 2, "{text}");
-    let rows = Vec::from_iter(text.lines().filter(|line| line.starts_with("| `")));
+    let rows: Vec<_> = text
+        .lines()
+        .filter(|line| line.starts_with("| `"))
+        .collect();
     assert!(
         rows.len() == 6 && rows.iter().all(|row| row.matches("x**").count() == 4),
         "{text}"

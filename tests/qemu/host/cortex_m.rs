@@ -5,7 +5,7 @@ use crate::support::{Ran, barebench, qemu, root, run_bench};
 use std::fs;
 use std::sync::LazyLock;
 
-const BOARD: &str = "cortex-m4-mps2";
+const BOARD: &str = "cortex-m4";
 
 static EXAMPLE: LazyLock<Example> = LazyLock::new(run_example);
 
@@ -62,7 +62,8 @@ fn the_example_reports_over_rtt_and_notices_the_emulator() {
     assert_eq!(ran.exact("chip", "nops", "instructions"), 20);
     let row = ran.row("chip", "nops", "instructions");
     assert!(
-        row["target"] == "thumbv7em-none-eabihf" && row["cpu"] != "",
+        row["target"] == "thumbv7em-none-eabihf"
+            && row["cpu"].as_str().is_some_and(|cpu| !cpu.is_empty()),
         "{row}"
     );
     assert_eq!(
@@ -75,7 +76,7 @@ fn the_example_reports_over_rtt_and_notices_the_emulator() {
 fn capture_reads_the_lines_that_a_probes_tool_prints() {
     let lines = decoded(&fs::read(&EXAMPLE.elf).unwrap(), &EXAMPLE.sent);
     let dressed = |line: &String| format!("\x1b[1m0.000 {line}\x1b[0m (barebench frames.rs:9)\r\n");
-    let text = String::from_iter(lines.iter().map(dressed));
+    let text: String = lines.iter().map(dressed).collect();
     let ran = capture(format!("Finished in 1.2s\n{text}").as_bytes()).exits(0);
     assert_eq!(ran.stdout, capture(&EXAMPLE.sent).stdout);
     let said = capture(b"Error: No connected probes were found.\n")

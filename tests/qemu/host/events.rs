@@ -143,7 +143,7 @@ fn encode_reads_a_spec_from_each_line() {
 
 #[test]
 fn encode_answers_any_bytes_with_an_error() {
-    let input = Vec::from_iter((0..=u8::MAX).flat_map(|byte| [b'!', byte, b'\n']));
+    let input: Vec<_> = (0..=u8::MAX).flat_map(|byte| [b'!', byte, b'\n']).collect();
     let rows = encode_lines(&input).exits(2).rows();
     assert!(rows.len() == 256 && rows.iter().all(|row| row["error"].is_string()));
     assert!(
@@ -190,7 +190,7 @@ fn events_marks_what_a_board_counts() {
     ] {
         let mut lines = listing
             .lines()
-            .map(|line| Vec::from_iter(line.split_whitespace()));
+            .map(|line| line.split_whitespace().collect::<Vec<_>>());
         let marked = |words: Vec<&str>| matches!(words[..], [name, next, ..] if name == event && next.starts_with(mark));
         assert!(lines.any(marked), "{event} {mark}\n{listing}");
     }

@@ -3,7 +3,7 @@
 use crate::support::{KERNELS, Ran, Scratch, barebench, benchmarks, kernels_dir, run_bench};
 use serde_json::Value;
 
-const M4: &str = "cortex-m4-mps2";
+const M4: &str = "cortex-m4";
 
 fn numbers<const N: usize>(row: &Value, keys: [&str; N]) -> [u64; N] {
     keys.map(|key| {
@@ -67,7 +67,7 @@ fn the_first_call_is_shown_and_held_to_limits() {
     let ran = Ran::of(command.arg(limits)).exits(1);
     assert!(ran.stdout.contains("first 300"), "{}", ran.stdout);
     for words in [
-        "slow_at_first on cortex-m4-mps2: instructions reaches 50",
+        "slow_at_first on cortex-m4: instructions reaches 50",
         "heap-bytes reaches 300 in the first call",
     ] {
         assert!(ran.stderr.contains(words), "{}", ran.stderr);
@@ -102,7 +102,7 @@ fn a_run_that_is_cut_short_says_so_and_passes_nothing() {
         .exits(0)
         .row("armv7-virt", "long_by_static", "instructions");
     assert!(
-        row["samples"].as_u64() < Some(90) && row["cut_short"].is_string(),
+        row["samples"].as_u64().unwrap() < 90 && row["cut_short"].is_string(),
         "{row}"
     );
     let ran = run(&["--limit=instructions=9000000"]).exits(1);
@@ -222,7 +222,7 @@ fn on_a_cortex_m_every_call_has_its_cycles_and_a_fresh_interrupt_controller() {
     let ran = scratch.run("--board=cortex-m4").exits(1);
     assert!(
         ran.stderr
-            .contains("limited_division on cortex-m4-mps2: cycles reaches"),
+            .contains("limited_division on cortex-m4: cycles reaches"),
         "{}",
         ran.stderr
     );

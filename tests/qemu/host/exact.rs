@@ -41,7 +41,7 @@ fn n_instructions_read_n_on_every_board_and_every_boot() {
     }
 }
 
-/// Each build takes long, so here each level has one or two of the windows.
+/// Each build takes long, so each level is tried on only one or two boards.
 const LEVELS: [(&str, &[&str]); 5] = [
     ("0", &["armv7-virt", "cortex-m0"]),
     ("1", &["s390x-ccw"]),
@@ -51,14 +51,14 @@ const LEVELS: [(&str, &[&str]); 5] = [
 ];
 
 #[test]
-fn so_they_do_at_every_opt_level() {
+fn n_instructions_read_n_at_every_opt_level() {
     for (level, boards) in LEVELS {
         at_opt_level(level, boards);
     }
 }
 
 #[test]
-fn slow_so_they_do_at_every_opt_level_on_every_board() {
+fn slow_n_instructions_read_n_at_every_opt_level_on_every_board() {
     for (level, _) in LEVELS {
         at_opt_level(level, &[KERNELS, MICROCONTROLLERS].concat());
     }
@@ -68,7 +68,7 @@ fn slow_so_they_do_at_every_opt_level_on_every_board() {
 fn slow_the_compiler_says_whether_floating_point_is_in_software() {
     let is_soft = |arguments: &[&str]| {
         let stdout = reads_exactly(
-            &["cortex-m4-mps2"],
+            &["cortex-m4"],
             &[&["--target=thumbv7em-none-eabi"], arguments].concat(),
         );
         assert!(stdout.contains(r#""target":"thumbv7em-none-eabi","#));
@@ -81,7 +81,7 @@ fn slow_the_compiler_says_whether_floating_point_is_in_software() {
 }
 
 #[test]
-fn slow_the_other_soft_float_targets_count_too() {
+fn slow_the_m7_and_the_m33_count_on_their_soft_float_targets() {
     reads_exactly(&["cortex-m7"], &["--target=thumbv7em-none-eabi"]);
     reads_exactly(&["cortex-m33"], &["--target=thumbv8m.main-none-eabi"]);
 }

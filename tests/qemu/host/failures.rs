@@ -1,6 +1,6 @@
 //! A failure costs one benchmark, and names its cause and its line.
 
-use crate::support::{Ran, run_bench};
+use crate::support::{Ran, run_bench, until_timeout};
 
 const SOURCE: &str = include_str!("../kernels/benches/failures.rs");
 
@@ -35,9 +35,10 @@ fn reason(ran: &Ran, board: &str, benchmark: &str) -> String {
 #[track_caller]
 fn fails(ran: &Ran, board: &str, (benchmark, cause, detail): (&str, &str, &str)) {
     let reason = reason(ran, board, benchmark);
-    let detail = match board.starts_with("cortex-m0") {
-        true => &detail.replace("0x0", "0x30000000"),
-        false => detail,
+    let detail = if board.starts_with("cortex-m0") {
+        &detail.replace("0x0", "0x30000000")
+    } else {
+        detail
     };
     let place = format!("failures.rs:{}", line_of(benchmark));
     let is_there = [" ", ":"].map(|end| reason.contains(&format!("{place}{end}")));
@@ -60,7 +61,7 @@ fn each_failure_costs_one_benchmark(board: &str) {
     let events = "--events=instructions,heap-allocations,heap-bytes";
     let ran = run_bench("failures", &[board], &[events, "fine_", "bad_"]).exits(1);
     for failure in FAILURES {
-        // There the copy has called on, and the link register no longer leads to the user.
+        // On these boards the copy has called on, and the link register no longer leads to the user.
         if failure.0 == "bad_copy"
             && ["cortex-m0", "cortex-m0plus", "cortex-m3", "stm32f100"].contains(&board)
         {
@@ -89,12 +90,19 @@ fn each_failure_costs_one_benchmark(board: &str) {
         ran.stderr
     );
 
-    let ran = run_bench(
-        "failures",
-        &[board],
-        &[events, "--timeout=4", "hang", "fine_after"],
-    )
-    .exits(1);
+    let run = |seconds| {
+        let timeout = format!("--timeout={seconds}");
+        run_bench(
+            "failures",
+            &[board],
+            &[events, &timeout, "hang", "fine_after"],
+        )
+    };
+    let only_the_loop_hung = |ran: &Ran| {
+        reason(ran, board, "hang").contains(&format!("failures.rs:{}", line_of("hang")))
+            && ran.row(board, "fine_after", "heap-bytes")["status"] != "failed"
+    };
+    let ran = until_timeout(4, run, only_the_loop_hung).exits(1);
     fails(&ran, board, ("hang", "timed out", "--timeout"));
     reports(&ran, board, "fine_after", 22);
 }
@@ -107,7 +115,7 @@ fn an_unaligned_word_faults_on_an_m0_and_not_on_an_m4() {
         "cortex-m0",
         ("unaligned", "CPU fault", "alignment fault"),
     );
-    assert!(ran.exact("cortex-m4-mps2", "unaligned", "instructions") > 0);
+    assert!(ran.exact("cortex-m4", "unaligned", "instructions") > 0);
 }
 
 macro_rules! on_boards {
@@ -127,7 +135,7 @@ on_boards! {
     slow_on_armv7_raspi2b: "armv7-raspi2b",
     slow_on_aarch64_raspi3b: "aarch64-raspi3b",
     on_riscv64_virt: "riscv64-virt",
-    on_cortex_m4_mps2: "cortex-m4-mps2",
+    on_cortex_m4: "cortex-m4",
     on_cortex_m0: "cortex-m0",
     on_stm32f100: "stm32f100",
     on_cortex_m33: "cortex-m33",

@@ -22,13 +22,16 @@ fn the_example_counts_with_its_own_runtime_logger_and_timer() {
         ],
     );
     let elf = fs::read(&firmware).unwrap();
-    let mut names = object::File::parse(&*elf)
+    let names: Vec<_> = object::File::parse(&*elf)
         .unwrap()
         .symbols()
         .filter_map(|symbol| symbol.name().ok().map(str::to_owned))
-        .collect::<Vec<_>>()
-        .into_iter();
-    assert!(!names.any(|name| name.contains("barebench_boards")));
+        .collect();
+    let links = |part| names.iter().any(|name| name.contains(part));
+    assert!(
+        links("barebench") && !links("barebench_boards"),
+        "{names:?}"
+    );
     let output = qemu("armv7-virt", None, &firmware).output().unwrap().stdout;
     let console = Console(String::from_utf8_lossy(&output).into_owned());
 
@@ -69,6 +72,7 @@ fn the_example_counts_with_its_own_runtime_logger_and_timer() {
 #[test]
 fn the_counter_layer_is_small_and_links_no_table_or_formatting() {
     let (bytes, names) = crate::flash::counter_layer();
+    assert!(!names.is_empty(), "the firmware has no symbols");
     for unwanted in ["fmt", "REASONS", "catalog", "panicking", "memcpy"] {
         assert!(
             !names.iter().any(|name| name.contains(unwanted)),

@@ -120,11 +120,10 @@ fn a_crate_in_the_style_of_knurlings_template() {
             .stderr
             .contains("nothing changed")
     );
-    let boards = |ran: &Ran| Vec::from_iter(ran.rows().iter().map(|row| row["board"].clone()));
+    let rows = scratch.run("").exits(0).rows();
     assert!(
-        boards(&scratch.run("").exits(0))
-            .iter()
-            .all(|board| board == "cortex-m3")
+        !rows.is_empty() && rows.iter().all(|row| row["board"] == "cortex-m3"),
+        "{rows:?}"
     );
 
     scratch.write(

@@ -12,11 +12,10 @@ pub(crate) fn harness(board: &str) -> [u64; 2] {
     };
     ["instructions", all].map(|events| {
         let ran = run_bench("exact", &[board], &["--exact", "empty", "--events", events]).exits(0);
-        assert!(
-            ran.rows()
-                .iter()
-                .all(|row| row["pass"].as_u64().unwrap_or(0) == 0)
-        );
+        // Only an event with a figure has a pass.
+        let rows = ran.rows();
+        let mut counted = rows.iter().filter(|row| row.get("overhead").is_some());
+        assert!(counted.all(|row| row["pass"] == 0), "{}", ran.stdout);
         ran.row(board, "empty", "instructions")["overhead"]
             .as_u64()
             .unwrap()

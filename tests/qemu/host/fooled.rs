@@ -14,7 +14,7 @@ fn has_a_reason(ran: &Ran, board: &str, benchmark: &str) -> String {
 
 #[test]
 fn a_reset_or_a_sleep_gives_a_reason_and_spares_the_others() {
-    let sleepers = ["cortex-m4-mps2", "cortex-m0", "riscv32-virt"];
+    let sleepers = ["cortex-m4", "cortex-m0", "riscv32-virt"];
     let boards = [&["armv7-virt", "aarch64-virt"][..], &sleepers].concat();
     let ran = run_bench("fooled", &boards, &["--features=bare"]).exits(0);
     for board in boards {
@@ -26,6 +26,6 @@ fn a_reset_or_a_sleep_gives_a_reason_and_spares_the_others() {
     for board in sleepers {
         has_a_reason(&ran, board, "sleeps");
     }
-    let reason = has_a_reason(&ran, "cortex-m4-mps2", "sleeps");
+    let reason = has_a_reason(&ran, "cortex-m4", "sleeps");
     assert!(reason.ends_with("the call runs 1 instructions"), "{reason}");
 }

@@ -189,6 +189,7 @@ fn no_color_and_columns_are_honoured() {
     };
     assert!(table(&[]).contains('\u{1b}'));
     let plain = table(&[("NO_COLOR", "1"), ("COLUMNS", "40")]);
+    assert!(!plain.is_empty());
     assert!(!plain.contains('\u{1b}') && plain.lines().all(|line| line.chars().count() <= 40));
 }
 
@@ -366,7 +367,7 @@ fn a_gate_on_this_machines_core_takes_several_runs() {
         "a",
         "fn a(b: &mut Bencher) { b.bench(|| nops!(500)); }",
     ));
-    // A short time-out keeps it from waiting for a quiet core.
+    // A short time-out keeps the command from waiting for a quiet core.
     let runs = |options| {
         let ran = scratch.run(&format!("--board host -e ticks --timeout 20 {options}"));
         ran.exits(0).row("host", "a", "ticks")["runs"].as_u64()
@@ -387,9 +388,9 @@ fn a_workspace_gives_one_document_that_names_its_packages() {
         scratch.write(&format!("{name}/src/lib.rs"), "#![no_std]\n");
         scratch.write(&format!("{name}/benches/bare.rs"), &file);
     }
-    ["one", "two"]
-        .iter()
-        .for_each(|name| _ = scratch.init(&["-p", name]).exits(0));
+    for name in ["one", "two"] {
+        scratch.init(&["-p", name]).exits(0);
+    }
     let output = |format| {
         scratch
             .run(&format!("--workspace --board {BOARD} --format {format}"))
@@ -407,12 +408,11 @@ fn a_workspace_gives_one_document_that_names_its_packages() {
     );
     assert_eq!(output("csv").stdout.lines().count(), 3);
     assert_eq!(
-        Vec::from_iter(
-            output("json")
-                .rows()
-                .iter()
-                .map(|row| row["package"].clone())
-        ),
+        output("json")
+            .rows()
+            .iter()
+            .map(|row| row["package"].clone())
+            .collect::<Vec<_>>(),
         ["one", "two"]
     );
 }

@@ -151,7 +151,10 @@ fn shows_the_table(firmware: &[&str]) {
     let mut pc = pc.stdout(std::process::Stdio::piped()).spawn().unwrap();
     let lines = BufReader::new(pc.stdout.as_mut().unwrap()).split(b'\n');
     let lines = lines.map(|line| String::from_utf8_lossy(&line.unwrap()).into_owned());
-    let serial = Vec::from_iter(lines.take_while(|line| line != "done\r")).join("\n");
+    let serial = lines
+        .take_while(|line| line != "done\r")
+        .collect::<Vec<_>>()
+        .join("\n");
     let mut monitor = UnixStream::connect(monitor).unwrap();
     writeln!(monitor, "screendump {}\nquit", picture.display()).unwrap();
     pc.wait().unwrap();
@@ -161,7 +164,7 @@ fn shows_the_table(firmware: &[&str]) {
 
 /// The text in a PPM picture of 8 by 16 cells.
 fn read_screen(picture: &[u8]) -> String {
-    let header = Vec::from_iter(picture.splitn(5, u8::is_ascii_whitespace));
+    let header: Vec<_> = picture.splitn(5, u8::is_ascii_whitespace).collect();
     let number = |at: usize| {
         str::from_utf8(header[at])
             .unwrap()
@@ -174,8 +177,8 @@ fn read_screen(picture: &[u8]) -> String {
             |x: usize, y: usize| pixels[3 * ((16 * row + 2 * y) * width + 8 * column + x)] > 0;
         let glyph: [u8; 8] =
             std::array::from_fn(|y| (0..8).map(|x| u8::from(lit(x, y)) << x).sum());
-        let is_it = |c: &char| font8x8::legacy::BASIC_LEGACY[*c as usize] == glyph;
-        (' '..='~').find(is_it).unwrap_or('\u{fffd}')
+        let has_the_glyph = |c: &char| font8x8::legacy::BASIC_LEGACY[*c as usize] == glyph;
+        (' '..='~').find(has_the_glyph).unwrap_or('\u{fffd}')
     };
     let line = |row| {
         (0..width / 8)

@@ -33,7 +33,7 @@ fn a_new_crate_runs_through_both_commands_and_on_the_host() {
 
     let cargo = |arguments| scratch.cargo(arguments);
     let ran = cargo("bench --target aarch64-unknown-none -- sort --format json").exits(0);
-    // Each of the two has instructions and cycles.
+    // Each of the two sorts has instructions and cycles.
     assert_eq!(ran.rows().len(), 4);
     assert!(
         ran.exact(BOARD, "sort/256", "instructions") > ran.exact(BOARD, "sort/16", "instructions")
@@ -205,7 +205,7 @@ fn slow_the_compiler_decides_which_dev_dependencies_move() {
         .lines()
         .filter_map(|line| line.strip_prefix("  moved ")?.split(' ').next());
     assert_eq!(
-        Vec::from_iter(moved),
+        moved.collect::<Vec<_>>(),
         ["picky", "serde", "serde_json", "hosted"]
     );
     assert!(
@@ -276,7 +276,8 @@ fn a_hint_fits_its_error_or_is_absent() {
         scratch.write("benches/bare.rs", &benchmarks("", items));
         let hint = hint();
         assert_eq!(
-            hint.as_ref().map(|it| it.contains(expected.unwrap_or(""))),
+            hint.as_ref()
+                .map(|hint| hint.contains(expected.unwrap_or(""))),
             expected.map(|_| true),
             "{hint:?}"
         );
@@ -312,7 +313,7 @@ fn a_crate_for_an_older_rust_is_told_how_to_keep_barebench_out_of_its_tests() {
     assert!(said.contains("has rust-version 1.70"), "{said}");
     let advised = said.lines().filter_map(|line| line.strip_prefix("    "));
     let scratch = crate_for(&manifest);
-    scratch.write("bench/Cargo.toml", &Vec::from_iter(advised).join("\n"));
+    scratch.write("bench/Cargo.toml", &advised.collect::<Vec<_>>().join("\n"));
     scratch.write("bench/src/lib.rs", "#![no_std]");
     scratch.write("bench/Cargo.lock", &scratch.read("Cargo.lock"));
     let bench = scratch.dir().join("bench");
@@ -353,7 +354,7 @@ fn a_board_compiles_no_crate_that_serves_only_others() {
         let tree = tree.exits(0).stdout;
         let found = drivers
             .into_iter()
-            .filter(|it| tree.contains(&format!("\n{it} v")));
-        assert_eq!(Vec::from_iter(found), needed, "{target}");
+            .filter(|driver| tree.contains(&format!("\n{driver} v")));
+        assert_eq!(found.collect::<Vec<_>>(), needed, "{target}");
     }
 }

@@ -72,7 +72,9 @@ fn misuse_does_not_compile() {
     for (name, _, expected) in PROGRAMS {
         let own = rows.iter().filter(|row| row["target"]["name"] == name);
         let errors = own.filter(|row| row["message"]["level"] == "error");
-        let text = String::from_iter(errors.filter_map(|row| row["message"]["rendered"].as_str()));
+        let text: String = errors
+            .filter_map(|row| row["message"]["rendered"].as_str())
+            .collect();
         assert!(text.contains(expected), "{name}: {text}");
     }
 }

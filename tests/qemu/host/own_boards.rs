@@ -118,7 +118,7 @@ fn slow_an_instruction_that_the_cpu_lacks_is_named_and_one_that_it_has_runs() {
 }
 
 #[test]
-fn slow_so_it_is_when_the_harness_itself_has_such_instructions() {
+fn slow_an_instruction_of_the_harness_that_the_cpu_lacks_is_named() {
     let scratch = Scratch::with_benchmarks(&benchmarks("some", BODIES));
     let run = |feature, cpu| {
         scratch.run(&format!("--board riscv64-virt --cpu {cpu} --config build.rustflags=['-Ctarget-feature={feature}']"))

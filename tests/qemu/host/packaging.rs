@@ -62,7 +62,7 @@ fn install_and_use(folder: &Path, from: &[&str], init: &[&str]) {
 }
 
 #[test]
-fn slow_it_installs_from_a_git_url() {
+fn slow_the_command_installs_from_a_git_url() {
     let folder = scratch();
     // A repository of its own holds the files as they are now, committed or not.
     let repository = folder.path().join("my repository");
@@ -84,13 +84,15 @@ fn slow_it_installs_from_a_git_url() {
 }
 
 #[test]
-fn slow_it_installs_from_its_packages() {
+fn slow_the_command_installs_from_its_packages() {
     let metadata =
         Ran::of(tool("cargo", root()).args(["metadata", "--no-deps", "--format-version=1"]));
     let metadata: Value = serde_json::from_str(&metadata.exits(0).stdout).unwrap();
     let members = metadata["packages"].as_array().unwrap().iter();
     let published = members.filter(|package| package["publish"].is_null());
-    let names = Vec::from_iter(published.map(|package| package["name"].as_str().unwrap()));
+    let names: Vec<_> = published
+        .map(|package| package["name"].as_str().unwrap())
+        .collect();
 
     // The install below builds the packages. Cargo's own check would reuse its build of an earlier
     // package with the same version.

@@ -4,7 +4,7 @@ use crate::support::{Ran, Scratch, barebench, package, tool};
 use serde_json::Value;
 use std::path::{Path, PathBuf};
 
-const BOARD: &str = "cortex-m4-mps2";
+const BOARD: &str = "cortex-m4";
 
 /// Each crate and its version, with one of its functions for a benchmark to call on `data`.
 const CRATES: [(&str, &str, &str); 28] = [
@@ -139,7 +139,7 @@ fn unpacked(name: &str, version: &str) -> PathBuf {
         serde_json::from_str(&scratch.cargo("metadata --format-version=1").exits(0).stdout)
             .unwrap();
     let mut packages = metadata["packages"].as_array().unwrap().iter();
-    let found = packages.find(|it| it["name"] == name).unwrap();
+    let found = packages.find(|package| package["name"] == name).unwrap();
     Path::new(found["manifest_path"].as_str().unwrap()).with_file_name(".")
 }
 
@@ -206,11 +206,9 @@ fn try_out(name: &str, version: &str, call: &str) -> Result<(u64, bool), String>
         "the same on a Cortex-A",
         Ran::of(barebench(copy.dir()).args(arguments)),
     )?;
-    if modelled
-        .rows()
-        .iter()
-        .any(|row| row["median"].is_null() || row["lower_bound"] == true)
-    {
+    let rows = modelled.rows();
+    let is_whole = |row: &Value| row["median"].is_number() && row["lower_bound"] == false;
+    if rows.is_empty() || !rows.iter().all(is_whole) {
         return Err(format!(
             "a Cortex-A's cycles are not whole:\n{}",
             modelled.stdout
@@ -225,7 +223,7 @@ fn slow_real_crates_need_no_edit() {
     let mut failed = Vec::new();
     for (name, version, call) in CRATES
         .into_iter()
-        .filter(|it| only.is_empty() || only.split(',').any(|name| name == it.0))
+        .filter(|(name, ..)| only.is_empty() || only.split(',').any(|chosen| chosen == *name))
     {
         match try_out(name, version, call) {
             Ok((instructions, tests_built)) => {

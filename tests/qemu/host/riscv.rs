@@ -15,7 +15,7 @@ fn simulated(ran: &Ran, board: &str, benchmark: &str, event: &str) -> u64 {
 fn refuses(ran: &Ran, board: &str, event: &str, cause: &str) {
     let row = ran.row(board, "some", event);
     let reason = row["reason"].as_str().unwrap_or_default();
-    assert!(row["min"].is_null() && reason.contains(cause), "{row}");
+    assert!(row.get("min").is_none() && reason.contains(cause), "{row}");
 }
 
 #[test]
@@ -49,7 +49,7 @@ fn in_supervisor_mode_the_firmware_gives_the_counters() {
     let events = "--events=dTLB-load-misses,dTLB-store-misses";
     let ran = run_bench("tlb", &[board], &["-Friscv", events, "loads"]).exits(0);
     for (event, more) in [("dTLB-load-misses", 32), ("dTLB-store-misses", 0)] {
-        let [few, many] = ["loads/8", "loads/40"].map(|it| simulated(&ran, board, it, event));
+        let [few, many] = ["loads/8", "loads/40"].map(|name| simulated(&ran, board, name, event));
         assert_eq!(many - few, more, "{event}");
     }
     assert!(!ran.stderr.contains("OpenSBI"), "{}", ran.stderr);

@@ -23,7 +23,11 @@ fn known(board: &str, arguments: &[&str]) -> Ran {
 /// Checks what each round of a loop adds to each event.
 #[track_caller]
 fn each_round(board: &str, benchmark: &str, flags: &[&str], expected: &[(&str, u64)]) {
-    let events = Vec::from_iter(expected.iter().map(|it| it.0)).join(",");
+    let events = expected
+        .iter()
+        .map(|(event, _)| *event)
+        .collect::<Vec<_>>()
+        .join(",");
     let ran = known(board, &[&[benchmark, "--events", &events], flags].concat());
     for &(event, right) in expected {
         let [few, many] = [10, 110].map(|n| ran.exact(board, &format!("{benchmark}/{n}"), event));
@@ -38,7 +42,7 @@ fn instructions_take_the_cycles_that_the_manuals_give() {
         ("ibex-maxperf", [100, 100, 3700]),
     ] {
         let ran = known(board, &["nop", "mul", "div"]);
-        let cycles = ["nop", "mul", "div"].map(|it| ran.exact(board, it, "cycles"));
+        let cycles = ["nop", "mul", "div"].map(|name| ran.exact(board, name, "cycles"));
         assert_eq!(cycles, right, "{board}");
         let row = ran.row(board, "nop", "cycles");
         assert!(
@@ -104,7 +108,7 @@ fn every_event_of_cv32e40p_counts_a_known_loop() {
 }
 
 #[test]
-fn generic_events_count_the_same_on_both() {
+fn generic_events_count_the_same_on_ibex_and_cv32e40p() {
     let mixed = [
         ("PAPI_ld_ins", 3),
         ("PAPI_sr_ins", 2),
@@ -127,13 +131,13 @@ fn the_example_suite_runs_the_instructions_that_qemu_runs_in_the_same_image() {
         runner.arg("runner").arg(&image);
         let ran = Ran::of(runner.args(["--format=json", "--samples=1"])).exits(0);
         let rows = ran.rows().into_iter();
-        let rows = Vec::from_iter(rows.filter(|row| row["event"] == "instructions"));
+        let rows: Vec<_> = rows.filter(|row| row["event"] == "instructions").collect();
         assert_eq!(rows.len(), 20);
         for row in rows {
             let mut lines = table
                 .lines()
-                .map(|it| Vec::from_iter(it.split_whitespace()));
-            let line = lines.find(|it| it.first() == row["benchmark"].as_str().as_ref());
+                .map(|line| line.split_whitespace().collect::<Vec<_>>());
+            let line = lines.find(|words| words.first() == row["benchmark"].as_str().as_ref());
             assert!(
                 line.unwrap().contains(&&*row["min"].to_string()),
                 "{row}\n{table}"
@@ -292,5 +296,7 @@ fn a_missing_tool_or_a_wrong_download_is_named_and_nothing_is_kept() {
         assert!(said.contains(part), "{said}");
     }
     let kept = fs::read_dir(scratch.dir().join("cache/barebench")).unwrap();
-    kept.for_each(|it| assert_eq!(it.unwrap().path().extension().unwrap(), "lock"));
+    for file in kept {
+        assert_eq!(file.unwrap().path().extension().unwrap(), "lock");
+    }
 }

@@ -17,10 +17,10 @@ const PAINT: [u8; 4] = [0xcc; 4];
 /// The example, after it has run to its end.
 pub(crate) struct Example {
     pub(crate) elf: TempPath,
-    /// What it wrote to RTT.
+    /// What the example wrote to RTT.
     pub(crate) sent: Vec<u8>,
     pub(crate) flash: u64,
-    /// Its statics but for the RTT buffer, and the peak of its stack.
+    /// The bytes of the statics but for the RTT buffer, and of the stack at its peak.
     pub(crate) ram: usize,
 }
 
@@ -40,7 +40,7 @@ pub(crate) fn run_example() -> Example {
     let offset = |name| elf.symbol_by_name(name).expect(name).address() as usize - RAM_START;
 
     let dump = NamedTempFile::new().unwrap();
-    let mut command = qemu("cortex-m4-mps2", None, &path);
+    let mut command = qemu("cortex-m4", None, &path);
     // The example's exit then stops the core and not QEMU, as it does under a probe.
     command.args(["-semihosting-config", "enable=off"]);
     command.args(["-monitor", "stdio"]).stdin(Stdio::piped());
@@ -79,9 +79,7 @@ pub(crate) fn decoded(elf: &[u8], sent: &[u8]) -> Vec<String> {
     let table = defmt_decoder::Table::parse(elf).unwrap().unwrap();
     let mut decoder = table.new_stream_decoder();
     decoder.received(sent);
-    Vec::from_iter(std::iter::from_fn(|| {
-        Some(decoder.decode().ok()?.display(false).to_string())
-    }))
+    std::iter::from_fn(|| Some(decoder.decode().ok()?.display(false).to_string())).collect()
 }
 
 fn is_done(elf: &[u8], sent: &[u8]) -> bool {

@@ -37,7 +37,7 @@ fn an_emulated_run_says_so_and_its_cycles_never_pass_for_real() {
     for board in KERNELS {
         let cycles = ran.row(board, "many", "cycles");
         let status = match board {
-            "cortex-m4-mps2" | "aarch64-virt" => "simulated",
+            "cortex-m4" | "aarch64-virt" => "simulated",
             _ => "unsupported",
         };
         assert_eq!(
@@ -190,7 +190,8 @@ fn qemu_and_its_image_do_not_outlive_the_command() {
             .unwrap();
         // A zombie has no command line.
         let runs = || {
-            std::fs::read(format!("/proc/{}/cmdline", qemu.trim())).is_ok_and(|it| !it.is_empty())
+            std::fs::read(format!("/proc/{}/cmdline", qemu.trim()))
+                .is_ok_and(|words| !words.is_empty())
         };
         assert!(runs());
 
@@ -235,7 +236,7 @@ fn the_suite_runs_on(boards: &[&str]) {
 
 #[test]
 fn the_suite_runs() {
-    the_suite_runs_on(&["cortex-m4-mps2"]);
+    the_suite_runs_on(&["cortex-m4"]);
 }
 
 #[test]

@@ -7,9 +7,10 @@ const BOARD: &str = "s390x-ccw";
 /// The arguments that have QEMU translate one instruction at a time. Release 9 renamed them.
 fn stepwise() -> &'static [&'static str] {
     let help = Ran::of(tool("qemu-system-s390x", root()).arg("-help"));
-    match help.stdout.contains("one-insn-per-tb") {
-        true => &["-accel", "tcg,one-insn-per-tb=on"],
-        false => &["-singlestep"],
+    if help.stdout.contains("one-insn-per-tb") {
+        &["-accel", "tcg,one-insn-per-tb=on"]
+    } else {
+        &["-singlestep"]
     }
 }
 
@@ -51,7 +52,7 @@ fn a_benchmark_is_measured_through_ecctr_and_an_unauthorised_set_is_prohibited()
     ] {
         let row = ran.row(BOARD, benchmark, event);
         assert!(
-            row["status"] == "prohibited" && row["min"].is_null(),
+            row["status"] == "prohibited" && row.get("min").is_none(),
             "{row}"
         );
         assert!(row["reason"].as_str().unwrap().contains(cause), "{row}");

@@ -61,7 +61,10 @@ const POOL: [(&str, &str); 12] = [
 /// A seeded choice among the pool, in a seeded order.
 fn chosen(seed: u64) -> Vec<(&'static str, &'static str)> {
     let keys = barebench::seeds(1000).skip(seed as usize * POOL.len());
-    let mut keyed = Vec::from_iter(keys.zip(POOL).filter(|(key, _)| seed == 0 || key % 3 != 0));
+    let mut keyed: Vec<_> = keys
+        .zip(POOL)
+        .filter(|(key, _)| seed == 0 || key % 3 != 0)
+        .collect();
     keyed.sort();
     keyed.into_iter().map(|(_, benchmark)| benchmark).collect()
 }
@@ -75,10 +78,10 @@ fn file(seed: u64) -> String {
             body.replace("LONG", &long)
         )
     });
-    let names = Vec::from_iter(chosen.iter().map(|(name, _)| *name));
+    let names: Vec<_> = chosen.iter().map(|(name, _)| *name).collect();
     benchmarks(
         &names.join(", "),
-        &format!("extern crate alloc;\n{}", String::from_iter(items)),
+        &format!("extern crate alloc;\n{}", items.collect::<String>()),
     )
 }
 
@@ -110,8 +113,9 @@ fn figures(scratch: &Scratch, arguments: &str) -> HashMap<String, String> {
 #[track_caller]
 fn agree(all: &HashMap<String, String>, some: &HashMap<String, String>, change: &str) {
     let moved = some.iter().filter(|&(place, figure)| all[place] != *figure);
-    let moved =
-        Vec::from_iter(moved.map(|(place, figure)| format!("{place}: {} to {figure}", all[place])));
+    let moved: Vec<_> = moved
+        .map(|(place, figure)| format!("{place}: {} to {figure}", all[place]))
+        .collect();
     assert!(some.len() > 4 && moved.is_empty(), "{change}: {moved:#?}");
 }
 
@@ -142,9 +146,9 @@ fn no_place_moves_a_figure(boards: &[&str]) {
         );
         Ran::of(git.args(arguments.split(' '))).exits(0);
     };
-    ["init", "add --all", "commit --message=Snapshot"]
-        .into_iter()
-        .for_each(git);
+    for arguments in ["init", "add --all", "commit --message=Snapshot"] {
+        git(arguments);
+    }
     let url = format!("file://{}", repository.dir().display()).replace(' ', "%20");
     let events = "instructions,l1-dcache-load-misses,l1-icache-load-misses,llc-store-misses,stack-bytes,code-bytes";
     let arguments = format!(
@@ -162,7 +166,7 @@ fn adding_removing_and_reordering_moves_no_count() {
 }
 
 #[test]
-fn slow_nor_does_that_or_moving_the_checkout_on_any_emulated_board() {
+fn slow_other_benchmarks_and_the_checkouts_path_move_no_figure_on_any_emulated_board() {
     let boards = [
         &KERNELS[..],
         &MICROCONTROLLERS,

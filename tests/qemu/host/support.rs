@@ -17,10 +17,10 @@ pub(crate) const KERNELS: [&str; 7] = [
     "s390x-ccw",
     "riscv64-virt",
     "riscv32-virt",
-    "cortex-m4-mps2",
+    "cortex-m4",
 ];
 
-/// The other microcontrollers. Each has its own core, or its own kind of memory.
+/// The microcontrollers that are not in `KERNELS`. Each has its own core, or its own kind of memory.
 pub(crate) const MICROCONTROLLERS: [&str; 7] = [
     "cortex-m0",
     "cortex-m0plus",
@@ -52,7 +52,7 @@ pub(crate) fn tool(program: &str, dir: &Path) -> Command {
     static PATH: LazyLock<std::ffi::OsString> = LazyLock::new(|| {
         let bin = Path::new(COMMAND).with_file_name("path-of-tests");
         fs::create_dir_all(&bin).unwrap();
-        // It is there already on every run but the first.
+        // The link is there already on every run but the first.
         let _ = std::os::unix::fs::symlink(COMMAND, bin.join("cargo-barebench"));
         let path = env::var_os("PATH").unwrap();
         env::join_paths([bin].into_iter().chain(env::split_paths(&path))).unwrap()
@@ -159,6 +159,24 @@ impl Ran {
     }
 }
 
+/// Runs a command that ends only when its `--timeout` is over. `run` is given the seconds.
+///
+/// A slow machine may use the time up before the part under test. So the command runs again, with
+/// more time, unless `got_far_enough` accepts the output.
+pub(crate) fn until_timeout(
+    least_seconds: u32,
+    run: impl Fn(u32) -> Ran,
+    got_far_enough: impl Fn(&Ran) -> bool,
+) -> Ran {
+    for seconds in [least_seconds, 4 * least_seconds] {
+        let ran = run(seconds);
+        if got_far_enough(&ran) {
+            return ran;
+        }
+    }
+    run(16 * least_seconds)
+}
+
 /// Builds a target of the kernels crate, such as `["--example", "stepping", "-F", "x86"]`, with
 /// the bench profile. Gives a copy, because cargo reuses the name for other builds.
 pub(crate) fn build_kernel(board: &str, arguments: &[&str]) -> tempfile::TempPath {
@@ -185,7 +203,7 @@ pub(crate) fn build_with(command: &str, target: &str, arguments: &[&str]) -> tem
         "--message-format=json-render-diagnostics",
     ]);
     cargo.args(["--profile=bench", "--target", target]);
-    // As `run` does, so that both use one build of the libraries. It builds no binary.
+    // As `run` does, so that both use one build of the libraries. `run` builds no binary.
     if !arguments.contains(&"--bin") {
         cargo
             .arg("--target-dir")
@@ -236,15 +254,15 @@ pub(crate) fn boot(board: &str, cpu: Option<&str>, kernel: &Path, arguments: &[&
     ran.stdout
 }
 
-/// The start of a manifest. Each has a version of its own, or cargo would take one test's build for
-/// another's.
+/// The start of a manifest. Each call gives a new version, or cargo would take one test's build
+/// for another's.
 pub(crate) fn package() -> String {
     static NEXT: AtomicU32 = AtomicU32::new(0);
     let patch = NEXT.fetch_add(1, Ordering::Relaxed);
     format!("[package]\nname = \"user\"\nversion = \"0.1.{patch}\"\nedition = \"2021\"\n")
 }
 
-/// A benchmark file with this list for `main!` and these items. `nops!` is there too.
+/// A benchmark file with this list for `main!` and these items. The items may use `nops!`.
 pub(crate) fn benchmarks(list: &str, items: &str) -> String {
     let kernels = include_str!("../kernels/src/lib.rs");
     let nops = &kernels[kernels.find("macro_rules! nops").unwrap()..];
@@ -267,9 +285,9 @@ impl Scratch {
                 .unwrap(),
         );
         fs::copy(root().join("Cargo.lock"), scratch.dir().join("Cargo.lock")).unwrap();
-        files
-            .iter()
-            .for_each(|(name, text)| scratch.write(name, text));
+        for (name, text) in files {
+            scratch.write(name, text);
+        }
         scratch
     }
 
@@ -278,7 +296,7 @@ impl Scratch {
         Self::with_manifest(&package(), benchmarks)
     }
 
-    /// The same, with these lines under `[dependencies]`.
+    /// Like `with_benchmarks`, with these lines under `[dependencies]`.
     pub(crate) fn with_dependencies(lines: &str, benchmarks: &str) -> Self {
         Self::with_manifest(
             &format!("{}[dependencies]\n{lines}\n", package()),

@@ -2,7 +2,7 @@
 
 use crate::support::{Ran, Scratch, barebench, benchmarks, root};
 
-const BOARD: &str = "cortex-m4-mps2";
+const BOARD: &str = "cortex-m4";
 
 #[test]
 fn the_examples_measure_an_interrupt_a_wake_up_and_a_dispatch() {

@@ -14,7 +14,7 @@ fn verify(folder: &Path, arguments: &str) -> Ran {
     )
 }
 
-/// The words of the table's row for `subject`, after that.
+/// The words that follow `subject` in its row of the table.
 #[track_caller]
 fn row(ran: &Ran, subject: &str) -> String {
     let start = format!("  {subject}  ");
@@ -25,11 +25,14 @@ fn row(ran: &Ran, subject: &str) -> String {
     let words = rest
         .unwrap_or_else(|| panic!("no {subject}\n{}", ran.stdout))
         .split_whitespace();
-    Vec::from_iter(words.filter(|word| !word.starts_with('['))).join(" ")
+    words
+        .filter(|word| !word.starts_with('['))
+        .collect::<Vec<_>>()
+        .join(" ")
 }
 
 #[test]
-fn it_passes_on_both_cores_rtl() {
+fn verify_passes_on_both_cores_rtl() {
     for board in ["ibex", "cv32e40p"] {
         let ran = verify(&kernels_dir(), &format!("--board {board}")).exits(0);
         assert_eq!(row(&ran, "instructions"), "8,000 8,000 ok");
@@ -41,7 +44,7 @@ fn it_passes_on_both_cores_rtl() {
 }
 
 #[test]
-fn it_marks_what_qemu_does_not_count() {
+fn verify_marks_what_qemu_does_not_count() {
     for board in KERNELS {
         let ran = verify(&kernels_dir(), &format!("--board {board}")).exits(0);
         assert_eq!(row(&ran, "instructions"), "8,000 8,000 ok", "{board}");
@@ -55,7 +58,7 @@ fn it_marks_what_qemu_does_not_count() {
 }
 
 #[test]
-fn it_fails_on_a_core_whose_counter_of_loads_counts_stores_too() {
+fn verify_fails_on_a_core_whose_counter_of_loads_counts_stores_too() {
     verify(&kernels_dir(), "--board ibex").exits(0);
     let scratch = scratch("few");
     let packaged = target_dir().join("tmp/cache/barebench/pythondata_cpu_ibex-0.0.post2937");

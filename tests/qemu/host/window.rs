@@ -44,8 +44,8 @@ fn between(image: &Path, code: Range<u64>, first: &str, last: &str) -> Vec<Strin
     let listing = Ran::of(objdump.arg(image)).exits(0).stdout;
     let lines = listing
         .lines()
-        .map(|line| Vec::from_iter(line.split_whitespace()).join(" "));
-    let lines = Vec::from_iter(lines.skip_while(|line| !line.starts_with(first)));
+        .map(|line| line.split_whitespace().collect::<Vec<_>>().join(" "));
+    let lines: Vec<_> = lines.skip_while(|line| !line.starts_with(first)).collect();
     let end = lines.iter().skip(1).position(|line| line.starts_with(last));
     lines[..end.expect(&listing) + 2].to_vec()
 }
@@ -110,7 +110,7 @@ fn the_window_holds_only_barriers_counter_accesses_and_the_call() {
             ],
         ),
         (
-            "cortex-m4-mps2",
+            "cortex-m4",
             &[
                 "str r5, [r4]",
                 "isb sy",
@@ -148,7 +148,7 @@ fn the_harness_floor_is_small_however_many_counters_run() {
 fn the_inline_window_costs_what_a_hand_written_one_does() {
     for board in KERNELS {
         let read = floors::counter_layer(board);
-        // There the clock is stored to memory, and the library loads the first stamp at once.
+        // On s390x the clock is stored to memory, and the library loads the first stamp at once.
         let more = if board == "s390x-ccw" { 2 } else { 0 };
         assert_eq!(read["inline"], read["by-hand"] + more, "{board}");
         assert!(!is_arm(board) || read["inline"] <= 3, "{board}: {read:?}");
@@ -166,7 +166,7 @@ pub(crate) fn calls_in_trace(log: &Path, window: &str) -> Vec<u64> {
     {
         if !line.starts_with("Trace ") {
             // QEMU logged an instruction, then ran out of time before it and starts it again.
-            // It does the same with one that turns out to use a device.
+            // QEMU does the same with one that turns out to use a device.
             let starts_again = ["Stopped execution", "cpu_io_recompile"]
                 .iter()
                 .any(|start| line.starts_with(start));
@@ -201,7 +201,11 @@ fn a_sort_counts_as_qemus_execution_trace_does() {
         let counted = ran.exits(0).exact(board, "sort", "instructions");
 
         // Each boot has a log. Those that only trace open the window for the self-test alone.
-        let logs = logs.path().read_dir().unwrap().map(|it| it.unwrap().path());
+        let logs = logs
+            .path()
+            .read_dir()
+            .unwrap()
+            .map(|log| log.unwrap().path());
         let calls = logs.map(|log| calls_in_trace(&log, window(board)));
         let calls = calls.max_by_key(Vec::len).unwrap();
         let [.., body, empty] = calls[..] else {
@@ -215,11 +219,10 @@ fn a_sort_counts_as_qemus_execution_trace_does() {
 /// QEMU 8.1 renamed the option that makes each instruction a block of its own.
 pub(crate) fn one_at_a_time(board: &str) -> &'static str {
     let qemu = cargo_barebench::qemu_command_line(&crate::support::board(board), None).unwrap();
-    match Ran::of(tool(&qemu[0], root()).arg("--help"))
-        .stdout
-        .contains("one-insn-per-tb")
-    {
-        true => "-accel tcg,one-insn-per-tb=on",
-        false => "-singlestep",
+    let help = Ran::of(tool(&qemu[0], root()).arg("--help"));
+    if help.stdout.contains("one-insn-per-tb") {
+        "-accel tcg,one-insn-per-tb=on"
+    } else {
+        "-singlestep"
     }
 }

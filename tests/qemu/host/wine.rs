@@ -1,8 +1,8 @@
-//! The command for Windows, under Wine. `./make test-wine` sets that up, and runs these.
+//! The command for Windows, under Wine. `./make test-wine` sets that up, and runs these tests.
 //!
-//! What it must print is what the command for Linux prints.
+//! The command must print what the command for Linux prints.
 
-use crate::support::{Ran, Scratch, barebench, benchmarks, root, target_dir, tool};
+use crate::support::{Ran, Scratch, barebench, benchmarks, root, target_dir, tool, until_timeout};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -134,6 +134,12 @@ fn with_qemu_counts_cycles_profiles_leaks_and_hangs_are_as_on_linux() {
     let measure = "measure raw.bin --board cortex-m3 --from 0x8 --to 0xc --format bencher";
     let measured = both(folder, measure, 0);
     assert!(measured.stdout.contains("instructions") && !measured.stderr.contains("--timeout"));
-    let hung = cargo(folder, "barebench run hangs --board cortex-m4 --timeout 3").exits(1);
+    let run = |seconds| {
+        cargo(
+            folder,
+            &format!("barebench run hangs --board cortex-m4 --timeout {seconds}"),
+        )
+    };
+    let hung = until_timeout(3, run, |ran| ran.stderr.contains("in bare::hangs")).exits(1);
     assert!(hung.stderr.contains("in bare::hangs"), "{}", hung.stderr);
 }

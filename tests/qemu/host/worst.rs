@@ -3,7 +3,7 @@
 use crate::support::{Ran, Scratch, barebench, benchmarks, kernels_dir, run_bench};
 
 const BOARD: &str = "armv7-virt";
-/// Its buffer holds 21 samples.
+/// A board whose buffer holds 21 samples.
 const SMALL: &str = "stm32f100";
 
 fn run(arguments: &[&str]) -> Ran {
@@ -80,7 +80,7 @@ fn a_limit_holds_the_greatest_call_with_no_baseline() {
     );
     assert_eq!(ran.row(BOARD, "listed", "instructions")["over_limit"], true);
 
-    // Its event is measured, though nothing else asks for it.
+    // A limit's event is measured, though nothing else asks for it.
     run(&["deep_once", "--limit=stack-bytes=1.5KiB"]).exits(0);
     let ran = run(&["deep_once", "--limit=stack-bytes=1KiB"]).exits(1);
     assert!(ran.exact(BOARD, "deep_once", "stack-bytes") >= 1200);
@@ -92,11 +92,11 @@ fn a_limit_holds_the_greatest_call_with_no_baseline() {
 #[test]
 fn a_benchmark_states_its_own_limits() {
     let ran = run(&["limited", "tenth_call"]).exits(1);
-    let failed = Vec::from_iter(
-        ran.stderr
-            .lines()
-            .filter(|line| line.starts_with("regression")),
-    );
+    let failed: Vec<_> = ran
+        .stderr
+        .lines()
+        .filter(|line| line.starts_with("regression"))
+        .collect();
     assert_eq!(
         failed,
         [
@@ -108,7 +108,9 @@ fn a_benchmark_states_its_own_limits() {
         .into_iter()
         .filter(|row| row["event"] == "stack-bytes");
     assert_eq!(
-        Vec::from_iter(stacks.map(|row| row["benchmark"].clone())),
+        stacks
+            .map(|row| row["benchmark"].clone())
+            .collect::<Vec<_>>(),
         ["limited_within"]
     );
 }

@@ -32,7 +32,7 @@ fn a_stepped_nehalem_counts_n_as_n() {
 }
 
 #[test]
-fn its_uncore_counts_by_name_in_the_same_pass() {
+fn nehalems_uncore_counts_by_name_in_the_same_pass_as_its_core() {
     let ran = stepped(
         "Nehalem",
         "instructions,UNC_QMC_NORMAL_READS:ANY,UNC_CLK_UNHALTED",
@@ -110,7 +110,7 @@ fn the_cpus_whose_pmu_has_no_cpuid_bit_report_without_a_fault() {
 
 #[test]
 fn slow_every_64_bit_cpu_of_qemu_reports_without_a_fault() {
-    /// These lack long mode, or run under KVM only.
+    /// The CPUs that lack long mode, or run under KVM only.
     const OTHERS: [&str; 11] = [
         "486", "athlon", "base", "coreduo", "host", "kvm32", "n270", "pentium", "pentium2",
         "pentium3", "qemu32",

@@ -13,7 +13,7 @@ fn events(pmu: &str, spec: &str) -> Vec<Value> {
 
 fn passes(pmu: &str, spec: &str) -> usize {
     let events = events(pmu, spec);
-    let passes = events.iter().map(|event| event["pass"].as_u64());
+    let passes = events.iter().map(|event| event["pass"].as_u64().unwrap());
     passes.collect::<BTreeSet<_>>().len()
 }
 
@@ -27,10 +27,13 @@ fn show(event: &Value, keys: &str) -> String {
 fn the_bus_queue_events_fit_one_pass_in_either_order() {
     let [references, allocations] = ["BSQ_cache_reference:RD_2ndL_MISS", "BSQ_allocation"];
     for order in [[references, allocations], [allocations, references]] {
-        for (name, event) in order.iter().zip(events("netburst", &order.join(","))) {
-            let (escr, counters) = match *name == allocations {
-                true => ("0x3a0", 0..2),
-                false => ("0x3a1", 2..4),
+        let placed = events("netburst", &order.join(","));
+        assert_eq!(placed.len(), order.len());
+        for (name, event) in order.iter().zip(placed) {
+            let (escr, counters) = if *name == allocations {
+                ("0x3a0", 0..2)
+            } else {
+                ("0x3a1", 2..4)
             };
             assert_eq!(show(&event, "pass escr_msr"), format!("0 {escr}"));
             assert!(counters.contains(&event["counter"].as_u64().unwrap()));
@@ -117,7 +120,7 @@ fn the_example_in_cpustats_manual_encodes() {
     let keys = "counter counter_msr cccr_msr cccr escr_msr escr";
     let shown: Vec<_> = events("netburst", spec)
         .iter()
-        .map(|e| show(e, keys))
+        .map(|event| show(event, keys))
         .collect();
     assert_eq!(
         shown,

@@ -8,7 +8,7 @@ use std::process::Command;
 use std::time::Instant;
 
 const RUNS: usize = 9;
-/// One run of criterion takes as long as a thousand of the others.
+/// One run of criterion takes as long as a thousand runs of the other harnesses.
 const CRITERION_RUNS: usize = 3;
 
 /// A harness's answer, and the seconds that it took.
@@ -66,7 +66,7 @@ fn barebench(lab: &Lab, image: &Path, busy_runs: &mut usize) -> Result<f64> {
     Ok(row["median"].as_f64().context("barebench gave no median")? / 1000.0)
 }
 
-/// The other two know only time, so the adds are their clock.
+/// divan and criterion know only time, so the adds are their clock.
 fn ratio(time: impl Fn(&str) -> Option<f64>) -> Result<f64> {
     let net = |body| Some(time(body)? - time("empty")?);
     let ratio = || Some(net("multiplies")? / net("adds")?);

@@ -23,7 +23,11 @@ pub(crate) fn run(lab: &Lab) -> Result<bool> {
     println!("code           body        passed  failed  unsure  change in percent");
     for (code, rows) in [("unchanged", &unchanged), ("10% more work", &grown)] {
         for body in BODIES {
-            let own = Vec::from_iter(rows.iter().filter(|row| row["benchmark"] == body).cloned());
+            let own: Vec<_> = rows
+                .iter()
+                .filter(|row| row["benchmark"] == body)
+                .cloned()
+                .collect();
             let [passed, failed, unsure] = verdicts(&own);
             let [least, _, most] =
                 range(own.iter().filter_map(|row| row["change_percent"].as_f64()));

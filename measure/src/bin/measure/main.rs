@@ -12,7 +12,7 @@ use std::process::{Command, ExitCode, Stdio};
 use std::{env, fs};
 
 fn main() -> Result<ExitCode> {
-    let arguments = Vec::from_iter(env::args().skip(1));
+    let arguments: Vec<_> = env::args().skip(1).collect();
     let [command, task] = arguments.as_slice() else {
         bail!("usage: measure COMMAND compare|gate|scale");
     };
@@ -92,7 +92,7 @@ fn rows(json_lines: &str) -> Result<Vec<Value>> {
 
 /// The least, the median and the greatest.
 fn range(values: impl IntoIterator<Item = f64>) -> [f64; 3] {
-    let mut values = Vec::from_iter(values);
+    let mut values: Vec<_> = values.into_iter().collect();
     values.sort_by(f64::total_cmp);
     [0, values.len() / 2, values.len() - 1].map(|rank| values[rank])
 }

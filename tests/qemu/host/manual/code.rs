@@ -22,7 +22,7 @@ fn blocks(language: &str) -> Vec<(String, String)> {
 }
 
 #[test]
-fn its_rust_compiles() {
+fn the_manuals_rust_compiles() {
     let mut sources = HashMap::<_, String>::new();
     for (place, (page, code)) in blocks("rust").into_iter().enumerate() {
         let target = match page.as_str() {
@@ -53,11 +53,11 @@ fn its_rust_compiles() {
 }
 
 #[test]
-fn its_c_compiles() {
+fn the_manuals_c_compiles() {
     for (_, code) in blocks("c") {
         let header = ["barebench.h", "perfcount.h", "armpmu_lib.h"];
-        let uses = ["barebench_", "perfcount_", "set_pmn"].map(|it| code.contains(it));
-        let header = header[uses.iter().position(|&it| it).unwrap()];
+        let uses = ["barebench_", "perfcount_", "set_pmn"].map(|prefix| code.contains(prefix));
+        let header = header[uses.iter().position(|&is_used| is_used).unwrap()];
         let body = code.replace("#include \"barebench.h\"", "");
         let work = if uses[0] { "void *" } else { "void" };
         let source = format!(
@@ -90,7 +90,7 @@ fn its_c_compiles() {
 }
 
 #[test]
-fn its_boards_load() {
+fn the_manuals_boards_load() {
     let mut boards = blocks("toml");
     boards.retain(|(_, text)| !text.starts_with("[package]"));
     // One of them extends the first.
@@ -105,7 +105,7 @@ fn its_boards_load() {
 }
 
 #[test]
-fn its_commands_have_the_options_that_it_gives_them() {
+fn every_option_in_the_manual_exists() {
     let (mut help, mut checked) = (HashMap::new(), 0);
     for (page, text) in ["sh", "console", "yaml"].into_iter().flat_map(blocks) {
         let commands = text

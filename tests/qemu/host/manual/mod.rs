@@ -22,7 +22,7 @@ fn the_tutorial_works_as_written() {
     let manifest = "[package]\nname = \"crc\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
     let scratch = Scratch::new(&[("Cargo.toml", manifest)]);
     let (mut sources, mut commands, mut printed) = (Vec::new(), Vec::new(), String::new());
-    let parts = Vec::from_iter(steps.split("```"));
+    let parts: Vec<_> = steps.split("```").collect();
     for pair in parts.chunks_exact(2) {
         match pair[1].split_once('\n').unwrap() {
             ("rust", code) => {
@@ -51,7 +51,7 @@ fn pages() -> Vec<PathBuf> {
     let folders = ["", "docs", "docs/how-to", "docs/reference", "events"];
     let files = folders
         .into_iter()
-        .flat_map(|it| fs::read_dir(root().join(it)).unwrap());
+        .flat_map(|folder| fs::read_dir(root().join(folder)).unwrap());
     let paths = files.map(|file| file.unwrap().path());
     paths
         .filter(|path| path.extension() == Some("md".as_ref()))
@@ -72,7 +72,10 @@ fn every_link_leads_to_a_file_and_a_heading() {
     let mut checked = 0;
     for page in pages() {
         let text = fs::read_to_string(&page).unwrap();
-        let links = text.split("](").skip(1).filter_map(|it| it.split_once(')'));
+        let links = text
+            .split("](")
+            .skip(1)
+            .filter_map(|rest| rest.split_once(')'));
         for (link, _) in links.filter(|(link, _)| !link.contains("://")) {
             let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
             let target = match file {

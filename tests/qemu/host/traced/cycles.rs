@@ -4,18 +4,17 @@ use super::traced;
 use crate::support::{Ran, tool};
 use serde_json::Value;
 
-const M4: &str = "cortex-m4-mps2";
+const M4: &str = "cortex-m4";
 
 fn sum(rows: &[Value], field: &str) -> u64 {
     rows.iter().map(|row| row[field].as_u64().unwrap()).sum()
 }
 
 fn events(ran: &Ran) -> Vec<String> {
-    Vec::from_iter(
-        ran.rows()
-            .iter()
-            .map(|row| row["event"].as_str().unwrap().to_owned()),
-    )
+    ran.rows()
+        .iter()
+        .map(|row| row["event"].as_str().unwrap().to_owned())
+        .collect()
 }
 
 #[test]
@@ -32,7 +31,7 @@ fn cycles_are_a_default_event_where_there_is_a_model() {
     assert_eq!(row["status"], "simulated");
     assert_eq!(row["model"], "Cortex-M4 with no wait states");
     assert!(row["reason"].as_str().unwrap().contains('%'), "{row}");
-    // 300 of its instructions take one cycle each, and the few others no more than five.
+    // 300 of the body's instructions take one cycle each, and the few others no more than five.
     let others = ran.exact(M4, "profile_nested", "instructions") - 300;
     let cycles = row["median"].as_u64().unwrap();
     assert!((300 + others..300 + 5 * others).contains(&cycles), "{row}");
@@ -119,7 +118,9 @@ fn a_listing_has_source_disassembly_and_stalls() {
     )
     .exits(0)
     .stdout;
-    for part in listing.split("profile_nested on ").skip(1) {
+    let parts: Vec<_> = listing.split("profile_nested on ").skip(1).collect();
+    assert_eq!(parts.len(), super::BOARDS.len(), "{listing}");
+    for part in parts {
         let is_hot = |line: &&str| line.trim_start().starts_with("3 ") && line.contains("0x");
         assert!(part.lines().filter(is_hot).count() >= 100, "{part}");
         assert!(
@@ -163,12 +164,13 @@ fn the_callgrind_file_has_addresses_and_cycles() {
     let rows = traced(&[M4], &arguments).exits(0).rows();
     let folder = folder.path().join(M4).join("traced");
     let file = std::fs::read_to_string(folder.join("callgrind.out.profile_nested")).unwrap();
+    assert!(!rows.is_empty());
     for row in &rows {
         let address = row["address"].as_str().unwrap();
         let costs = format!(" {} {}", row["instructions"], row["cycles"]);
         assert!(
             file.lines()
-                .any(|it| it.starts_with(address) && it.ends_with(&costs)),
+                .any(|line| line.starts_with(address) && line.ends_with(&costs)),
             "{row}"
         );
     }

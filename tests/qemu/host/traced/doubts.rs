@@ -19,7 +19,7 @@ fn the_emulators_clock_is_not_given_as_cycles() {
     for board in boards {
         let row = ran.row(board, "some", "cycles");
         has(&row, "unsupported", "such as cortex-m4");
-        assert!(row["median"].is_null(), "{row}");
+        assert!(row.get("median").is_none(), "{row}");
     }
 }
 

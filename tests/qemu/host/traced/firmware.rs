@@ -33,7 +33,7 @@ impl Firmware {
         Self::with_c(core, text, "", &[])
     }
 
-    /// The same with a file of C, whose statics must start as 0, and flags for GCC.
+    /// Like `new`, with a file of C, whose statics must start as 0, and flags for GCC.
     pub(super) fn with_c(core: &str, text: &str, c: &str, flags: &[&str]) -> Self {
         let scratch = Scratch::new(&[("firmware.s", &format!("{START}{text}\n")), ("more.c", c)]);
         let flash = crate::support::board(core).memory.flash.unwrap().start.0;
@@ -64,5 +64,5 @@ pub(super) fn row(ran: &Ran, function: &str, event: &str) -> Value {
 pub(super) fn figures(ran: &Ran, function: &str, event: &str) -> [f64; 4] {
     let row = row(ran, function, event);
     ["samples", "min", "median", "max"]
-        .map(|it| row[it].as_f64().unwrap_or_else(|| panic!("{row}")))
+        .map(|key| row[key].as_f64().unwrap_or_else(|| panic!("{row}")))
 }

@@ -1,5 +1,22 @@
+//! `leaks` on branches and addresses, and on what it cannot check.
+
 use super::{BOARDS, traced};
 use crate::support::{Ran, Scratch, barebench, benchmarks, kernels_dir};
+use serde_json::Value;
+
+/// The first of a row's leaks that no allowance covers.
+#[track_caller]
+pub(super) fn first_leak(row: &Value) -> Option<&Value> {
+    let leaks = row["leaks"].as_array().unwrap();
+    leaks
+        .iter()
+        .find(|leak| !leak["allowed"].as_bool().unwrap())
+}
+
+/// Whether QEMU hid nothing from the check. A row without the field does not pass.
+pub(super) fn saw_everything(row: &Value) -> bool {
+    row.get("unseen") == Some(&Value::Null)
+}
 
 /// The line after a comment, as `leaks` names it.
 pub(super) fn line_after(file: &str, comment: &str) -> String {
@@ -41,7 +58,7 @@ fn early_exits_and_lookups_are_caught() {
     ];
     assert_eq!(rows.len(), BOARDS.len() * leaks.len());
     for (row, (kind, function, line)) in rows.iter().zip(leaks.iter().cycle()) {
-        let leak = &row["leak"];
+        let leak = first_leak(row).unwrap_or_else(|| panic!("{row}"));
         assert!(
             leak["function"] == format!("traced::{function}") && leak["line"] == *line,
             "{row}"
@@ -55,14 +72,11 @@ fn early_exits_and_lookups_are_caught() {
 }
 
 #[test]
-fn subtle_and_chacha20_are_not() {
+fn subtle_and_chacha20_show_no_leak() {
     let ran = traced(&BOARDS, "leaks sound --secrets=258 --format=json").exits(0);
     assert_eq!(ran.rows().len(), BOARDS.len() * 2);
     for row in ran.rows() {
-        assert!(
-            row.get("leak").unwrap().is_null() && row["unseen"].is_null(),
-            "{row}"
-        );
+        assert!(first_leak(&row).is_none() && saw_everything(&row), "{row}");
     }
     assert!(ran.stderr.contains("cannot see"), "{}", ran.stderr);
 }
@@ -142,7 +156,7 @@ fn a_leak_through_an_instruction_that_qemu_says_nothing_of_fails() {
     for filter in ["prefetch", "special"] {
         let rows = leaks(filter).exits(1).rows();
         // A QEMU that shows registers gives the leak itself.
-        let fails = |row: &serde_json::Value| row["leak"].is_object() || row["unseen"].is_string();
+        let fails = |row: &Value| first_leak(row).is_some() || row["unseen"].is_string();
         assert!(rows.len() == 2 && rows.iter().all(fails), "{rows:?}");
     }
     leaks("sound").exits(0);

@@ -1,7 +1,7 @@
-//! `measure`. On the M0+ each instruction has its own time, so the figures here are sums by hand.
+//! `measure`. On the M0+ each instruction has its own time, so the figures here are plain sums.
 
 use super::firmware::{Firmware, figures, row};
-use crate::support::{Ran, Scratch, barebench, build_kernel, root, tool};
+use crate::support::{Ran, Scratch, barebench, build_kernel, root, tool, until_timeout};
 use std::sync::LazyLock;
 
 const M0_PLUS: &str = "firmware.elf --board=cortex-m0plus";
@@ -124,10 +124,17 @@ fn a_function_that_is_never_called_or_never_returns_fails() {
         ("1: cmp r0, r0; beq 1b", "--timeout was over"),
     ] {
         let firmware = Firmware::new("cortex-m3", &format!("function main\n{body}"));
-        let timeout = if ending.contains("timeout") { 1 } else { 60 };
-        let arguments =
-            format!("firmware.elf --board=cortex-m3 --function=main --timeout={timeout}");
-        let ran = firmware.measure(&arguments).exits(1);
+        let run = |seconds| {
+            firmware.measure(&format!(
+                "firmware.elf --board=cortex-m3 --function=main --timeout={seconds}"
+            ))
+        };
+        let ran = if ending.contains("timeout") {
+            until_timeout(1, run, |ran| ran.stderr.contains("call 1 never returned"))
+        } else {
+            run(60)
+        };
+        let ran = ran.exits(1);
         says(&ran, "call 1 never returned");
         says(&ran, ending);
     }
@@ -257,7 +264,7 @@ fn other_architectures_have_instructions() {
         command.args(["measure", "--format=json", "--board", board, "--calls=3"]);
         command.args(["--function=routines::inner", "--events=instructions,cycles"]);
         let ran = Ran::of(command.arg(&image)).exits(0);
-        // It is 100 instructions and a return.
+        // `inner` is 100 instructions and a return.
         assert_eq!(
             figures(&ran, "routines::inner", "instructions"),
             [3.0, 101.0, 101.0, 101.0]

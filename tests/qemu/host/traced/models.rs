@@ -25,12 +25,15 @@ fn firmware(core: &str, cases: &[Case]) -> Firmware {
 
 /// The cycles of each case, without those of its return.
 fn cycles(firmware: &Firmware, count: usize, options: &str) -> Vec<u64> {
-    let names = Vec::from_iter((0..=count).map(|index| format!("f{index}")));
+    let names: Vec<_> = (0..=count).map(|index| format!("f{index}")).collect();
     let arguments = format!("firmware.elf --function={} {options}", names.join(","));
     let ran = firmware.measure(&arguments).exits(0);
     let least = |name: &String| figures(&ran, name, "cycles")[1] as u64;
     let empty = least(&names[count]);
-    names[..count].iter().map(|it| least(it) - empty).collect()
+    names[..count]
+        .iter()
+        .map(|name| least(name) - empty)
+        .collect()
 }
 
 #[track_caller]
@@ -40,12 +43,11 @@ fn check(core: &str, cases: &[Case]) {
         cases.len(),
         &format!("--board={core}"),
     );
-    let wrong = Vec::from_iter(
-        cases
-            .iter()
-            .zip(found)
-            .filter(|(case, found)| case.2 != *found),
-    );
+    let wrong: Vec<_> = cases
+        .iter()
+        .zip(found)
+        .filter(|(case, found)| case.2 != *found)
+        .collect();
     assert!(wrong.is_empty(), "{core}: {wrong:#?}");
 }
 
@@ -162,7 +164,7 @@ fn the_m7_issues_pairs() {
     check("cortex-m7", &cases);
 }
 
-/// Its store buffer hides a few such stores, so the figure is what 40 more add to 40.
+/// The M7's store buffer hides a few narrow stores, so the figure is what 40 more add to 40.
 #[test]
 fn the_m7_takes_longer_for_stores_of_less_than_a_word() {
     let cases = [
@@ -289,5 +291,5 @@ fn the_m4s_fpu_divides_beside_the_core() {
         cases.len(),
         "--board=cortex-m4",
     );
-    assert_eq!(found[1..], cases.map(|it| it.2)[1..]);
+    assert_eq!(found[1..], cases.map(|(.., cycles)| cycles)[1..]);
 }

@@ -99,7 +99,7 @@ fn a_body_that_returns_before_its_calls_costs_its_own_instructions() {
         .run(&format!("returns_early --board {}", boards.join(",")))
         .exits(0);
     for board in boards {
-        // It finds the static, loads it, and branches on it. None of those is free on these cores.
+        // The body finds the static, loads it, and branches on it. No step is free on these cores.
         let instructions = ran.exact(board, "returns_early", "instructions") as f64;
         let cycles = median(&ran, board, "returns_early");
         assert!(

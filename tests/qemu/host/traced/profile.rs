@@ -1,3 +1,5 @@
+//! `profile`, from a trace and from samples.
+
 use super::{BOARDS, traced};
 use crate::support::{Ran, Scratch, barebench, benchmarks, build_kernel, kernels_dir, qemu, tool};
 use barebench_wire::{OPTIONS_SYMBOL, Options};
@@ -55,7 +57,7 @@ fn a_profile_adds_up_to_the_count() {
 }
 
 #[test]
-fn slow_so_it_does_when_not_optimised() {
+fn slow_an_unoptimised_profile_adds_up_to_the_count() {
     // Unoptimised, the crate's SSE2 code stays in, and the soft-float x86 target cannot compile it.
     let portable = r#"--config=build.rustflags=['--cfg=chacha20_backend="soft"']"#;
     adds_up(
@@ -154,7 +156,9 @@ fn the_arm_sampler_makes_a_profile() {
         "profile profile_recursive --sample=1000 --format=json",
     )
     .exits(0);
-    boards.iter().for_each(|board| check_samples(&ran, board));
+    for board in boards {
+        check_samples(&ran, board);
+    }
     // Under KVM the interrupt controller has the host's version.
     let arguments = "profile profile_recursive --sample=1000 --format=json --qemu-args=-M --qemu-args=gic-version=3";
     check_samples(
@@ -170,7 +174,7 @@ fn the_arm_sampler_makes_a_profile() {
 }
 
 #[test]
-fn so_does_a_capture_of_it() {
+fn a_capture_of_the_arm_sampler_makes_a_profile() {
     let board = "aarch64-virt";
     let features = "--features=traced,barebench-boards/sampling";
     let image = build_kernel(board, &["--bench=traced", features]);

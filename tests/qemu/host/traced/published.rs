@@ -5,7 +5,7 @@ use serde_json::Value;
 use std::time::Instant;
 
 const M0: &str = "cortex-m0";
-const M4: &str = "cortex-m4-mps2";
+const M4: &str = "cortex-m4";
 
 /// A use of one crate.
 #[derive(Clone, Copy)]
@@ -13,7 +13,7 @@ struct Use {
     krate: &'static str,
     version: &'static str,
     features: &'static str,
-    /// What it cannot be built for the host without.
+    /// The features that the crate needs to build for the host.
     host_features: &'static str,
     board: &'static str,
     opt_level: &'static str,
@@ -43,7 +43,7 @@ const SCALARS: Use = Use {
     ..CMOV
 };
 
-/// Each with its advisory, the kind of leak, and the line of the crate that has it.
+/// Each leaking use, with its advisory, the kind of leak, and the line of the crate that has it.
 const LEAKS: [(Use, &str, &str, &str); 7] = [
     (CMOV, "RUSTSEC-2026-0003", "branch", "src/portable.rs:"),
     (SCALARS, "RUSTSEC-2024-0344", "branch", "/scalar.rs:"),
@@ -208,7 +208,7 @@ impl Use {
             "{}[dependencies]\n{krate} = {{ version = '{series}', default-features = false, features = {:?} }}\n\
              [profile.release]\ndebug = true\n",
             package(),
-            Vec::from_iter(features.split_whitespace())
+            features.split_whitespace().collect::<Vec<_>>()
         );
         let bench = format!(
             "#![no_std]\n#![no_main]\nbarebench_boards::main!(secret);\n\
@@ -267,42 +267,50 @@ impl Use {
         ]);
         let errors = Ran::of(valgrind.arg(target_dir().join("release/examples/memcheck"))).exits(0);
         let folder = format!("{}-{}/", self.krate, self.version);
-        (errors.stderr.lines()).any(|it| it.contains(&folder) && it.contains(line))
+        errors
+            .stderr
+            .lines()
+            .any(|frame| frame.contains(&folder) && frame.contains(line))
     }
 }
 
 #[test]
 fn slow_published_leaks_are_found_at_their_lines() {
     let mut missed = Vec::new();
-    for (it, advisory, kind, line) in LEAKS.into_iter().filter(|it| it.0.is_chosen()) {
-        let project = it.project();
+    for (case, advisory, kind, line) in LEAKS.into_iter().filter(|(case, ..)| case.is_chosen()) {
+        let project = case.project();
         // Before `init`, or the host's build would have barebench in it.
-        let memcheck_finds = it.memcheck_finds(&project, line);
+        let memcheck_finds = case.memcheck_finds(&project, line);
         project.init(&[]).exits(0);
-        let ran = it.leaks(&project, &[]);
+        let ran = case.leaks(&project, &[]);
         let all = (ran.rows().first())
             .map_or_else(|| panic!("{}", ran.stderr), |row| row["leaks"].clone());
-        let is_it = |leak: &&Value| {
-            leak["kind"] == kind && leak["line"].as_str().is_some_and(|it| it.contains(line))
+        let is_published = |leak: &&Value| {
+            leak["kind"] == kind
+                && leak["line"]
+                    .as_str()
+                    .is_some_and(|place| place.contains(line))
         };
-        let found = all.as_array().unwrap().iter().find(is_it);
+        let found = all.as_array().unwrap().iter().find(is_published);
         println!(
             "{} {} ({advisory}) on {} at opt-level {}: {}; memcheck {}",
-            it.krate,
-            it.version,
-            it.board,
-            it.opt_level,
-            found.map_or(format!("MISSED among {all} {}", ran.stderr), |it| format!(
-                "{} at {}",
-                it["instruction"], it["line"]
-            )),
+            case.krate,
+            case.version,
+            case.board,
+            case.opt_level,
+            found.map_or(
+                format!("MISSED among {all} {}", ran.stderr),
+                |leak| format!("{} at {}", leak["instruction"], leak["line"])
+            ),
             if memcheck_finds {
                 "finds it"
             } else {
                 "does not"
             }
         );
-        missed.extend(found.is_none().then_some(it.krate));
+        if found.is_none() {
+            missed.push(case.krate);
+        }
     }
     assert!(missed.is_empty(), "{missed:?}");
 }
@@ -310,8 +318,8 @@ fn slow_published_leaks_are_found_at_their_lines() {
 #[test]
 fn slow_published_fixes_and_current_releases_pass() {
     let mut failed = Vec::new();
-    for (name, it, public) in SOUND.into_iter().filter(|it| it.1.is_chosen()) {
-        let project = it.project();
+    for (name, case, public) in SOUND.into_iter().filter(|(_, case, _)| case.is_chosen()) {
+        let project = case.project();
         project.init(&[]).exits(0);
         let allow = if public.is_empty() {
             vec![]
@@ -319,24 +327,24 @@ fn slow_published_fixes_and_current_releases_pass() {
             vec!["--allow", public]
         };
         // The first run builds.
-        it.leaks(&project, &["--secrets=2"]);
+        case.leaks(&project, &["--secrets=2"]);
         let started = Instant::now();
-        let ran = it.leaks(&project, &allow);
+        let ran = case.leaks(&project, &allow);
         let outcome = match ran.status {
             Some(0) => format!("no leak seen in {} secrets", ran.rows()[0]["secrets"]),
             _ => format!("FAILED: {}{}", ran.stdout, ran.stderr),
         };
-        let (
-            Use {
-                krate,
-                version,
-                board,
-                ..
-            },
-            seconds,
-        ) = (it, started.elapsed().as_secs_f64());
+        let seconds = started.elapsed().as_secs_f64();
+        let Use {
+            krate,
+            version,
+            board,
+            ..
+        } = case;
         println!("{krate} {version}, {name}, on {board}: {outcome}, in {seconds:.1} s");
-        failed.extend((ran.status != Some(0)).then_some(name));
+        if ran.status != Some(0) {
+            failed.push(name);
+        }
     }
     assert!(failed.is_empty(), "{failed:?}");
 }

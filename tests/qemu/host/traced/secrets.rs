@@ -1,10 +1,10 @@
 //! `leaks` on operands, on more than one leak, and with allowances, in every format.
 
-use super::leaks::line_after;
-use crate::support::{KERNELS, MICROCONTROLLERS, Ran, barebench, kernels_dir};
+use super::leaks::{first_leak, line_after, saw_everything};
+use crate::support::{KERNELS, MICROCONTROLLERS, Ran, barebench, kernels_dir, until_timeout};
 use serde_json::Value;
 
-const M4: &str = "cortex-m4-mps2";
+const M4: &str = "cortex-m4";
 
 fn leaks(boards: &[&str], arguments: &str) -> Ran {
     let mut command = barebench(&kernels_dir());
@@ -22,6 +22,14 @@ fn leaks(boards: &[&str], arguments: &str) -> Ran {
             .env_remove("GITHUB_WORKSPACE")
             .args(arguments.split(' ')),
     )
+}
+
+/// The row of one benchmark on each board, from a command that must exit with `status`.
+#[track_caller]
+fn row_of_each(boards: &[&str], arguments: &str, status: i32) -> Vec<Value> {
+    let rows = leaks(boards, arguments).exits(status).rows();
+    assert_eq!(rows.len(), boards.len(), "{rows:?}");
+    rows
 }
 
 fn at(comment: &str) -> String {
@@ -51,13 +59,13 @@ fn a_division_leaks_on_every_board_unless_its_operands_are_public() {
         let in_software = ["armv7-virt", "cortex-m0", "cortex-m0plus"].contains(&board);
         let kind = if in_software { "branch" } else { "operand" };
         assert_eq!(places(secret), [(kind, at("division"))], "{board}");
-        let instruction = secret["leak"]["instruction"].as_str().unwrap();
+        let instruction = first_leak(secret).unwrap()["instruction"].as_str().unwrap();
         assert!(
             in_software || instruction.contains("div") || instruction.starts_with("dl"),
             "{secret}"
         );
         assert!(
-            public["leak"].is_null() && public["unseen"].is_null(),
+            first_leak(public).is_none() && saw_everything(public),
             "{public}"
         );
     }
@@ -69,33 +77,33 @@ fn a_model_says_how_many_cycles_differ_and_the_m3_adds_its_long_multiply() {
     let rows = leaks(&["cortex-m3", M4], "divides multiplies --exact")
         .exits(1)
         .rows();
-    let cycles = Vec::from_iter(rows.iter().map(|row| row["leak"]["cycles"].as_u64()));
+    let cycles: Vec<_> = rows
+        .iter()
+        .map(|row| first_leak(row)?["cycles"].as_u64())
+        .collect();
     assert_eq!(cycles, [Some(8), Some(2), Some(8), None]);
     assert_eq!(places(&rows[1]), [("operand", at("product"))]);
     assert_eq!(places(&rows[3]), []);
 }
 
 #[test]
-fn so_does_a_floating_point_division() {
-    for row in leaks(&[M4, "aarch64-virt", "riscv64-virt"], "floats")
-        .exits(1)
-        .rows()
-    {
+fn a_floating_point_division_leaks_its_operands() {
+    for row in row_of_each(&[M4, "aarch64-virt", "riscv64-virt"], "floats", 1) {
         assert_eq!(places(&row), [("operand", at("quotient"))], "{row}");
-        assert!(row["unseen"].is_null(), "{row}");
+        assert!(saw_everything(&row), "{row}");
     }
 }
 
 #[test]
 fn every_leak_is_found_once_in_its_order() {
-    for row in leaks(&KERNELS, "three").exits(1).rows() {
+    for row in row_of_each(&KERNELS, "three", 1) {
         let all = [
             ("branch", at("loop")),
             ("address", at("second")),
             ("address", at("lookup")),
         ];
         assert_eq!(places(&row), all, "{row}");
-        assert_eq!(row["leak"], row["leaks"][0]);
+        assert_eq!(row["leaks"][0]["allowed"], false);
         assert!(
             (12..20).contains(&row["leaks"][2]["secrets"].as_u64().unwrap()),
             "{row}"
@@ -105,12 +113,12 @@ fn every_leak_is_found_once_in_its_order() {
 
 #[test]
 fn a_branch_of_the_compilers_is_blamed_on_a_line_of_the_users() {
-    let rows = leaks(
+    let rows = row_of_each(
         &[M4, "cortex-m0", "riscv32-virt", "x86_64-pc"],
         "masked_move",
-    )
-    .exits(1)
-    .rows();
+        1,
+    );
+    assert!(rows.iter().any(|row| first_leak(row).is_some()), "{rows:?}");
     for leak in rows.iter().flat_map(|row| row["leaks"].as_array().unwrap()) {
         let line = leak["line"].as_str().unwrap();
         assert!(
@@ -123,25 +131,22 @@ fn a_branch_of_the_compilers_is_blamed_on_a_line_of_the_users() {
 
 #[test]
 fn an_allowance_covers_what_its_function_calls_and_nothing_else() {
-    for row in leaks(&KERNELS, "sampling_alone").exits(0).rows() {
+    for row in row_of_each(&KERNELS, "sampling_alone", 0) {
         assert!(
-            row["leak"].is_null() && places(&row).contains(&("address", at("lookup"))),
+            first_leak(&row).is_none() && places(&row).contains(&("address", at("lookup"))),
             "{row}"
         );
     }
     // The benchmark's own name has the pattern in it, and `lookup` is called from both.
-    for row in leaks(&KERNELS, "sampling_then --allow=sampling")
-        .exits(1)
-        .rows()
-    {
+    for row in row_of_each(&KERNELS, "sampling_then --allow=sampling", 1) {
         let all = row["leaks"].as_array().unwrap();
         let (last, earlier) = all.split_last().unwrap();
         assert!(
-            earlier.len() > 1 && earlier.iter().all(|it| it["allowed"] == true),
+            earlier.len() > 1 && earlier.iter().all(|leak| leak["allowed"] == true),
             "{row}"
         );
         assert!(
-            row["leak"] == *last && last["line"] == at("lookup"),
+            last["allowed"] == false && last["line"] == at("lookup"),
             "{row}"
         );
     }
@@ -181,7 +186,9 @@ fn equal_inputs_are_tried() {
 
 #[test]
 fn a_panic_or_a_time_out_keeps_what_was_found() {
-    let rows = leaks(&[M4], "stops hangs --timeout=2").exits(1).rows();
+    let run = |seconds| leaks(&[M4], &format!("stops hangs --timeout={seconds}"));
+    let tried_two_secrets = |ran: &Ran| ran.rows().iter().all(|row| row["secrets"] == 2);
+    let rows = until_timeout(2, run, tried_two_secrets).exits(1).rows();
     for (row, words) in rows.iter().zip(["as planned", "timed out"]) {
         let reason = row["reason"].as_str().unwrap();
         assert!(
@@ -189,7 +196,7 @@ fn a_panic_or_a_time_out_keeps_what_was_found() {
             "{row}"
         );
         assert!(
-            row["secrets"] == 2 && row["leak"]["line"] == at("lookup"),
+            row["secrets"] == 2 && first_leak(row).is_some_and(|leak| leak["line"] == at("lookup")),
             "{row}"
         );
     }
@@ -204,12 +211,12 @@ fn each_format_has_the_line_and_the_instruction() {
             .stdout
     };
     let line = at("division");
-    let marked = |it: &str| it.trim_start().starts_with("> 0x") && it.contains("udiv");
+    let marked = |line: &str| line.trim_start().starts_with("> 0x") && line.contains("udiv");
     for text in [shown("table"), shown("markdown")] {
         assert!(text.contains(&line) && text.lines().any(marked), "{text}");
         assert!(text.contains("2 cycles or 10, 8 more"), "{text}");
     }
-    assert!(shown("markdown").contains("| divides\\_public | cortex-m4-mps2 | none seen |"));
+    assert!(shown("markdown").contains("| divides\\_public | cortex-m4 | none seen |"));
     let start = format!(
         "::error file={},title=divides on",
         line.replace(':', ",line=")
@@ -229,9 +236,19 @@ fn a_grid_has_every_opt_level() {
     )
     .exits(1)
     .stdout;
-    let grid = Vec::from_iter(text.split("\n\n").nth(1).unwrap().lines().map(|line| {
-        Vec::from_iter(line.split("  ").map(str::trim).filter(|it| !it.is_empty())).join("|")
-    }));
+    let grid: Vec<_> = text
+        .split("\n\n")
+        .nth(1)
+        .unwrap()
+        .lines()
+        .map(|line| {
+            line.split("  ")
+                .map(str::trim)
+                .filter(|cell| !cell.is_empty())
+                .collect::<Vec<_>>()
+                .join("|")
+        })
+        .collect();
     let expected = [
         "benchmark|board|opt-level 3|opt-level s",
         "divides|riscv32imc-virt|1 LEAK|1 LEAK",

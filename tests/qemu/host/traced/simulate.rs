@@ -1,3 +1,5 @@
+//! `run --simulate`, against arithmetic and against Cachegrind.
+
 use super::{BOARDS, traced};
 use crate::support::{Ran, kernels_dir, tool};
 
@@ -52,7 +54,7 @@ fn events_that_were_asked_for_are_filled_in_and_no_others() {
     let arguments =
         "run profile_nested --simulate --format=json --events=instructions,branches,branch-misses";
     let ran = traced(&["aarch64-virt"], arguments).exits(0);
-    let statuses = Vec::from_iter(ran.rows().iter().map(|row| row["status"].clone()));
+    let statuses: Vec<_> = ran.rows().iter().map(|row| row["status"].clone()).collect();
     assert_eq!(statuses, ["measured", "simulated", "unsupported"]);
     // The jump to `outer`, three to `inner` and three returns, less the empty body's return.
     assert_eq!(
@@ -94,13 +96,12 @@ fn misses_are_within_two_percent_of_cachegrind() {
             .lines()
             .skip_while(|line| !line.contains("mixed_accesses"))
             .skip(1);
-        let counts = Vec::from_iter(
-            routine
-                .next()
-                .unwrap()
-                .split(' ')
-                .map(|word| word.parse::<f64>().unwrap()),
-        );
+        let counts: Vec<_> = routine
+            .next()
+            .unwrap()
+            .split(' ')
+            .map(|word| word.parse::<f64>().unwrap())
+            .collect();
 
         let arguments = format!(
             "run mixed --cold --simulate --format=json --samples=1 --l1i={l1i} --l1d={l1d} --ll={ll}"

@@ -136,8 +136,8 @@ fn a_qemu_without_plugins_is_told_apart() {
             .args(arguments.split(' ')),
     )
     .exits(0);
-    assert_eq!(ran.exact("cortex-m4-mps2", "honest", "instructions"), 137);
-    let reason = ran.row("cortex-m4-mps2", "honest", "cycles")["reason"].to_string();
+    assert_eq!(ran.exact("cortex-m4", "honest", "instructions"), 137);
+    let reason = ran.row("cortex-m4", "honest", "cycles")["reason"].to_string();
     assert!(reason.contains("--enable-plugins"), "{reason}");
 }
 

@@ -65,7 +65,7 @@ fn longer_calls(b: &mut Bencher) {
     calls_with::<150>(b);
 }
 
-/// It can panic.
+/// A body that can panic.
 fn checked(b: &mut Bencher) {
     b.with_inputs(|| ([1u8; 8], 3))
         .bench_refs(|(bytes, index)| bytes[*index]);
@@ -104,7 +104,7 @@ fn unused_pointer(b: &mut Bencher) {
     b.bench(|| leaf::<600> as fn());
 }
 
-/// Its frame is never written.
+/// A function whose frame is never written.
 #[inline(never)]
 fn reserve() {
     black_box(&mut core::mem::MaybeUninit::<[u8; 2048]>::uninit());
@@ -115,7 +115,7 @@ fn deep(b: &mut Bencher) {
         .bench_values(|is_deep| is_deep.then(reserve));
 }
 
-/// It asks for 600 bytes, and holds 400 at most.
+/// The body asks for 600 bytes, and holds 400 at most.
 fn churn(b: &mut Bencher) {
     let block = |bytes| black_box(Vec::<u8>::with_capacity(bytes));
     b.bench(|| {

@@ -32,7 +32,7 @@ barebench_boards::main!(
     fine_after,
 );
 
-/// An M0 cannot protect the flash at 0, so there this is an address with nothing behind it.
+/// An M0 cannot protect the flash at 0, so on an M0 this is an address with nothing behind it.
 const NOWHERE: usize = match cfg!(all(target_arch = "arm", not(target_has_atomic = "8"))) {
     true => 0x3000_0000,
     false => 0,
@@ -77,7 +77,7 @@ fn bad_message(b: &mut Bencher) {
 
 #[inline(never)]
 fn read_null() -> u8 {
-    // SAFETY: none; it is meant to fault.
+    // SAFETY: none; the code is meant to fault.
     unsafe { black_box(NOWHERE as *const u8).read_volatile() ^ 1 } // bad_null_read bad_log_fault
 }
 
@@ -86,14 +86,14 @@ fn bad_null_read(b: &mut Bencher) {
 }
 
 fn bad_null_call(b: &mut Bencher) {
-    // SAFETY: none; it is meant to fault.
+    // SAFETY: none; the code is meant to fault.
     let nowhere = unsafe { core::mem::transmute::<usize, fn() -> u8>(black_box(NOWHERE + 0x40)) };
     b.bench(|| nowhere() ^ 1); // bad_null_call
 }
 
 fn bad_copy(b: &mut Bencher) {
     let (mut to, from) = ([0_u8; 64], black_box((NOWHERE + 0x40) as *const u8));
-    // SAFETY: none; it is meant to fault.
+    // SAFETY: none; the code is meant to fault.
     b.bench(|| unsafe { from.copy_to(black_box(to.as_mut_ptr()), black_box(64)) }); // bad_copy
 }
 
@@ -108,14 +108,14 @@ fn bad_instruction(b: &mut Bencher) {
             }
         };
     }
-    // SAFETY: none; it is meant to fault.
+    // SAFETY: none; the code is meant to fault.
     b.bench(|| unsafe { core::arch::asm!(undefined!()) }); // bad_instruction
 }
 
 fn unaligned(b: &mut Bencher) {
     let words = [0_u32; 2];
     let odd = black_box(words.as_ptr().wrapping_byte_add(1));
-    // SAFETY: none; it is meant to fault on the cores that need alignment.
+    // SAFETY: none; the code is meant to fault on the cores that need alignment.
     b.bench(|| unsafe { odd.read_volatile() ^ 1 }); // unaligned
 }
 
@@ -128,7 +128,7 @@ fn bad_recursion(b: &mut Bencher) {
     b.bench(|| recurse(&0));
 }
 
-/// Its first write lies 2 MiB below the stack.
+/// The function's first write lies 2 MiB below the stack.
 #[rustfmt::skip]
 #[inline(never)]
 fn leap() -> u8 { black_box(&mut [MaybeUninit::<u8>::uninit(); 3 << 20])[0].write(1); black_box(1) } // bad_frame

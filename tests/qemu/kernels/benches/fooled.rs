@@ -65,7 +65,7 @@ fn overwrites(b: &mut Bencher) {
     b.bench(|| (nops!(1000), unsafe { overwrite() }, nops!(10)));
 }
 
-/// Until a timer wakes it, a millisecond or more later.
+/// Sleeps until a timer wakes the core, a millisecond or more later.
 fn sleeps(b: &mut Bencher) {
     // SAFETY: interrupts stay masked, and the timer is stopped again.
     b.bench(|| unsafe {

@@ -12,7 +12,7 @@ barebench_boards::main!(nop, mul, div, mixed: [10, 110], hazards: [10, 110], con
 macro_rules! hundred {
     ($name:ident, $instruction:literal) => {
         fn $name(b: &mut Bencher) {
-            // SAFETY: it writes one scratch register.
+            // SAFETY: the code writes one scratch register.
             b.bench(|| unsafe { asm!(".rept 100", $instruction, ".endr", out("t0") _) });
         }
     };
@@ -24,7 +24,7 @@ hundred!(div, "div t0, ra, sp");
 
 /// Rounds of 16 instructions, of which four have 16 bits.
 fn mixed(b: &mut Bencher, rounds: usize) {
-    // SAFETY: it touches its input and scratch registers.
+    // SAFETY: the code touches its input and scratch registers.
     b.with_inputs(|| 0_u32).bench_refs(|word| unsafe {
         asm!(
             ".option push", ".option norvc", ".option norelax", ".balign 4",
@@ -46,7 +46,7 @@ fn mixed(b: &mut Bencher, rounds: usize) {
 
 /// Each round uses a load's result at once, and jumps to a register that was just written.
 fn hazards(b: &mut Bencher, rounds: usize) {
-    // SAFETY: it reads its input, and jumps within itself.
+    // SAFETY: the code reads its input, and jumps within itself.
     b.with_inputs(|| 0_u32).bench_refs(|word| unsafe {
         asm!(
             ".option push", ".option norvc", ".option norelax", ".balign 4",
@@ -63,7 +63,7 @@ fn hazards(b: &mut Bencher, rounds: usize) {
 /// Each round has one load from the flash, and eight instructions that do nothing.
 fn constants(b: &mut Bencher, rounds: usize) {
     static WORD: u32 = 7;
-    // SAFETY: it reads a static.
+    // SAFETY: the code reads a static.
     b.bench(|| unsafe {
         asm!(
             ".option push", ".option norvc", ".option norelax", ".balign 4",

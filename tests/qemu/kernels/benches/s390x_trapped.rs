@@ -1,6 +1,6 @@
 //! Benchmarks on a z15 whose counter and sampling facilities are the model's.
 //!
-//! It lacks STCCTM, so every count comes through ECCTR, and its crypto set is not authorised.
+//! The z15 lacks STCCTM, so every count comes through ECCTR. Its crypto set is not authorised.
 #![no_std]
 #![no_main]
 

@@ -20,7 +20,7 @@ barebench_boards::__image!({
 
 /// 1 + 3 × 50 instructions, of which 50 are loads and 50 branches.
 fn rounds(b: &mut Bencher) {
-    // SAFETY: it reads the top of the stack, and changes only the named registers and the flags.
+    // SAFETY: the loop reads the top of the stack, and changes only the named registers and the flags.
     b.bench(|| unsafe {
         core::arch::asm!(
             "mov ecx, 50", "2:", "mov rax, [rsp]", "dec ecx", "jnz 2b",

@@ -31,17 +31,17 @@ fn odd(b: &mut Bencher, rounds: u32) {
 
 /// The handler cannot run, so nobody knows how many wraps there were.
 fn masked(b: &mut Bencher) {
-    // SAFETY: it only delays interrupts.
+    // SAFETY: masking only delays interrupts.
     unsafe { asm!("cpsid i") };
     even(b, 6_000_000);
-    // SAFETY: they were not masked before.
+    // SAFETY: interrupts were not masked before.
     unsafe { asm!("cpsie i") };
 }
 
-/// The handler runs inside the window, but only once for the two.
+/// The handler runs inside the window, but only once for the two wraps.
 fn masked_for_two_wraps(b: &mut Bencher) {
     b.with_inputs(|| 6_000_000).bench_values(|rounds| {
-        // SAFETY: it only delays interrupts, which were not masked before.
+        // SAFETY: masking only delays interrupts, which were not masked before.
         unsafe {
             asm!("cpsid i");
             spin(rounds);

@@ -103,7 +103,7 @@ fn serve(handler: impl FnOnce()) {
     // SAFETY: this acknowledges the interrupt.
     let interrupt = unsafe { gic(0x1_000c).read_volatile() };
     handler();
-    // SAFETY: this ends it.
+    // SAFETY: this ends the interrupt.
     unsafe { gic(0x1_0010).write_volatile(interrupt) };
 }
 

@@ -89,7 +89,7 @@ fn by_hand() -> u64 {
 #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
 fn by_hand() -> usize {
     let (start, end): (usize, usize);
-    // SAFETY: these only wait and read.
+    // SAFETY: the instructions only wait and read.
     unsafe {
         asm!("fence", "csrr {}, minstret", "fence", "csrr {}, minstret", out(reg) start, out(reg) end)
     };

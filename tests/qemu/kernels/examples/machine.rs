@@ -18,10 +18,10 @@ fn main() {
     cpu::describe();
     println!("float {}", black_box(1.5_f64) * black_box(3.0));
     println!("{}", black_box(&POINTERS)[0]);
-    // SAFETY: nothing writes it.
+    // SAFETY: nothing writes the static.
     let zeroed = unsafe { &*black_box(&raw const ZEROED) };
     println!("zeroed {}", zeroed.iter().all(|&byte| byte == 0));
-    // Ten times this is more than any board's RAM, so freed memory must come back.
+    // Ten such blocks are more than any board's RAM, so freed memory must come back.
     let blocks = (0..10).map(|_| black_box(Vec::<u8>::with_capacity(100 << 20)).capacity() >> 20);
     println!("heap {}", blocks.sum::<usize>());
     println!("stack {}", nearly_all_of_the_stack());
@@ -31,7 +31,7 @@ fn main() {
 fn nearly_all_of_the_stack() -> usize {
     let mut block = core::mem::MaybeUninit::<[u8; 1_000_000]>::uninit();
     let start = black_box(block.as_mut_ptr()).cast::<u8>();
-    // SAFETY: it is the block's first byte.
+    // SAFETY: the pointer is to the block's first byte.
     unsafe { start.write_volatile(1) };
     size_of_val(&block)
 }
@@ -44,7 +44,7 @@ mod cpu {
     #[cfg(target_arch = "aarch64")]
     fn level_control_and_sum() -> (usize, usize, u32) {
         let (level, control, sum): (usize, usize, u32);
-        // SAFETY: these read this level's registers, and add in a scratch one.
+        // SAFETY: the instructions read this level's registers, and add in a scratch one.
         unsafe {
             asm!("mrs {0}, CurrentEL", "lsr {0}, {0}, #2", out(reg) level);
             match level {
@@ -61,7 +61,7 @@ mod cpu {
     #[cfg(target_arch = "arm")]
     fn level_control_and_sum() -> (usize, usize, u32) {
         let (status, control, sum): (usize, usize, u32);
-        // SAFETY: these read registers, and add in one that is put back.
+        // SAFETY: the instructions read registers, and add in one that is put back.
         unsafe {
             asm!("mrs {}, cpsr", "mrc p15, 0, {}, c1, c0, 0", out(reg) status, out(reg) control);
             asm!(".fpu neon", "vpush {{d0}}", "vmov.i32 d0, #21", "vadd.i32 d0, d0, d0",
@@ -86,7 +86,7 @@ mod cpu {
 
     pub(super) fn describe() {
         let (segment, control, sum): (usize, usize, u32);
-        // SAFETY: these read registers, and add in one that this target never uses.
+        // SAFETY: the instructions read registers, and add in one that this target never uses.
         unsafe {
             asm!("mov {}, cs", "mov {}, cr0", out(reg) segment, out(reg) control);
             asm!("movd xmm0, {0:e}", "paddd xmm0, xmm0", "movd {0:e}, xmm0", inout(reg) 21 => sum);

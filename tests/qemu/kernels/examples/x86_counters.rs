@@ -19,7 +19,7 @@ fn main() {
 }
 
 fn loads() {
-    // SAFETY: it reads the top of the stack into the named register.
+    // SAFETY: the code reads the top of the stack into the named register.
     unsafe { asm!(".rept 40", "mov rax, [rsp]", ".endr", out("rax") _, options(nostack, readonly)) }
 }
 

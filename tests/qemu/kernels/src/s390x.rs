@@ -44,7 +44,7 @@ pub fn unstepped<T>(action: impl FnOnce() -> T) -> T {
     // SAFETY: only the mask of program-event recording changes.
     unsafe { asm!("stnsm 0({}), 0xbf", in(reg_addr) &mut 0u8, options(nostack)) };
     let result = action();
-    // SAFETY: as above.
+    // SAFETY: only the mask of program-event recording changes.
     unsafe { asm!("stosm 0({}), 0x40", in(reg_addr) &mut 0u8, options(nostack)) };
     result
 }
@@ -59,7 +59,7 @@ pub fn cr0() -> u64 {
 
 fn cpu() -> &'static Cpu {
     let cpu = &raw const CPU;
-    // SAFETY: only `install` writes it, while nothing borrows it.
+    // SAFETY: only `install` writes the static, while nothing borrows it.
     unsafe { &*cpu }.as_ref().expect("no model is installed")
 }
 
@@ -137,7 +137,7 @@ fn stop_everywhere_but(address: u64) {
     const BEFORE_INSTRUCTION_FETCHES: u64 = 1 << 30 | 1 << 24;
     // A range that ends below its start wraps round.
     let controls = [BEFORE_INSTRUCTION_FETCHES, address + 1, address - 1];
-    // SAFETY: these only raise events for the handler.
+    // SAFETY: the control registers only raise events for the handler.
     unsafe { asm!("lctlg %c9, %c11, 0({})", in(reg_addr) &controls, options(nostack)) };
 }
 

@@ -45,7 +45,7 @@ void show(uint32_t *registers, int count) {
 }
 "#;
 
-/// `before` loads that state. `after` says a sum of the memory, FPSCR, APSR, r8 to r12, s0 to s7
+/// `before` loads a made-up state. `after` says a sum of the memory, FPSCR, APSR, r8 to r12, s0 to s7
 /// and r0 to r7.
 const AROUND: &str = "
     .thumb_func
@@ -155,9 +155,9 @@ fn agree_on(cases: &[String], seed: usize, core: &str, fpu: &str, has_dsp: bool)
         .iter()
         .zip(qemu.iter().zip(&own))
         .filter(|(_, (qemu, own))| qemu != own);
-    let differing = Vec::from_iter(
-        differing.map(|(case, (qemu, own))| format!("{case}\n  QEMU {qemu:x?}\n  own  {own:x?}")),
-    );
+    let differing: Vec<_> = differing
+        .map(|(case, (qemu, own))| format!("{case}\n  QEMU {qemu:x?}\n  own  {own:x?}"))
+        .collect();
     assert!(
         differing.is_empty(),
         "{} differ:\n{}",
@@ -195,8 +195,8 @@ fn random_instructions_do_the_same_on_an_m33() {
     );
 }
 
-/// Each handler says its number, its way back, the status of faults and a part of its frame. That of a
-/// fault steps over the instruction, which is always a wide one.
+/// Each handler says its number, its way back, the status of faults and a part of its frame. A fault's
+/// handler steps over the instruction, which is always a wide one.
 const EXCEPTIONS: &str = r#"
 void note(uint32_t *frame, uint32_t way_back) {
     uint32_t number, control;

@@ -1,7 +1,9 @@
 //! `run`, `leaks` and `doctor` on the chips' boards.
 
 use super::core_of;
-use crate::support::{Ran, Scratch, barebench, benchmarks, board, kernels_dir, root, run_bench};
+use crate::support::{
+    Ran, Scratch, barebench, benchmarks, board, kernels_dir, root, run_bench, until_timeout,
+};
 use barebench_board::Description;
 use serde_json::Value;
 
@@ -35,7 +37,7 @@ fn counts_as_qemu_does(chip: &str) {
     );
 }
 
-/// Its flash is so small that the harness is built for size.
+/// The CC2652's flash is so small that the harness is built for size.
 #[test]
 fn the_suite_has_the_instructions_of_qemu_on_a_cc2652() {
     counts_as_qemu_does("cc2652");
@@ -46,12 +48,12 @@ fn slow_the_suite_has_the_instructions_of_qemu_on_every_chip() {
     let boards = Description::all_built_in()
         .unwrap()
         .into_iter()
-        .map(|it| it.board);
-    let chips = Vec::from_iter(boards.filter(|board| board.mcu.is_some()));
+        .map(|description| description.board);
+    let chips: Vec<_> = boards.filter(|board| board.mcu.is_some()).collect();
     assert_eq!(chips.len(), 13);
-    chips
-        .iter()
-        .for_each(|chip| counts_as_qemu_does(&chip.name));
+    for chip in &chips {
+        counts_as_qemu_does(&chip.name);
+    }
 }
 
 #[test]
@@ -80,7 +82,11 @@ fn a_chip_runs_at_its_top_clock_and_is_ready() {
 
 #[test]
 fn a_benchmark_that_hangs_fails_at_its_line() {
-    run_bench("failures", &["stm32f411"], &["--timeout=1", "hang"])
+    let run = |seconds| {
+        let timeout = format!("--timeout={seconds}");
+        run_bench("failures", &["stm32f411"], &[&timeout, "hang"])
+    };
+    until_timeout(1, run, |ran| ran.stderr.contains("failures.rs:"))
         .exits(1)
         .says("timed out at")
         .says("failures.rs:");

@@ -67,7 +67,7 @@ fn reaches_its_function(
         ["--nmagic", "-Tlink.x", "-Tdefmt.x"]
             .iter()
             .chain(scripts)
-            .map(|it| format!("-Clink-arg={it}")),
+            .map(|flag| format!("-Clink-arg={flag}")),
     );
     Ran::of(&mut cargo).exits(0);
 

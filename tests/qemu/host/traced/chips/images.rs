@@ -53,12 +53,11 @@ fn every_format_gives_the_same_figures() {
     let (firmware, filter) = in_every_format();
     let medians = ["elf", "hex", "bin", "uf2"].map(|format| {
         let ran = firmware.measure(&format!("firmware.{format} --board stm32f411 {filter}"));
-        Vec::from_iter(
-            ran.exits(0)
-                .rows()
-                .iter()
-                .map(|row| row["median"].as_f64().unwrap()),
-        )
+        ran.exits(0)
+            .rows()
+            .iter()
+            .map(|row| row["median"].as_f64().unwrap())
+            .collect::<Vec<_>>()
     });
     assert_eq!(medians[0][0], 1.0);
     assert!(medians.iter().all(|own| *own == medians[0]), "{medians:?}");

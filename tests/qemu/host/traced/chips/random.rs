@@ -123,13 +123,16 @@ impl Random {
     }
 
     fn one_of<'a>(&mut self, choices: &'a str) -> &'a str {
-        let choices = Vec::from_iter(choices.split('|'));
+        let choices: Vec<_> = choices.split('|').collect();
         choices[self.below(choices.len())]
     }
 
     pub(super) fn instance(&mut self, form: &str) -> String {
-        let chosen =
-            Vec::from_iter(form.split(' ').map(|word| self.one_of(word).to_owned())).join(" ");
+        let chosen = form
+            .split(' ')
+            .map(|word| self.one_of(word).to_owned())
+            .collect::<Vec<_>>()
+            .join(" ");
         let mut pieces = chosen.split('%');
         let mut text = pieces.next().unwrap().to_owned();
         for piece in pieces {

@@ -15,7 +15,10 @@ fn the_overhead_that_is_subtracted_has_no_miss_in_it() {
             row["median"] == cycles && row["status"] == "simulated",
             "{row}"
         );
-        assert!(!row["reason"].to_string().contains("cache misses"), "{row}");
+        assert!(
+            !row["reason"].as_str().unwrap().contains("cache misses"),
+            "{row}"
+        );
     }
     assert!(ran.row(BOARD, "many", "cycles")["first"].as_u64() > Some(5000));
 }

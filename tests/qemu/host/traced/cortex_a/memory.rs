@@ -113,7 +113,7 @@ fn each_tlb_misses_once_it_has_more_pages_than_entries() {
         forget("tlbi vae1, xzr"),
     ];
     let ran = A53.measure(&bodies, "L1D_TLB_REFILL,DTLB_WALK");
-    // Each has a constant to load too, and one more page where the stride crosses into it.
+    // Each body has a constant to load too, and one more page where the stride crosses a boundary.
     let in_fifties = |index, event| {
         (row(&ran, &format!("f{index}"), event)["median"]
             .as_f64()

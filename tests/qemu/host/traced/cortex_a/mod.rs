@@ -40,8 +40,8 @@ const A53_AARCH32: Core = Core {
 };
 
 impl Core {
-    /// Builds `a.out` with a function `f0`, `f1` and so on for each body. Its first argument points to a
-    /// word that holds its own address.
+    /// Builds `a.out` with a function `f0`, `f1` and so on for each body. A function's first argument
+    /// points to a word that holds its own address.
     fn build(self, bodies: &[impl AsRef<str>]) -> Scratch {
         let (mut text, compiler, processor, start, set_up, [leave, leave_all]) = match self.state {
             None => (

@@ -126,7 +126,7 @@ fn a_loop_with_no_way_out_is_seen_and_one_that_waits_is_not() {
                 "function main\n{main}\n.ltorg\nfunction work\nbx lr\nfunction on_tick\nbx lr"
             ),
         );
-        // Only a loop that is not seen would use this up.
+        // Only a loop that is not seen would use up the time-out.
         firmware
             .measure("firmware.elf --board=cortex-m3 --function=work -e instructions --timeout=600")
     };
@@ -134,7 +134,8 @@ fn a_loop_with_no_way_out_is_seen_and_one_that_waits_is_not() {
     measure(&format!("{TICKS}\n{BLINKS}"))
         .exits(1)
         .says("interrupts that did nothing new");
-    // Each of these makes its call only after 12 million turns, and the second returns early under a condition.
+    // Both programs below make their call only after 12 million turns.
+    // The second returns early under a condition.
     measure("push {lr}; ldr r0, =12000000; 1: subs r0, #1; bne 1b; bl work; pop {pc}").exits(0);
     let polls = "ldr r4, =12000000; 1: bl poll; b 1b\nfunction poll\nsubs r4, #1; it ne; bxne lr; bl work; b .";
     measure(polls).exits(0);

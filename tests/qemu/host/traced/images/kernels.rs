@@ -2,7 +2,7 @@
 
 use super::super::firmware::{figures, row};
 use super::{Kernel, profiled};
-use crate::support::{Ran, tool};
+use crate::support::{Ran, tool, until_timeout};
 
 /// Copies its first page to 0x48000000, and calls `f` there ten times.
 const RELOCATES: &str = "
@@ -40,7 +40,7 @@ fn moved_code_is_found_by_itself_or_by_its_offset() {
         20
     );
 
-    // With no symbols, the address at which it runs names it.
+    // With no symbols, a function is named by the address at which it runs.
     Ran::of(tool("aarch64-linux-gnu-strip", kernel.scratch.dir()).arg("kernel.elf")).exits(0);
     let stripped = kernel.measure("--function 0x48000048").exits(0);
     assert_eq!(
@@ -135,8 +135,12 @@ function key
         ],
         [2.0, 1.0]
     );
-    kernel
-        .measure("--function key --prompt login: --input a --timeout 2")
+    let run = |seconds| {
+        kernel.measure(&format!(
+            "--function key --prompt login: --input a --timeout {seconds}"
+        ))
+    };
+    until_timeout(2, run, |ran| ran.stderr.contains("never printed"))
         .exits(1)
         .says("It never printed \"login:\"");
 }
@@ -174,7 +178,7 @@ fn a_long_boot_is_not_traced_and_threads_are_still_told_apart() {
     let ran = kernel
         .measure("--function work,trap --simulate -e instructions,stack-depth,L1-dcache-loads")
         .exits(0);
-    // 6 of its own, 6 of `pause` and 12 of `switch`.
+    // 6 instructions of `work`, 6 of `pause` and 12 of `switch`.
     assert_eq!(
         figures(&ran, "work", "instructions"),
         [3.0, 24.0, 24.0, 24.0]
@@ -189,10 +193,11 @@ fn a_long_boot_is_not_traced_and_threads_are_still_told_apart() {
             .unwrap()
             .contains("was not traced")
     );
-    // The stack that `switch` goes over to is no part of it. The frame that it pushes before that may be unseen.
+    // The depth leaves out the stack that `switch` goes over to.
+    // The frame that `switch` pushes first may be unseen.
     assert!((32.0..=48.0).contains(&figures(&ran, "work", "stack-depth")[3]));
 
-    // One that is done during the boot does not keep the trace going for the others.
+    // A function that is done during the boot does not keep the trace going for the others.
     let ran = kernel.measure("--function switch,work --calls 3").exits(0);
     assert_eq!(
         figures(&ran, "switch", "instructions"),

@@ -1,5 +1,5 @@
 //! `measure`, `profile`, `leaks`, `compare` and `report` on images that know nothing of barebench.
-//! The expected figures are counted by hand, from the assembly of each test.
+//! The expected figures are counted from the assembly of each test.
 
 mod endings;
 mod gates;

@@ -116,8 +116,8 @@ fn a_whole_run_is_split_by_thread_and_has_a_timeline() {
     );
     // A push of two cycles and a call of three come before the handler's leaf.
     assert_eq!(
-        (&leaves[11]["tid"], leaves[11]["ts"].as_f64()),
-        (&tick["tid"], tick["ts"].as_f64().map(|start| start + 5.0))
+        (&leaves[11]["tid"], leaves[11]["ts"].as_f64().unwrap()),
+        (&tick["tid"], tick["ts"].as_f64().unwrap() + 5.0)
     );
     assert_ne!(leaves[0]["tid"], tick["tid"]);
     assert!(

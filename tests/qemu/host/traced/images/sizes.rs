@@ -153,7 +153,7 @@ void main(void) { pick(3); maybe(0); }";
     assert_eq!(figures(&ran, "pick", "rodata-bytes")[3], 16.0);
     assert_eq!(row(&ran, "maybe", "code-bytes")["lower_bound"], true);
 
-    // In the second, code follows that only a table can lead to.
+    // In the second body, code follows that only a table can lead to.
     for (body, status) in [("br x1; 1: ret", 1), ("br x1; nop; mov x0, #1; 1: ret", 0)] {
         let text = format!("mov x0, #0; bl f; b .\nfunction f\ncbz x0, 1f; {body}; .size f, . - f");
         super::Kernel::new("aarch64-virt", &text)

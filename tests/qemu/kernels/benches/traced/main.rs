@@ -73,7 +73,7 @@ fn divides_inputs(b: &mut Bencher) {
     b.sweep([u32::MAX, 1000, 0], |it| it).bench_values(divide);
 }
 
-/// Only its fortieth call divides anything but 0, and it runs the same instructions as the others.
+/// Only the fortieth call divides anything but 0. Every call runs the same instructions.
 fn divides_state(b: &mut Bencher) {
     let mut call = 0;
     let next = || {
