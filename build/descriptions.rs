@@ -1,4 +1,5 @@
-//! Descriptions are kept apart from the tables, so that regenerating those loses none.
+//! Reads the events' descriptions. They are kept apart from the tables, so that regenerating a table loses
+//! none.
 
 use crate::table::{Result, Row, content};
 use std::collections::HashMap;

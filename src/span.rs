@@ -31,7 +31,7 @@ macro_rules! end {
 macro_rules! __mark {
     ($is_end:literal, $name:literal) => {{
         #[cfg(any(target_os = "none", target_os = "linux"))]
-        // SAFETY: it has no instruction.
+        // SAFETY: the assembly has no instruction.
         unsafe {
             ::core::arch::asm!(
                 "2:",

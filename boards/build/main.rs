@@ -22,10 +22,9 @@ const OWN_CODE: [&str; 6] = [
 
 fn main() {
     if let Err(error) = build() {
-        let lines = error.to_string();
-        lines
-            .lines()
-            .for_each(|line| println!("cargo::error={line}"));
+        for line in error.to_string().lines() {
+            println!("cargo::error={line}");
+        }
     }
 }
 
@@ -65,8 +64,6 @@ fn build() -> Result<()> {
     )?;
     println!("cargo::rustc-link-search=native={}", out.display());
 
-    let texts = Vec::from_iter(all.iter().map(|it| it.to_text(toml::Table::new())));
-    fs::write(out.join("descriptions.rs"), format!("&{texts:?}"))?;
     let ram = chosen.board.memory.ram;
     let ram_bytes = ram.map_or("usize::MAX".to_owned(), |ram| ram.size.0.to_string());
     fs::write(out.join("ram_bytes.rs"), ram_bytes)?;
@@ -148,13 +145,16 @@ fn choose(all: &[Description]) -> Result<Description> {
     {
         return Ok(users);
     }
-    let fits = |it: &&Description| match it.board.is_host() {
-        true => hosted,
-        false => it.board.targets.contains(&target),
+    let fits = |description: &&Description| {
+        if description.board.is_host() {
+            hosted
+        } else {
+            description.board.targets.contains(&target)
+        }
     };
-    let asked = |it: &&Description| {
+    let asked = |description: &&Description| {
         let mut features = features.split(',');
-        features.any(|feature| Some(feature) == it.board.feature.as_deref())
+        features.any(|feature| Some(feature) == description.board.feature.as_deref())
     };
     let mut named = all.iter().filter(fits).filter(asked);
     match (named.next(), named.next()) {
@@ -165,8 +165,9 @@ fn choose(all: &[Description]) -> Result<Description> {
         ))?,
         (None, _) => {
             let mut fitting = all.iter().filter(fits);
-            let default = fitting.find(|it| it.board.is_default());
-            // The crate's tests are built with this crate too, and must go on building.
+            let default = fitting.find(|description| description.board.is_default());
+            // A target with no board is no error, because the user's tests link this crate too and must still
+            // build.
             Ok(default
                 .cloned()
                 .unwrap_or_else(|| Description::none_for(&target)))

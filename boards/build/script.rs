@@ -6,7 +6,7 @@ use std::fmt::Write;
 /// The `code` of a board that names none.
 pub(crate) const NO_CODE: &str = "Semihosted";
 const KIB: u64 = 1 << 10;
-/// A field of a null pointer lies within this, and so does a Cortex-M's vector table.
+/// The size of the null page, which covers the fields of a null pointer and a Cortex-M's vector table.
 const NULL_BYTES: u64 = KIB;
 
 pub(crate) fn code(board: &Board) -> &str {
@@ -31,7 +31,7 @@ pub(crate) fn of(board: &Board, has_heap: bool) -> String {
     if ram.end() > 1 << 31 && architecture.is_64_bit() {
         script += barebench_linker::NEAR_STRINGS;
     }
-    // The layouts leave it to this script to say what the board is.
+    // Each layout has a placeholder, which is replaced with the board's memory map.
     let layout = match board.memory.flash {
         Some(_) => barebench_linker::FLASH,
         None => barebench_linker::KERNEL,
@@ -55,7 +55,7 @@ pub(crate) fn of(board: &Board, has_heap: bool) -> String {
         )
 }
 
-/// What the layouts expect to be told.
+/// The symbols that the layouts need defined, without their leading underscores, and their values.
 fn numbers(board: &Board, ram: Region, has_heap: bool) -> Vec<(&'static str, u64)> {
     let memory = &board.memory;
     let mut numbers = vec![
@@ -67,7 +67,7 @@ fn numbers(board: &Board, ram: Region, has_heap: bool) -> Vec<(&'static str, u64
     let stack = memory.stack.map(|stack| stack.0 & !63);
     match memory.flash {
         Some(flash) => {
-            // It lies below the RAM, and an MPU needs it aligned to its size.
+            // The guard lies below the RAM, and an MPU needs it aligned to its size.
             let alignment = ram.start.0 & ram.start.0.wrapping_neg();
             let mut guard = guard.unwrap_or(KIB).min(alignment);
             while guard != 0 && (ram.start.0 - guard + 1..=ram.start.0).contains(&flash.end()) {
@@ -106,6 +106,14 @@ fn machine(board: &Board, architecture: Architecture) -> String {
     let is_free = used.all(|region| region.start.0 >= NULL_BYTES);
 
     let mut words = vec![u64::from(is_free) * NULL_BYTES, memory.devices.len() as u64];
-    words.extend(memory.devices.iter().flat_map(|it| [it.start.0, it.end()]));
-    String::from_iter(words.iter().map(|word| format!("QUAD({word:#x}) ")))
+    words.extend(
+        memory
+            .devices
+            .iter()
+            .flat_map(|device| [device.start.0, device.end()]),
+    );
+    words
+        .iter()
+        .map(|word| format!("QUAD({word:#x}) "))
+        .collect()
 }

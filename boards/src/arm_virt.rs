@@ -29,7 +29,7 @@ impl Board for ArmVirt {
         UART.write(bytes);
     }
 
-    /// QEMU stands in for the firmware one level above the highest that it emulates.
+    /// Powers off through PSCI. QEMU stands in for the firmware one level above the highest that it emulates.
     fn power_off(_status: u8) -> ! {
         UART.drain();
         match arch::highest_level() {

@@ -37,8 +37,8 @@ const SECURE_NVMC: usize = 0x5003_9000;
 const NRF52_OPEN: u32 = 0x5a;
 const OPEN: u32 = 0x50fa_50fa;
 
-/// `chip` is probe-rs's name for it, in lower case. As that is a constant, an image has the code of
-/// its own chip alone.
+/// Stops the chip's watchdog or opens its debug port, as the chip needs. `chip` is probe-rs's name for it, in
+/// lower case. The name is a constant, so an image has the code of its own chip alone.
 #[inline(always)]
 pub(crate) fn prepare(chip: &str, bus: &mut impl Bus) {
     const WATCHDOG_DISABLED: u32 = 1 << 15;
@@ -63,7 +63,7 @@ pub(crate) fn prepare(chip: &str, bus: &mut impl Bus) {
 fn open_nrf52(bus: &mut impl Bus, first_locking: u8) {
     const VARIANT: usize = 0x1000_0104;
     let [_, build, ..] = bus.read(VARIANT).to_le_bytes();
-    // On an earlier build the same write to the settings would lock the port.
+    // On a build before `first_locking`, this write to the settings would lock the port.
     if (first_locking..=b'Z').contains(&build) {
         set_if_erased(bus, NRF52_NVMC, 0x1000_1208, NRF52_OPEN);
         bus.write(0x4000_0558, NRF52_OPEN);
@@ -85,7 +85,8 @@ fn open_nrf91x1(bus: &mut impl Bus) {
     }
 }
 
-/// Its erased settings allow a debugger, if the firmware raises these signals of the tamper controller.
+/// Opens an nRF54L's debug port. Erased settings allow a debugger only once the firmware has raised these
+/// signals of the tamper controller.
 fn open_nrf54l(bus: &mut impl Bus, controller: usize) {
     const SIGNALS: [usize; 5] = [0x500, 0x508, 0x510, 0x518, 0x700];
     const KEY: u32 = 0x50fa << 16;
@@ -100,7 +101,7 @@ fn open_nrf54l(bus: &mut impl Bus, controller: usize) {
     }
 }
 
-/// Programs a word of Nordic's settings. One that its owner has set stays as it is.
+/// Programs a word of Nordic's settings, unless the chip's owner has already set that word.
 fn set_if_erased(bus: &mut impl Bus, controller: usize, setting: usize, value: u32) {
     const READ_ONLY: u32 = 0;
     const WRITABLE: u32 = 1;
@@ -118,10 +119,11 @@ fn stop_s32k1_watchdog(bus: &mut impl Bus) {
     const COUNTER: usize = 0x4005_2004;
     const TIMEOUT: usize = 0x4005_2008;
     const UNLOCK: u32 = 0xd928_c520;
-    /// Commands of 32 bits, the slow clock and later changes, but not the enable.
+    /// A control word with 32-bit commands, the slow clock and later changes allowed, and the enable bit
+    /// clear.
     const STOPPED: u32 = 1 << 13 | 1 << 8 | 1 << 5;
     bus.write(COUNTER, UNLOCK);
-    // The key must have arrived before the settings do.
+    // Reading back makes the unlock key arrive before the settings do.
     bus.read(COUNTER);
     bus.write(CONTROL, STOPPED);
     bus.write(TIMEOUT, 0xffff);

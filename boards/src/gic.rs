@@ -1,6 +1,6 @@
 //! The interrupt controller of QEMU's `virt` machine, which only sampling needs.
 //!
-//! Under KVM it has the version of the host's own.
+//! Under KVM the controller has the same GIC version as the host's.
 
 use arm_gic::InterruptGroup::{Group0, Group1};
 use arm_gic::gicv2::GicV2;
@@ -31,15 +31,15 @@ pub(crate) fn route_pmu() {
 }
 
 fn version_2() -> GicV2<'static> {
-    // SAFETY: its distributor and CPU interface are there. The harness runs on one core, and the
-    // handler makes its driver only once the set-up has dropped its own.
+    // SAFETY: the GIC's distributor and CPU interface are at these addresses. The harness runs on one core,
+    // and the handler makes its driver only once the set-up has dropped its own.
     unsafe { GicV2::new(at(DISTRIBUTOR), at(CPU_INTERFACE)) }
 }
 
 fn route_in_version_2() {
     let mut gic = version_2();
     gic.setup();
-    // In Secure state `setup` has chosen the other group, which is not for this core's IRQ.
+    // In Secure state `setup` has chosen group 1, which does not raise this core's IRQ.
     gic.set_group(PMU, Group0);
     gic.enable_group0(true);
     _ = gic.enable_interrupt(PMU, true);
@@ -53,7 +53,8 @@ fn route_in_version_3() -> Option<()> {
         NonNull::new(at(DISTRIBUTOR))?,
         NonNull::new(at(REDISTRIBUTOR))?,
     );
-    // SAFETY: its distributor and the first core's redistributor are there, and nothing else uses them.
+    // SAFETY: the GIC's distributor and the first core's redistributor are at these addresses, and nothing
+    // else uses them.
     let mut gic =
         unsafe { GicV3::new(UniqueMmioPointer::new(distributor), redistributor, 1) }.ok()?;
     gic.setup(0);

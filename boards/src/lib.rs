@@ -19,8 +19,7 @@
 //!
 //! Save it as `benches/bare.rs`, and run it with `cargo barebench run --board cortex-m4`.
 //!
-//! On the host this crate does nothing until one of its macros is used, so tools can depend on
-//! it for [`DESCRIPTIONS`] alone.
+//! On the host this crate does nothing until one of its macros is used.
 #![no_std]
 
 // `code` is the key of that name in the board's description.
@@ -54,9 +53,6 @@ mod verify;
 pub use barebench_runtime::hooks;
 #[doc(inline)]
 pub use barebench_runtime::{Board, board};
-
-/// The description of each of barebench's own boards, as TOML, in the order of their names.
-pub const DESCRIPTIONS: &[&str] = include!(concat!(env!("OUT_DIR"), "/descriptions.rs"));
 
 /// The bytes of RAM that the board gives an image, so that a benchmark can size its inputs.
 ///

@@ -10,13 +10,16 @@ const DESCRIPTION_BYTES: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/board
 /// This board's description, and a `[build]` table.
 pub const DESCRIPTION: [u8; DESCRIPTION_BYTES.len()] = *DESCRIPTION_BYTES.first_chunk().unwrap();
 
+/// Notes that the benchmarks have started.
+///
 /// # Panics
-/// The benchmarks are running already.
+/// If they are running already.
 #[inline]
 pub fn claim_the_run() {
     use core::sync::atomic::{AtomicBool, Ordering::SeqCst};
     static IS_CLAIMED: AtomicBool = AtomicBool::new(false);
-    // A handler that came between these two would never return.
+    // The load and the store need not be one step: a handler that ran the benchmarks between them would never
+    // return.
     assert!(
         !IS_CLAIMED.load(SeqCst),
         "`run_benchmarks` was called twice"
@@ -24,7 +27,7 @@ pub fn claim_the_run() {
     IS_CLAIMED.store(true, SeqCst);
 }
 
-/// What the image runs, given what its file names.
+/// The function that lists the image's benchmarks: `named`, or with the feature `verify` the known loops.
 #[inline(always)]
 pub fn chosen(named: fn(&mut runtime::Suite)) -> fn(&mut runtime::Suite) {
     core::cfg_select! {
@@ -114,7 +117,7 @@ macro_rules! interrupts {
                 assert!(count <= 240, "an interrupt's number is below 240");
                 count
             };
-            // The name keeps an image to one such table.
+            // The fixed symbol name makes a second table in the same image a link error.
             #[unsafe(export_name = "__barebench_interrupts")]
             #[unsafe(link_section = ".vectors.own")]
             static HANDLERS: [unsafe extern "C" fn(); COUNT] = {

@@ -6,10 +6,11 @@ use x86_64::instructions::{hlt, port::Port};
 
 const COM1: u16 = 0x3f8;
 
-/// A read of a port takes about a microsecond, and a full FIFO 1.4 ms to drain.
+/// How often to poll for an empty FIFO. A poll takes about a microsecond, and a full FIFO 1.4 ms to drain.
 const MOST_POLLS: u32 = 2_000_000;
 
-/// An absent port may read as busy for ever. The screen then has the results.
+/// Set while COM1 stays busy, as an absent port may for ever. Writes then poll only once, and the results are
+/// read from the screen.
 #[unsafe(link_section = ".bss.barebench")]
 static IS_STUCK: AtomicBool = AtomicBool::new(false);
 
@@ -43,13 +44,13 @@ impl Board for Pc {
             };
             IS_STUCK.store(!(0..polls).any(is_empty), Relaxed);
             for &byte in burst {
-                // SAFETY: so is this one.
+                // SAFETY: this is the UART's data port on every PC.
                 unsafe { Port::new(COM1).write(byte) };
             }
         }
     }
 
-    /// A real PC halts, so that its screen can still be read.
+    /// Ends QEMU. A real PC halts instead, so that its screen can still be read.
     fn power_off(_status: u8) -> ! {
         // SAFETY: QEMU's exit device is at this port. It exits with status 33.
         unsafe { Port::new(0xf4).write(0x10_u32) };

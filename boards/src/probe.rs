@@ -12,7 +12,8 @@ struct Rtt;
 
 board!(Rtt);
 
-/// Up to four registers, each with some bits and their value. `cargo barebench` fills in those that set the flash up.
+/// Up to four registers, each with some bits and their value. `cargo barebench` fills in those that set the
+/// flash up.
 #[unsafe(no_mangle)]
 static BAREBENCH_FLASH_SET_UP: [[u32; 3]; 4] = [[0; 3]; 4];
 
@@ -25,7 +26,7 @@ impl Bus for Chip {
     }
 
     fn write(&mut self, address: usize, value: u32) {
-        // SAFETY: as in `read`.
+        // SAFETY: `chip_start` and the command name only registers of the chip that the image is built for.
         unsafe { Register::at(address) }.write(value);
         // An nRF91 must have finished a write to its settings before the next access.
         barebench_runtime::arch::barrier();
@@ -33,15 +34,17 @@ impl Bus for Chip {
 }
 
 fn channel() -> Option<UpChannel> {
-    // SAFETY: `set_up` has made it. A fault handler may cut into a write, which then never resumes.
+    // SAFETY: `set_up` has made channel 0. A fault handler may cut into a write, which then never resumes.
     unsafe { UpChannel::conjure(0) }
 }
 
 impl Board for Rtt {
-    /// The probe attaches after the core has started, so a full buffer must wait for it.
+    /// Prepares the chip and opens a blocking RTT channel. The probe attaches after the core has started, so
+    /// a full buffer must wait for it.
     fn set_up() {
         chip_start::prepare(env!("BAREBENCH_CHIP"), &mut Chip);
-        // SAFETY: it is a static. The read is volatile because the compiler believes that to be all zeros.
+        // SAFETY: this reads a static. The read is volatile because the compiler believes the static to be
+        // all zeros.
         let fields = unsafe { (&raw const BAREBENCH_FLASH_SET_UP).read_volatile() };
         for [register, mask, value] in fields.into_iter().filter(|&[register, ..]| register != 0) {
             let others = Chip.read(register as usize) & !mask;
@@ -66,7 +69,8 @@ impl Board for Rtt {
         channel.write(b"\n");
     }
 
-    /// probe-rs runs on until the core halts. The records tell of a failure, so it gets no status.
+    /// Flushes the channel and halts the core, which ends probe-rs. The exit status is always 0, because the
+    /// records already report any failure.
     fn power_off(_status: u8) -> ! {
         channel().inspect(UpChannel::flush);
         semihosting::process::exit(0)

@@ -57,7 +57,7 @@ impl Board for RaspberryPi {
             [CORE_CLOCK, rate(GET_MAX_CLOCK_RATE, CORE_CLOCK)],
         );
         CORE_HERTZ.store(rate(GET_CLOCK_RATE, CORE_CLOCK), Relaxed);
-        // This rate has changed between the firmware's releases.
+        // The UART's clock rate is asked for, because it has changed between the firmware's releases.
         UART.set_up(rate(GET_CLOCK_RATE, UART_CLOCK));
     }
 
@@ -71,7 +71,7 @@ impl Board for RaspberryPi {
         /// The clock is capped, throttled or held down by heat, or has been.
         const SLOWED: u32 = 0b1110 << 16 | 0b1110;
         let [state, _] = ask(GET_THROTTLED, [FORGET, 0]);
-        // Firmware that does not know the question leaves it as it was.
+        // Firmware that does not know the tag leaves `FORGET` in the message.
         state != FORGET && state & SLOWED != 0
     }
 
@@ -103,7 +103,7 @@ fn ask(tag: u32, [first, second]: [u32; 2]) -> [u32; 2] {
     const PROPERTY_CHANNEL: u32 = 8;
     const EMPTY: u32 = 1 << 30;
 
-    // It has a line of the cache to itself, which nothing fetches until the answer is there.
+    // The message has a cache line to itself, so that nothing fetches the line until the answer is there.
     #[repr(align(64))]
     struct Message([u32; 12]);
 

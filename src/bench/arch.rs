@@ -9,7 +9,7 @@ const ADDS: u32 = if cfg!(target_arch = "s390x") {
 } else {
     1000
 };
-/// Elsewhere a core counts its own cycles, so they are never estimated.
+/// Whether cycles may have to be estimated from a timer. On other targets a core counts its own cycles.
 const MAY_LACK_CYCLES: bool = cfg!(any(
     target_arch = "s390x",
     target_arch = "x86_64",
@@ -21,12 +21,14 @@ const MAY_LACK_CYCLES: bool = cfg!(any(
 
 /// A chain of dependent one-cycle adds, in as many rounds as its first argument says, and the
 /// adds in a round.
-pub(super) const YARDSTICK: Option<(Entry, u32)> = match MAY_LACK_CYCLES {
-    true => Some((add_chain, ADDS)),
-    false => None,
+pub(super) const YARDSTICK: Option<(Entry, u32)> = if MAY_LACK_CYCLES {
+    Some((add_chain, ADDS))
+} else {
+    None
 };
 
-/// The operand is a register, because recent cores fold a chain of immediate adds while renaming.
+/// Runs the yardstick's adds. The operand is a register, because recent cores fold a chain of immediate adds
+/// while renaming.
 extern "C" fn add_chain(_rounds: *mut u8, _: *mut u8) {
     align_function();
     #[cfg(any(target_arch = "aarch64", target_arch = "s390x", target_arch = "x86_64"))]
@@ -63,7 +65,7 @@ pub(super) fn align_function() {
     }
     // With relaxation on, the padding would be left to the linker, which ignores the limit.
     #[cfg(any(target_arch = "riscv32", target_arch = "riscv64"))]
-    // SAFETY: as above.
+    // SAFETY: at most one byte of no-op is emitted, and only 63 bytes into a function.
     unsafe {
         asm!(
             ".option push; .option norelax; .p2align 6,,1; .option pop",

@@ -2,7 +2,7 @@
 
 use super::arch::stack_pointer;
 use super::body::Body;
-use super::job::{Events, Interrupts, Job, Misuse, Source, TOO_MANY_EVENTS};
+use super::job::{Events, InputSource, Interrupts, Job, Misuse, TOO_MANY_EVENTS};
 use super::wire::MAX_NAME_BYTES;
 use crate::event::Event;
 use crate::pmu::call::Entry;
@@ -21,11 +21,11 @@ pub(super) struct Ran {
     pub(super) empty: usize,
     pub(super) traced: u32,
     pub(super) limits: &'static str,
-    /// The most that any call of an async body took, or 0.
+    /// The most polls that any call of an async body took, or 0.
     pub(super) polls: u32,
-    /// Why it has measured nothing, if it has skipped itself.
+    /// The reason that the benchmark gave, if it has skipped itself.
     pub(super) skipped: Option<&'static str>,
-    /// Another core ran a function beside its body.
+    /// Another core ran a function beside the benchmark's body.
     pub(super) had_company: bool,
 }
 
@@ -125,7 +125,7 @@ impl<'h> Bencher<'h> {
     /// Has interrupts taken while the body runs, where the harness would mask them. What a handler
     /// does in the window counts as the body's.
     ///
-    /// The boards unmask them at the core. In firmware of your own they are left as they are.
+    /// The boards unmask interrupts at the core. In firmware of your own the mask is left as it is.
     pub fn with_interrupts(&mut self) -> &mut Self {
         self.takes_interrupts = true;
         self
@@ -144,7 +144,8 @@ impl<'h> Bencher<'h> {
     /// Has each window call `wrapper(slot, target)` in place of the body or of the empty one.
     ///
     /// # Safety
-    /// `target` points to a function and its second argument. The wrapper must call that once, with `slot` as the first.
+    /// `target` points to a function and its second argument. The wrapper must call that once, with `slot` as
+    /// the first.
     #[doc(hidden)]
     pub unsafe fn through(
         &mut self,
@@ -166,7 +167,7 @@ impl<'h> Bencher<'h> {
     pub fn bench_against<O>(&mut self, body: impl FnMut() -> O, empty: impl FnMut() + Copy) {
         Body::by_value(|_| (), ignoring_input(body), &mut |body| {
             Body::by_value(|_| (), ignoring_input(empty), &mut |empty| {
-                self.measure(body, empty, Source::Plain);
+                self.measure(body, empty, InputSource::Plain);
             });
         });
     }
@@ -178,7 +179,7 @@ impl<'h> Bencher<'h> {
     pub fn bench<O>(&mut self, body: impl FnMut() -> O) {
         Body::by_value(|_| (), ignoring_input(body), &mut |body| {
             Body::by_value(|_| (), ignoring_input(|| {}), &mut |empty| {
-                self.measure(body, empty, Source::Plain);
+                self.measure(body, empty, InputSource::Plain);
             });
         });
     }
@@ -195,15 +196,17 @@ impl<'h> Bencher<'h> {
         &mut self,
         body: &mut Body<'_>,
         empty: &mut Body<'_>,
-        source: Source<'_>,
+        source: InputSource<'_>,
     ) {
         if self.ran.skipped.is_some() {
             return;
         }
-        (self.ran.body, self.ran.empty) = (body.address(), empty.address());
+        self.ran.body = body.address();
+        self.ran.empty = empty.address();
         let mut targets = [[core::ptr::null_mut(); 2]; 2];
         if let Some(wrapper) = self.wrapper.filter(|_| !IS_MICROCONTROLLER) {
-            // SAFETY: `through` was promised what the wrapper does, and no call is made once this has returned.
+            // SAFETY: `through` was promised what the wrapper does, and no call is made once this has
+            // returned.
             unsafe {
                 body.wrap(wrapper, &mut targets[0]);
                 empty.wrap(wrapper, &mut targets[1]);

@@ -2,10 +2,10 @@
 
 use super::arch::stack_pointer;
 use super::bencher::Benchmark;
-use super::harness::Name;
+use super::harness::BenchmarkName;
 use super::job::{Events, Interrupts, Job, Misuse, TOO_MANY_EVENTS};
 use super::noise::Patience;
-use super::pace::Plan;
+use super::pace::SamplingPlan;
 use super::repeats::{Fingerprint, Memory};
 use super::resources::{self, Wanted};
 use super::wire::{Action, MAX_SAMPLES_PER_RECORD, Options, Record, Wrap};
@@ -100,7 +100,7 @@ impl<'a, B: Backend, R: Report> BoardHarness<'a, B, R> {
     pub fn select(&mut self, stem: &str, case: Option<&dyn Display>) -> Option<u32> {
         let (options, index) = (&self.options, self.harness.next_index());
         let is_due = index >= options.first && options.action != Action::Identify;
-        (is_due && options.selects(&Name::new(stem, case).text)).then_some(index)
+        (is_due && options.selects(&BenchmarkName::new(stem, case).text)).then_some(index)
     }
 
     pub fn run(
@@ -152,8 +152,9 @@ fn around(
     outcome
 }
 
-/// While a Cortex-M counts, SysTick ends any sleep. A traced body must wake as a measured one does.
-/// One that takes interrupts is left to its own, or the trace would have SysTick's handler in it.
+/// Runs `trace`, on a Cortex-M with the counters running. While they run, SysTick ends any sleep, and a
+/// traced body must wake as a measured one does. A body that takes interrupts is left to wake by those, or
+/// the trace would have SysTick's handler in it.
 fn awake(pmu: &mut Pmu<impl Backend>, interrupts: Interrupts, trace: impl FnOnce() -> u32) -> u32 {
     if !IS_MICROCONTROLLER || !interrupts.are_masked {
         return trace();
@@ -166,7 +167,8 @@ fn awake(pmu: &mut Pmu<impl Backend>, interrupts: Interrupts, trace: impl FnOnce
     windows
 }
 
-/// The benchmark's own frames lie below `frames_end`.
+/// Measures a job as the options say: its counts, its stack and heap, and its sampled addresses. The
+/// benchmark's own frames lie below `frames_end`.
 fn measure(
     harness: &mut Harness<'_, impl Backend, impl Report>,
     job: &mut Job<'_, '_, '_>,
@@ -180,13 +182,13 @@ fn measure(
         fingerprint: machine.fingerprint,
         frames,
     };
-    let plan = Plan {
+    let plan = SamplingPlan {
         samples: options.samples,
         streamed: options.streamed,
         evict: options.cold.then_some(machine.evict_caches),
         is_traced: options.traced,
         budget: if options.budget == 0 {
-            Plan::DEFAULT.budget
+            SamplingPlan::DEFAULT.budget
         } else {
             options.budget
         },

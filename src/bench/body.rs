@@ -124,7 +124,8 @@ impl Body<'_> {
     /// The wrapper must call that function once, and `target` must outlive the last call.
     pub(super) unsafe fn wrap(&mut self, wrapper: Entry, target: &mut [*mut u8; 2]) {
         *target = [self.entry as *mut u8, self.closure];
-        (self.entry, self.closure) = (wrapper, target.as_mut_ptr().cast());
+        self.entry = wrapper;
+        self.closure = target.as_mut_ptr().cast();
     }
 
     /// The address of the function that a window calls.
@@ -172,7 +173,11 @@ impl Body<'_> {
             return self.once(seed, window);
         }
         let slots = (0..calls).map(|call| first.wrapping_add(call * stride));
-        as_user(|| slots.clone().for_each(|slot| (self.fill)(slot, seed)));
+        as_user(|| {
+            for slot in slots.clone() {
+                (self.fill)(slot, seed);
+            }
+        });
         let mut batch = Batch {
             entry: self.entry,
             first,
@@ -181,8 +186,12 @@ impl Body<'_> {
         };
         // SAFETY: every slot is filled, and they, `batch` and the closure outlive `window`.
         window(unsafe { Call::new(repeat, (&raw mut batch).cast(), self.closure) });
-        // SAFETY: every window makes the call that it is given, which used each slot.
-        as_user(|| slots.for_each(|slot| unsafe { (self.clear)(slot) }));
+        as_user(|| {
+            for slot in slots {
+                // SAFETY: every window makes the call that it is given, which used each slot.
+                unsafe { (self.clear)(slot) };
+            }
+        });
         if stride != 0 {
             // Padding and moved-out values left bytes that are not valid as integers.
             let used = (first.addr() - arena.as_ptr().addr() + calls * stride).div_ceil(8);

@@ -8,7 +8,7 @@ use portable_atomic::{AtomicU32, Ordering::Relaxed};
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Frames;
 
-/// Shared by all reporters, so that a panic handler's record keeps the numbering.
+/// The next record's number. All reporters share it, so that a panic handler's record keeps the numbering.
 // The boards leave this section out when they look for state that a benchmark has changed.
 #[cfg_attr(target_os = "none", unsafe(link_section = ".bss.barebench"))]
 static SEQUENCE: AtomicU32 = AtomicU32::new(0);
@@ -23,12 +23,14 @@ impl Report for Frames {
             Record::Failed(_) => send_within::<MAX_RECORD_BYTES>(sequence, record),
             _ => send_within::<MAX_PLAIN_RECORD_BYTES>(sequence, record),
         }
-        // Only now, so that a record that overflowed the stack leaves no gap before the report of that.
+        // The number advances only after sending, so that a record that overflowed the stack leaves no gap
+        // before the report of that overflow.
         SEQUENCE.store(sequence.wrapping_add(1), Relaxed);
     }
 }
 
-/// Never inlined, so that only a failure pays for the larger buffer.
+/// Sends a record from a buffer of `BYTES` bytes. Never inlined, so that only a failure pays for the larger
+/// buffer.
 #[inline(never)]
 fn send_within<const BYTES: usize>(sequence: u32, record: &Record<'_>) {
     // A record past the stated limits leaves a gap in the numbers, which the reader reports.
@@ -38,6 +40,6 @@ fn send_within<const BYTES: usize>(sequence: u32, record: &Record<'_>) {
 }
 
 fn log(sealed: &[u8]) {
-    // Unlike `info!`, this is never filtered out.
+    // Unlike `info!`, `println!` is never filtered out.
     defmt::println!("barebench-record {=[u8]}", sealed);
 }

@@ -3,7 +3,7 @@
 use super::bencher::{Benchmark, Ran};
 use super::job::{Events, Job, Misuse};
 use super::noise::Patience;
-use super::pace::Plan;
+use super::pace::SamplingPlan;
 use super::repeats::Repeats;
 use super::resources::{self, Wanted};
 use super::wire::{Cause, Failure, Hello, MAX_NAME_BYTES, Record, Resource};
@@ -15,12 +15,12 @@ use core::fmt::{Display, Write};
 use heapless::String;
 
 /// As much of a benchmark's name as a record holds.
-pub(super) struct Name {
+pub(super) struct BenchmarkName {
     pub(super) text: String<MAX_NAME_BYTES>,
     is_whole: bool,
 }
 
-impl Name {
+impl BenchmarkName {
     #[inline(always)]
     pub(super) fn new(stem: &str, case: Option<&dyn Display>) -> Self {
         let mut text = String::new();
@@ -56,7 +56,8 @@ pub struct Harness<'a, B: Backend, R> {
     pub(super) report: R,
     pub(super) buffer: &'a mut [u64],
     pub(super) platform: Platform,
-    /// Reports what `platform` tells of. Only firmware that gives one links it.
+    /// Reports the stack and heap that `platform` tells of. It is a pointer so that only firmware that gives
+    /// a platform links the code.
     report_platform: Option<fn(&mut Self, &mut Job<'_, '_, '_>, u32)>,
     pub(super) patience: Patience,
     /// The benchmarks named so far.
@@ -145,7 +146,7 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
         let index = self.next_index();
         let named = self.begin(index, stem, case);
         self.call(named, benchmark, |harness, job, events| {
-            let calls = harness.measure(job, events, &Plan::DEFAULT)?;
+            let calls = harness.measure(job, events, &SamplingPlan::DEFAULT)?;
             if let Some(report) = harness.report_platform {
                 report(harness, job, calls);
             }
@@ -163,7 +164,7 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
     /// so each is made in a frame that is gone before any body runs.
     #[inline(never)]
     pub(super) fn begin(&mut self, index: u32, stem: &str, case: Option<&dyn Display>) -> bool {
-        let Name { text, is_whole } = &Name::new(stem, case);
+        let BenchmarkName { text, is_whole } = &BenchmarkName::new(stem, case);
         self.report.send(&Record::Begin { index, name: text });
         *is_whole
     }
@@ -234,7 +235,7 @@ impl<'a, B: Backend, R: Report> Harness<'a, B, R> {
         &mut self,
         job: &mut Job<'_, '_, '_>,
         asked: &[Event],
-        plan: &Plan,
+        plan: &SamplingPlan,
     ) -> Result<u32, Misuse> {
         let events = match asked {
             [] => passes::default_events(&self.pmu),

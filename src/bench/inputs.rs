@@ -2,7 +2,7 @@
 
 use super::bencher::Bencher;
 use super::body::Body;
-use super::job::Source;
+use super::job::InputSource;
 use super::polling::to_completion;
 use super::secret::Secret;
 use core::cell::Cell;
@@ -38,7 +38,7 @@ impl<'h> Bencher<'h> {
         Inputs {
             bencher: self,
             make: move |_| make(),
-            kind: Kind::Plain,
+            kind: InputKind::Plain,
         }
     }
 
@@ -50,7 +50,7 @@ impl<'h> Bencher<'h> {
         Inputs {
             bencher: self,
             make,
-            kind: Kind::Secret { is_pattern: false },
+            kind: InputKind::Secret { is_pattern: false },
         }
     }
 
@@ -70,7 +70,8 @@ impl<'h> Bencher<'h> {
         self.with_secret_generator(move |secret| make(secret.bytes()))
     }
 
-    /// The same, where `make` draws as much as it needs from a seeded generator.
+    /// Like [`with_secret_bytes`](Self::with_secret_bytes), where `make` draws as much as it needs from a
+    /// seeded generator.
     ///
     /// ```
     /// # use barebench::Bencher;
@@ -86,7 +87,7 @@ impl<'h> Bencher<'h> {
         Inputs {
             bencher: self,
             make: move |seed| make(&mut Secret::new(seed)),
-            kind: Kind::Secret { is_pattern: true },
+            kind: InputKind::Secret { is_pattern: true },
         }
     }
 
@@ -125,7 +126,7 @@ impl<'h> Bencher<'h> {
                 LATEST_INPUT.store(place as u32 + 1, Relaxed);
                 make(cursor.get(place))
             },
-            kind: Kind::Sweep { count, name },
+            kind: InputKind::Sweep { count, name },
         }
     }
 }
@@ -138,7 +139,7 @@ pub fn latest_input() -> Option<u32> {
     LATEST_INPUT.load(Relaxed).checked_sub(1)
 }
 
-/// A benchmark has ended.
+/// Clears [`latest_input`], once a benchmark has ended.
 pub(super) fn forget_input() {
     LATEST_INPUT.store(0, Relaxed);
 }
@@ -148,22 +149,22 @@ pub(super) fn forget_input() {
 pub struct Inputs<'b, 'h, M, N = fn(u32, &mut dyn Write) -> fmt::Result> {
     bencher: &'b mut Bencher<'h>,
     make: M,
-    kind: Kind<N>,
+    kind: InputKind<N>,
 }
 
-/// A [`Source`] that owns what names its values.
-enum Kind<N> {
+/// A [`InputSource`] that owns what names its values.
+enum InputKind<N> {
     Plain,
     Secret { is_pattern: bool },
     Sweep { count: u32, name: N },
 }
 
-impl<N: Fn(u32, &mut dyn Write) -> fmt::Result> Kind<N> {
-    fn source(&self) -> Source<'_> {
+impl<N: Fn(u32, &mut dyn Write) -> fmt::Result> InputKind<N> {
+    fn source(&self) -> InputSource<'_> {
         match self {
-            Self::Plain => Source::Plain,
-            &Self::Secret { is_pattern } => Source::Secret { is_pattern },
-            &Self::Sweep { count, ref name } => Source::Sweep { count, name },
+            Self::Plain => InputSource::Plain,
+            &Self::Secret { is_pattern } => InputSource::Secret { is_pattern },
+            &Self::Sweep { count, ref name } => InputSource::Sweep { count, name },
         }
     }
 }
@@ -225,7 +226,8 @@ impl<V: Iterator + Clone> Cursor<V> {
 
     fn get(&mut self, place: u64) -> V::Item {
         if place < self.next {
-            (self.rest, self.next) = (self.start.clone(), 0);
+            self.rest = self.start.clone();
+            self.next = 0;
         }
         let value = self.rest.nth((place - self.next) as usize);
         self.next = place + 1;

@@ -6,7 +6,7 @@ use crate::event::Event;
 use crate::pmu::native::{IS_MICROCONTROLLER, cpu};
 use core::fmt::{self, Write};
 
-/// What a wrong use of the harness is told.
+/// The message for a wrong use of the harness.
 pub(super) type Misuse = &'static str;
 
 /// The most events in one benchmark. Each takes about 100 bytes of stack, asked for or not, and a
@@ -26,9 +26,10 @@ const MEASURING_SEED: u64 = 0x243f_6a88_85a3_08d3;
 
 pub(super) struct Job<'j, 'a, 'b> {
     pub(super) body: &'j mut Body<'a>,
-    /// Built by the same code as `body`, so that the two differ by the user's work alone.
+    /// The empty body. It is built by the same code as `body`, so that the two differ by the user's work
+    /// alone.
     pub(super) empty: &'j mut Body<'b>,
-    pub(super) source: Source<'j>,
+    pub(super) source: InputSource<'j>,
     pub(super) allowed_leaks: &'j str,
     pub(super) interrupts: Interrupts,
     /// The stack pointer below all the frames of the benchmark's own code.
@@ -44,18 +45,20 @@ pub(super) struct Interrupts {
 impl Interrupts {
     #[inline(always)]
     pub(super) fn around<T>(self, action: impl FnOnce() -> T) -> T {
-        match self.are_masked {
-            true => cpu::without_interrupts(action),
-            false => action(),
+        if self.are_masked {
+            cpu::without_interrupts(action)
+        } else {
+            action()
         }
     }
 }
 
 /// Where a body's inputs come from.
 #[derive(Clone, Copy)]
-pub(super) enum Source<'s> {
+pub(super) enum InputSource<'s> {
     Plain,
-    /// The seed is the number of a [`Secret`](super::Secret), if that makes the input.
+    /// The input is made from a secret. With `is_pattern`, the seed is the number of a
+    /// [`Secret`](super::Secret).
     Secret {
         is_pattern: bool,
     },
@@ -66,7 +69,7 @@ pub(super) enum Source<'s> {
     },
 }
 
-impl Source<'_> {
+impl InputSource<'_> {
     /// The calls that it takes to try every input.
     pub(super) fn inputs(self) -> u32 {
         match self {

@@ -23,7 +23,7 @@ pub struct Lines<W> {
 }
 
 impl<W: FnMut(&[u8])> Lines<W> {
-    /// `write` must send all the bytes that it is given.
+    /// A report that sends its lines to `write`, which must send all the bytes that it is given.
     pub const fn new(write: W) -> Self {
         Self { write, sequence: 0 }
     }

@@ -9,7 +9,7 @@ use crate::pmu::Call;
 use core::cell::Cell;
 use core::{array, ptr};
 
-/// The windows in one look at the core, and how many may differ from the one before.
+/// The windows in one probe of the core, and how many of them may differ from the window before.
 const PROBE_WINDOWS: u32 = 48;
 const PROBE_JUMPS: u32 = 2;
 const PROBE_ROUNDS: usize = 400;
@@ -22,7 +22,7 @@ pub(super) struct Patience {
 }
 
 impl Patience {
-    /// Enough for a millisecond or two, or where a baseline is at stake, for some seconds.
+    /// Patience for a millisecond or two. If `patient`, as where a baseline is at stake, for some seconds.
     pub(super) const fn new(patient: bool) -> Self {
         let most = if patient { 10_000_000 } else { 1000 };
         Self {
@@ -31,14 +31,14 @@ impl Patience {
         }
     }
 
-    /// Each pass adds a little, so that a core that is never quiet does not cost every
-    /// benchmark the whole wait.
+    /// Adds a little patience for a new pass. It is not refilled, so that a core that is never quiet does not
+    /// cost every benchmark the whole wait.
     pub(super) fn renew(&self) {
         let more = (self.most / 16).max(250);
         self.left.set(self.most.min(self.left.get() + more));
     }
 
-    /// False if there was not that much left.
+    /// Uses up the patience for this many windows. False if there was not that much left.
     pub(super) fn spend(&self, windows: u64) -> bool {
         let left = u64::from(self.left.get()).checked_sub(windows);
         self.left.set(left.unwrap_or(0) as u32);
@@ -46,14 +46,14 @@ impl Patience {
     }
 }
 
-/// Looks at the core, again and again during one pass.
-pub(super) struct Watch {
+/// Finds out whether the core is quiet, again and again during one pass.
+pub(super) struct QuietProbe {
     step: u64,
-    /// The shortest window yet. A neighbour can be steady, but then the loop is slow.
+    /// The shortest window yet. A busy neighbour can give steady readings too, but they are slower than this.
     fastest: u64,
 }
 
-impl Watch {
+impl QuietProbe {
     pub(super) const fn new(step: u64) -> Self {
         Self {
             step,
@@ -124,9 +124,11 @@ pub(super) fn step(time: &mut dyn FnMut(Call<'_>) -> u64) -> u64 {
         // An insertion sort, because the library's would add kilobytes to every image.
         for end in 1..LOOPS {
             let place = readings[..end].partition_point(|&earlier| earlier <= readings[end]);
-            (place..end).rev().for_each(|i| readings.swap(i, i + 1));
+            for i in (place..end).rev() {
+                readings.swap(i, i + 1);
+            }
         }
-        // The longest may have been interrupted.
+        // The longest quarter of the readings is left out, because those loops may have been interrupted.
         let gaps = readings[..LOOPS * 3 / 4]
             .windows(2)
             .map(|pair| pair[1] - pair[0]);

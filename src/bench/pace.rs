@@ -1,19 +1,19 @@
 //! How many calls a pass makes.
 //!
-//! Calls stop early only where they are shown to repeat, or where the rest would take too long. The
-//! runner is told which, as the second leaves calls unseen.
+//! Calls stop early only where they are shown to repeat, or where the rest would take too long. The runner is
+//! told which, because a stop for time leaves calls unseen.
 
 use super::repeats::{Memory, Repeats};
 use super::wire::EarlyStop;
 use crate::pmu::native::IS_MICROCONTROLLER;
 
 const DEFAULT_SAMPLES: u32 = 101;
-/// Once a pass has counted this much, so many samples will do of calls that repeat.
+/// When calls that repeat may stop: once a pass has counted `counted` and taken `samples` samples.
 struct Enough {
     counted: u64,
     samples: u32,
 }
-/// For readings that are exact. A cache or a branch predictor takes a call or two to settle.
+/// When exact readings may stop. A cache or a branch predictor takes a call or two to settle.
 const IF_EXACT: Enough = Enough {
     counted: 2_000_000,
     samples: 3,
@@ -25,8 +25,8 @@ const IF_NOISY: Enough = Enough {
 
 /// How the runner wants the samples taken.
 #[derive(Clone, Copy)]
-pub(super) struct Plan {
-    /// This many, or one for each input if that is more.
+pub(super) struct SamplingPlan {
+    /// The number of samples asked for. There is one for each input if that is more.
     pub(super) samples: Option<u32>,
     /// The reader joins the parts of a series. If not, the buffer limits the samples.
     pub(super) streamed: bool,
@@ -40,7 +40,7 @@ pub(super) struct Plan {
     pub(super) memory: Option<Memory>,
 }
 
-impl Plan {
+impl SamplingPlan {
     pub(super) const DEFAULT: Self = Self {
         samples: None,
         streamed: false,
@@ -71,7 +71,7 @@ impl Plan {
 
 /// Keeps count of what the calls of one pass have taken.
 pub(super) struct Pace<'p> {
-    plan: &'p Plan,
+    plan: &'p SamplingPlan,
     passes: u8,
     wanted: u32,
     inputs: u32,
@@ -82,7 +82,7 @@ pub(super) struct Pace<'p> {
 }
 
 impl<'p> Pace<'p> {
-    pub(super) fn new(plan: &'p Plan, passes: u8, wanted: u32, inputs: u32) -> Self {
+    pub(super) fn new(plan: &'p SamplingPlan, passes: u8, wanted: u32, inputs: u32) -> Self {
         Self {
             wanted,
             inputs,
@@ -94,15 +94,16 @@ impl<'p> Pace<'p> {
         }
     }
 
-    /// A call of this length has brought the samples to `taken`.
+    /// Notes a call of this length, which has brought the samples to `taken`.
     pub(super) fn note(&mut self, length: u64, taken: u32) {
-        (self.counted, self.last) = (self.counted.saturating_add(length), length);
+        self.counted = self.counted.saturating_add(length);
+        self.last = length;
         if self.after_next() >= IF_EXACT.counted.min(self.budget() / 2) {
             self.repeats.look(taken, self.inputs);
         }
     }
 
-    /// So many samples have been dropped, as something else was using the core.
+    /// Gives back the budget of samples that were dropped because something else was using the core.
     pub(super) fn refund(&mut self, samples: u32) {
         self.counted = self
             .counted

@@ -2,11 +2,11 @@
 
 use super::Report;
 use super::arch::YARDSTICK;
-use super::job::{Job, MOST_EVENTS, Misuse, Peak, Source};
+use super::job::{InputSource, Job, MOST_EVENTS, Misuse, Peak};
 use super::noise::Patience;
-use super::pace::Plan;
+use super::pace::SamplingPlan;
 use super::sampler::{self, Settings};
-use super::samples::{Line, Samples};
+use super::samples::{EventLine, Samples};
 use super::wire::{self, EarlyStop, MAX_NAME_BYTES, MAX_SAMPLES_PER_RECORD, Record, Role};
 use crate::event::{Event, Generic, What};
 use crate::plan::{self, Slot};
@@ -63,7 +63,8 @@ struct Seating<E> {
 }
 
 impl<E: plan::Demand + Copy> Seating<E> {
-    /// Gives the number of passes. Never inlined, so that its work has left the stack before a body runs.
+    /// Gives each event a counter and a pass, and gives the number of passes. Never inlined, so that its work
+    /// has left the stack before a body runs.
     #[inline(never)]
     fn seat<B: Backend<Event = E>>(
         &mut self,
@@ -92,15 +93,14 @@ impl<E: plan::Demand + Copy> Seating<E> {
     }
 }
 
-/// Counts every event, in as few passes as the counters allow, and sends a series for each.
-/// Gives the number of samples. Never inlined, so that its frame has left the stack by the time that
-/// is measured.
+/// Counts every event, in as few passes as the counters allow, and sends a series for each. Gives the number
+/// of samples. Never inlined, so that its frame has left the stack by the time that stack use is measured.
 #[inline(never)]
 pub(super) fn count<B: Backend>(
     pmu: &mut Pmu<B>,
     asked: &[Event],
     job: &mut Job<'_, '_, '_>,
-    (plan, patience): (&Plan, &Patience),
+    (plan, patience): (&SamplingPlan, &Patience),
     buffer: &mut [u64],
     report: &mut dyn Report,
 ) -> Result<u32, Misuse> {
@@ -122,8 +122,8 @@ pub(super) fn count<B: Backend>(
         let mut lines = Vec::<_, MOST_EVENTS>::new();
         for (position, &slot) in slots.iter().enumerate() {
             if let Some(event) = events[position].filter(|_| slot.pass == pass) {
-                // There are as many places as events.
-                _ = lines.push(Line {
+                // The push cannot fail, because `lines` has room for every event.
+                _ = lines.push(EventLine {
                     position: position as u8,
                     event,
                     slot,
@@ -135,7 +135,7 @@ pub(super) fn count<B: Backend>(
             }
         }
         let (source, streamed) = (job.source, plan.streamed);
-        let mut send = |lines: &[Line<B::Event>], samples: &Samples<'_>| {
+        let mut send = |lines: &[EventLine<B::Event>], samples: &Samples<'_>| {
             for (row, line) in lines.iter().enumerate() {
                 let position = usize::from(line.position);
                 let Some(event) = asked.get(position) else {
@@ -180,7 +180,8 @@ pub(super) fn count<B: Backend>(
     Ok(taken)
 }
 
-/// Never inlined, like `send_samples`, so that only one record is on the stack at a time.
+/// Sends the record that opens an event's series. Never inlined, like `send_samples`, so that only one record
+/// is on the stack at a time.
 #[inline(never)]
 fn send_series(
     report: &mut dyn Report,
@@ -233,8 +234,8 @@ fn send_stop(report: &mut dyn Report, stop: EarlyStop) {
 
 /// Names the input of a sample, if that is from a sweep. One whose text is too long goes by its place.
 #[inline(never)]
-pub(super) fn send_input(report: &mut dyn Report, source: Source<'_>, sample: u32) {
-    if let Source::Sweep { name, .. } = source {
+pub(super) fn send_input(report: &mut dyn Report, source: InputSource<'_>, sample: u32) {
+    if let InputSource::Sweep { name, .. } = source {
         let (place, mut text) = (source.seed(sample) as u32, String::<MAX_NAME_BYTES>::new());
         if name(place, &mut text).is_err() {
             text.clear();

@@ -4,7 +4,7 @@ use super::wire::Resource;
 use crate::event::Generic;
 use heapless::Vec;
 
-/// The events with names that one benchmark is likely to have. A limit on a further one fails.
+/// The most named events whose peaks are kept for one benchmark. A limit on a further event fails.
 const MOST_EVENTS: usize = 8;
 const UNITS: [(&str, u32); 7] = [
     ("", 0),
@@ -20,11 +20,12 @@ const UNITS: [(&str, u32); 7] = [
 pub(super) enum Breach {
     /// A call took this much.
     Reached(u64),
-    /// Its event has no number, or its value is no whole number or size.
+    /// The limit's event has no number, or its value is no whole number or size.
     Unchecked,
 }
 
-/// What a limit can name. It is smaller than its name, as a microcontroller keeps several.
+/// An event or resource that a limit can name. It is smaller than the name's text, because a microcontroller
+/// keeps several.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Named {
     Generic(Generic),
@@ -67,7 +68,7 @@ impl Peaks {
         }
     }
 
-    /// `limit` is such as `stack-bytes=1KiB`.
+    /// Checks one limit, such as `stack-bytes=1KiB`, against the peaks.
     pub(super) fn check(&self, limit: &[u8]) -> Result<(), Breach> {
         let mut parts = limit.split(|&byte| byte == b'=').map(<[u8]>::trim_ascii);
         let (event, most) = (

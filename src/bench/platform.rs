@@ -6,15 +6,15 @@
 pub struct HeapUse {
     /// Calls that asked for memory.
     pub allocations: u64,
-    /// The bytes that they asked for.
+    /// The bytes that those calls asked for.
     pub bytes: u64,
-    /// The most that was held at once since the totals were last asked for, beyond what was then.
+    /// The most bytes held at once since the totals were last asked for, beyond those held at that time.
     #[doc(hidden)]
     pub peak: Option<u64>,
 }
 
 impl HeapUse {
-    /// These totals.
+    /// Totals of this many allocations and bytes.
     pub const fn new(allocations: u64, bytes: u64) -> Self {
         Self {
             allocations,
@@ -32,7 +32,7 @@ pub struct Platform {
 }
 
 impl Platform {
-    /// A platform with no part.
+    /// A platform that tells of neither a stack nor a heap.
     pub const fn new() -> Self {
         Self {
             stack_limit: None,

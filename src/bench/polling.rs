@@ -17,7 +17,7 @@ impl<O> Drop for Polled<'_, O> {
     }
 }
 
-/// Polls again at once, whether or not anything has woken the future.
+/// Polls the future until it is ready. It polls again at once, whether or not anything has woken the future.
 #[inline(always)]
 pub(super) fn to_completion<F: Future>(future: F, most: &Cell<u32>) -> Polled<'_, F::Output> {
     let (mut future, mut polls) = (pin!(future), 0_u32);

@@ -1,7 +1,7 @@
 //! The totals of regions, as records.
 
 use super::Report;
-use super::harness::{Name, send_hello, unfinished};
+use super::harness::{BenchmarkName, send_hello, unfinished};
 use super::wire::{self, Cause, Record};
 use crate::event::Event;
 use crate::pmu::regions::MISSED;
@@ -10,7 +10,8 @@ use crate::pmu::{Backend, Reason, Region, Regions};
 impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
     Regions<EVENTS, NAMES, B, OPEN>
 {
-    /// Sends each region as a benchmark, so that `cargo barebench capture` gives it a table, a baseline and limits.
+    /// Sends each region as a benchmark, so that `cargo barebench capture` gives it a table, a baseline and
+    /// limits.
     ///
     /// It sends nothing if counting has never been started. A [missed](Self::missed) call fails the capture.
     pub fn report(&self, mut report: impl Report) {
@@ -29,12 +30,13 @@ impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
     }
 }
 
-/// Never inlined, like `send_totals`, so that a kernel's small stack holds one record at a time.
+/// Sends the record that begins a region. Never inlined, like `send_totals`, so that a kernel's small stack
+/// holds one record at a time.
 #[inline(never)]
 fn send_name(index: u32, name: &str, report: &mut impl Report) {
     report.send(&Record::Begin {
         index,
-        name: &Name::new(name, None).text,
+        name: &BenchmarkName::new(name, None).text,
     });
 }
 

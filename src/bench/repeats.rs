@@ -8,7 +8,8 @@ use core::ops::Range;
 /// Hashes the statics, the heap and these addresses of the stack. `None` if it cannot see them all.
 pub(super) type Fingerprint = fn(Range<usize>) -> Option<usize>;
 
-/// Memory that has changed this often is taken to go on changing, as each look takes time.
+/// The most times that memory is hashed. Each look takes time, so memory that has changed this often is taken
+/// to go on changing.
 const MOST_LOOKS: u8 = 4;
 
 /// All the memory that a benchmark can reach.
@@ -30,7 +31,7 @@ pub(super) struct Repeats<'m> {
 }
 
 impl<'m> Repeats<'m> {
-    /// With no `memory`, calls are never shown to repeat.
+    /// Starts comparing `memory`. With `None`, calls are never shown to repeat.
     pub(super) fn new(memory: Option<&'m Memory>) -> Self {
         Self {
             memory,

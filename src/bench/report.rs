@@ -8,7 +8,7 @@ pub trait Report {
     #[doc(hidden)]
     fn send(&mut self, record: &wire::Record<'_>);
 
-    /// Whether it checks limits itself, and one has not held.
+    /// Whether this report checks limits itself, and one has not held.
     #[doc(hidden)]
     fn has_broken_a_limit(&self) -> bool {
         false

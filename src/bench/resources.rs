@@ -1,7 +1,7 @@
 //! The stack and the heap that a body's calls use. One pass finds both, so both see the same calls.
 
 use super::body::Body;
-use super::job::{Interrupts, Job, Peak, Source};
+use super::job::{InputSource, Interrupts, Job, Peak};
 use super::passes::send_input;
 use super::repeats::Repeats;
 use super::stack::Paint;
@@ -13,9 +13,9 @@ use crate::pmu::{Call, Reason};
 pub(super) struct Wanted {
     pub(super) stack: bool,
     pub(super) heap: bool,
-    /// Those after the first.
+    /// The calls to make after the first.
     pub(super) calls: u32,
-    /// No call has been made yet, so the first of these is the benchmark's first.
+    /// The body has not been called yet, so the first call of this pass is the benchmark's first.
     pub(super) is_fresh: bool,
 }
 
@@ -27,7 +27,7 @@ struct Use {
 }
 
 impl Use {
-    /// The first call is no sample.
+    /// Notes what one call used. `sample` is `None` for the first call, which is no sample.
     fn note(&mut self, amount: u64, sample: Option<u32>) {
         match sample {
             Some(sample) => self.later.note(amount, sample),
@@ -37,24 +37,24 @@ impl Use {
 }
 
 /// What the calls so far have used.
-struct Tally {
+struct ResourceTotals {
     paint: Option<Paint>,
     totals: Option<fn() -> HeapUse>,
     stack: Use,
     allocations: Use,
     bytes: Use,
-    /// None if the allocator does not tell.
+    /// The peak of the heap. `None` if the allocator does not tell it.
     held: Option<Use>,
 }
 
-impl Tally {
+impl ResourceTotals {
     fn new(platform: Platform, wanted: &Wanted) -> Self {
         Self {
             paint: platform
                 .stack_limit
                 .filter(|_| wanted.stack)
                 .and_then(Paint::new),
-            // An allocator that is watched takes more stack, so it always is.
+            // The allocator is watched even if the heap is not wanted, because watching it takes more stack.
             totals: platform.heap_use,
             stack: Use::default(),
             allocations: Use::default(),
@@ -105,11 +105,11 @@ pub(super) fn report(
     report: &mut dyn Report,
 ) {
     let (source, inputs) = (job.source, job.source.inputs());
-    let mut tally = Tally::new(platform, &wanted);
+    let mut tally = ResourceTotals::new(platform, &wanted);
     tally.call(job.empty, 0, job.interrupts, None, true);
     let overhead = tally.stack.first;
 
-    tally = Tally::new(platform, &wanted);
+    tally = ResourceTotals::new(platform, &wanted);
     tally.call(job.body, source.seed(0), job.interrupts, None, false);
     let (mut made, mut calls) = (0, wanted.calls);
     while made < calls {
@@ -158,7 +158,7 @@ pub(super) fn report(
 #[inline(never)]
 fn send_use(
     report: &mut dyn Report,
-    source: Source<'_>,
+    source: InputSource<'_>,
     resource: Resource,
     used: Result<Use, Reason>,
     overhead: u64,

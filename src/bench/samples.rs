@@ -7,21 +7,21 @@ use crate::pmu::Reason;
 
 pub(super) const ROLES: [Role; 3] = [Role::Body, Role::Empty, Role::Yardstick];
 
-/// One event on its counter.
-pub(super) struct Line<E> {
+/// A line of a pass: one event on its counter, and what has been seen of its readings.
+pub(super) struct EventLine<E> {
     pub(super) position: u8,
     pub(super) event: E,
     pub(super) slot: Slot,
     pub(super) reason: Option<Reason>,
-    /// Its greatest reading of the body, among the samples that are ready to be sent or have been.
+    /// The greatest reading of the body, among the samples that are ready to be sent or have been.
     pub(super) peak: Peak,
-    /// Its reading of the first call.
+    /// The reading of the first call.
     pub(super) first: u64,
-    /// It counts an emulator's instructions, which tell best how long the emulator takes.
+    /// The event counts an emulator's instructions, which tell best how long the emulator takes.
     pub(super) sets_the_pace: bool,
 }
 
-impl<E> Line<E> {
+impl<E> EventLine<E> {
     pub(super) fn has_value(&self) -> bool {
         self.reason.is_none_or(|reason| reason.status().has_value())
     }
@@ -31,18 +31,18 @@ impl<E> Line<E> {
 pub(super) struct Samples<'s> {
     pub(super) values: &'s mut [u64],
     pub(super) capacity: usize,
-    /// Those that are in `values`.
+    /// The number of samples in `values`.
     pub(super) taken: usize,
-    /// Those before them, which have been sent.
+    /// The number of earlier samples, which have been sent.
     pub(super) sent: u32,
     pub(super) batch: u32,
     pub(super) step: u32,
     pub(super) yardstick_adds: u32,
-    /// Patience ran out, so some were taken on a busy core.
+    /// Patience ran out, so some samples were taken on a busy core.
     pub(super) disturbed: bool,
     /// A coarse timer's reading of one empty call, where the samples are of batches.
     pub(super) single_overhead: u32,
-    /// Why no more were taken, if they are fewer than were wanted.
+    /// Why no more samples were taken, if they are fewer than were wanted.
     pub(super) stop: Option<EarlyStop>,
 }
 
@@ -69,7 +69,11 @@ impl Samples<'_> {
     }
 
     /// The readings worth sending for a line.
-    pub(super) fn of<E>(&self, row: usize, line: &Line<E>) -> impl Iterator<Item = (Role, &[u64])> {
+    pub(super) fn of<E>(
+        &self,
+        row: usize,
+        line: &EventLine<E>,
+    ) -> impl Iterator<Item = (Role, &[u64])> {
         let roles = match line.reason {
             Some(Reason::ESTIMATED_CYCLES) => 3,
             _ if line.has_value() => 2,

@@ -3,7 +3,8 @@
 use super::seeds::mixed;
 use super::wire::Pattern;
 
-/// Gives the bytes of one secret: see [`Bencher::with_secret_generator`](super::Bencher::with_secret_generator).
+/// Gives the bytes of one secret: see
+/// [`Bencher::with_secret_generator`](super::Bencher::with_secret_generator).
 ///
 /// Half of the secrets are random. The others are all zeros, all ones, a single bit, or such that
 /// any two draws, and the halves of each, are equal or differ in one byte. They are the same on
@@ -11,13 +12,13 @@ use super::wire::Pattern;
 #[derive(Debug)]
 pub struct Secret {
     pattern: Pattern,
-    /// What the random bytes follow from.
+    /// The key from which the random bytes are derived.
     key: u64,
     draws: u32,
 }
 
 impl Secret {
-    /// `seed` is the number of a secret, or else stands for a random one.
+    /// The secret whose number is `seed`. A seed of more than 32 bits stands for a random secret.
     #[doc(hidden)]
     pub fn new(seed: u64) -> Self {
         Self {
@@ -71,7 +72,7 @@ mod tests {
     }
 
     #[test]
-    fn the_first_eight_have_every_form() {
+    fn the_first_eight_secrets_have_every_form() {
         assert_eq!(two_draws(0), [[0; 16]; 2]);
         assert_eq!(two_draws(1), [[0xff; 16]; 2]);
         assert_eq!(two_draws(5), [1u128.to_le_bytes(); 2]);

@@ -1,6 +1,7 @@
 //! Numbers that look random, and never change.
 
-/// `count` well-mixed numbers for [`Bencher::sweep`](crate::Bencher::sweep), the same on every run and every board.
+/// `count` well-mixed numbers for [`Bencher::sweep`](crate::Bencher::sweep), the same on every run and every
+/// board.
 pub fn seeds(count: u32) -> impl Iterator<Item = u64> + Clone {
     (0..count).map(|index| mixed(index.into()))
 }

@@ -6,7 +6,8 @@ use core::mem::MaybeUninit;
 use core::ops::Range;
 use core::ptr;
 
-/// Room under the measuring function for the calls that paint and scan the stack, even if they are not optimised.
+/// Room under the measuring function for the calls that paint and scan the stack, even if they are not
+/// optimised.
 const UNPAINTED_BYTES: usize = if WORD == 8 { 768 } else { 512 };
 /// How far below the deepest mark so far each call is searched. A leap past that shows at the end.
 const MARGIN_BYTES: usize = 1024;
@@ -19,13 +20,13 @@ pub(super) struct Paint {
     bottom: usize,
     /// The deepest mark that anything has left.
     floor: usize,
-    /// From here up the stack has the pattern of the last call, and below it the undercoat.
+    /// From this address up the stack has the pattern of the last call, and below it `UNDERCOAT`.
     near: usize,
     calls: u32,
 }
 
 impl Paint {
-    /// For a stack whose lowest address is `limit`, if its pointer can be read.
+    /// Paint for a stack whose lowest address is `limit`. `None` if the stack pointer cannot be read.
     pub(super) fn new(limit: usize) -> Option<Self> {
         stack_pointer()?;
         Some(Self {
@@ -36,8 +37,8 @@ impl Paint {
         })
     }
 
-    /// The calls take turns, as a word that a body happens to set to one pattern cannot match the
-    /// other too.
+    /// The pattern for the current call. Two patterns take turns, because a word that a body happens to set
+    /// to one cannot match the other too.
     fn pattern(&self) -> usize {
         if self.calls % 2 == 1 {
             UNDERCOAT

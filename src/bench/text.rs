@@ -16,13 +16,13 @@ pub struct Text<W> {
     name: String<MAX_NAME_BYTES>,
     /// The series whose samples are arriving, and its least reading for each role.
     open: Option<(Series, [u64; 3])>,
-    /// Its greatest reading of the body.
+    /// The open series' greatest reading of the body.
     greatest: u64,
     /// The greatest reading of the last row, if the first call's can be set beside it.
     last_greatest: Option<u64>,
     /// What was subtracted in the last row.
     overhead: u64,
-    /// The event of that row, if it has a name and an exact number.
+    /// The event of the last row, if it has a name and an exact number.
     last_event: Option<Named>,
     peaks: Peaks,
     has_broken_a_limit: bool,
@@ -44,7 +44,7 @@ impl<W: Write> Text<W> {
         }
     }
 
-    /// `worst` is the greatest reading, if that is worth showing.
+    /// Writes one line of the table. `worst` is the greatest reading, if that is worth showing.
     fn row(
         &mut self,
         event: &str,
@@ -98,7 +98,8 @@ impl<W: Write> Text<W> {
         let is_exact = series.step == 1 && series.batch == 1 && series.yardstick == 0;
         let worst = (is_exact && self.greatest > body).then(|| self.greatest.saturating_sub(empty));
         let is_single = series.batch == 1 && series.yardstick == 0;
-        (self.last_greatest, self.overhead) = (is_single.then_some(self.greatest), empty);
+        self.last_greatest = is_single.then_some(self.greatest);
+        self.overhead = empty;
         self.last_event = generic
             .map(Named::Generic)
             .filter(|_| is_single && reading.value().is_ok());
@@ -106,7 +107,7 @@ impl<W: Write> Text<W> {
         self.row(&event, reading, worst, series.disturbed)
     }
 
-    /// A call has had this reading of the last row's event.
+    /// Notes a call's reading of the last row's event, for the check of the limits.
     fn note_peak(&mut self, reading: u64) {
         if let Some(event) = self.last_event {
             self.peaks
@@ -178,11 +179,14 @@ impl<W: Write> Text<W> {
                 self.name.write_str(name)
             }
             Record::Series(series) => {
-                (self.open, self.greatest) = (Some((*series, [u64::MAX; 3])), 0);
+                self.open = Some((*series, [u64::MAX; 3]));
+                self.greatest = 0;
                 Ok(())
             }
             Record::Samples { role, values } => {
-                values.iter().for_each(|&value| self.note(*role, value));
+                for &value in values {
+                    self.note(*role, value);
+                }
                 Ok(())
             }
             Record::Repeated { role, value, .. } => {
@@ -191,7 +195,8 @@ impl<W: Write> Text<W> {
             }
             Record::Used { resource, amount } => {
                 let event = Named::Resource(*resource);
-                (self.last_greatest, self.overhead) = (amount.ok(), 0);
+                self.last_greatest = amount.ok();
+                self.overhead = 0;
                 self.last_event = amount.ok().map(|_| event);
                 self.note_peak(amount.unwrap_or(0));
                 let reason = amount.err().map(Reason::from_code);

@@ -1,6 +1,6 @@
 //! Windows that no counter counts, for a tracer outside the machine.
 
-use super::job::{Interrupts, Job, Source};
+use super::job::{InputSource, Interrupts, Job};
 use super::wire::{Record, secret_seed};
 use super::{Report, marks};
 use crate::pmu::{Call, native::cpu};
@@ -11,7 +11,7 @@ fn window(mark: fn(), call: Call<'_>, interrupts: Interrupts) {
     mark();
     interrupts.around(|| {
         call.run();
-        // Not a tail call, so that the body returns here.
+        // The fence prevents a tail call, so that the body returns here.
         cpu::fence();
     });
 }
@@ -29,7 +29,7 @@ pub(super) fn body(job: &mut Job<'_, '_, '_>) -> u32 {
 
 /// Opens windows on `count` secrets, all at one address, and gives their number.
 pub(super) fn secrets(job: &mut Job<'_, '_, '_>, count: u32, report: &mut impl Report) -> u32 {
-    let Source::Secret { is_pattern } = job.source else {
+    let InputSource::Secret { is_pattern } = job.source else {
         return 0;
     };
     report.send(&Record::Secrets {
@@ -50,6 +50,8 @@ pub(super) fn secrets(job: &mut Job<'_, '_, '_>, count: u32, report: &mut impl R
         open(marks::reference, 0);
         open(marks::control, 0);
     }
-    (1..count).for_each(|number| open(marks::call, number));
+    for number in 1..count {
+        open(marks::call, number);
+    }
     count.saturating_add(2)
 }

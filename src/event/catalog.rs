@@ -25,7 +25,7 @@ pub struct Catalog {
     pub identity: [u32; 8],
     /// The counters of a typical part.
     pub counters: CounterSet,
-    /// The width of its narrowest counter, in bits.
+    /// The width of a typical part's narrowest counter, in bits.
     pub width: u8,
     /// The name of a catalog whose events may be counted with these, such as the uncore's.
     pub companion: Option<&'static str>,
@@ -37,21 +37,21 @@ pub struct Catalog {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Entry {
-    /// Its name.
+    /// The event's name.
     pub name: &'static str,
-    /// Its other names.
+    /// The event's other names.
     pub aliases: &'static [&'static str],
     /// The selector, without unit masks.
     pub config: u64,
     /// The value of a second register.
     pub extra: u64,
-    /// The counters that can count it.
+    /// The counters that can count the event.
     pub counters: CounterSet,
     /// Words, or `key=value` pairs, that the family gives a meaning to.
     pub tags: &'static [&'static str],
-    /// Its unit masks.
+    /// The event's unit masks.
     pub masks: &'static [Mask],
-    /// What it counts. May be empty.
+    /// What the event counts. May be empty.
     pub description: &'static str,
 }
 
@@ -59,25 +59,25 @@ pub struct Entry {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Mask {
-    /// Its name, which may hold dots.
+    /// The mask's name, which may hold dots.
     pub name: &'static str,
-    /// Its other names.
+    /// The mask's other names.
     pub aliases: &'static [&'static str],
-    /// The bits that it adds to the selector.
+    /// The bits that the mask adds to the selector.
     pub config: u64,
-    /// The bits that it adds to the second register.
+    /// The bits that the mask adds to the second register.
     pub extra: u64,
-    /// The counters that can count it.
+    /// The counters that can count the event with this mask.
     pub counters: CounterSet,
-    /// Each group from which a spec names no mask gets its defaults.
+    /// The mask's group. Each group from which a spec names no mask gets its defaults.
     pub group: u8,
-    /// Whether it is one of its group's defaults.
+    /// Whether the mask is one of its group's defaults.
     pub default: bool,
-    /// Which masks it goes with.
+    /// Which of the event's other masks this one goes with.
     pub combines: Combines,
     /// Words, or `key=value` pairs, that the family gives a meaning to.
     pub tags: &'static [&'static str],
-    /// What it selects. May be empty.
+    /// What the mask selects. May be empty.
     pub description: &'static str,
 }
 
@@ -85,13 +85,13 @@ pub struct Mask {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Combines {
-    /// Any.
+    /// It goes with any other mask.
     Freely,
-    /// Those of other groups.
+    /// It goes only with masks of other groups.
     AcrossGroups,
-    /// None, not even the defaults of other groups.
+    /// It goes with no other mask, not even the defaults of other groups.
     Never,
-    /// None, and its `config` and `extra` stand in place of the event's.
+    /// It goes with no other mask, and its `config` and `extra` stand in place of the event's.
     Replaces,
 }
 
@@ -144,7 +144,7 @@ impl Entry {
         }
     }
 
-    /// Its name, then its aliases.
+    /// The event's name, then its aliases.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
         core::iter::once(self.name).chain(self.aliases.iter().copied())
     }
@@ -187,7 +187,7 @@ impl Mask {
         }
     }
 
-    /// Its name, then its aliases.
+    /// The mask's name, then its aliases.
     pub fn names(&self) -> impl Iterator<Item = &'static str> + Clone + use<> {
         core::iter::once(self.name).chain(self.aliases.iter().copied())
     }

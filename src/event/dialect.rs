@@ -1,7 +1,7 @@
 //! What the parser, the encoder and the listing need to know of a family of PMUs.
 //!
-//! They are written once, against [`Dialect`]. Drivers never come here, so an image that uses no
-//! name links none of this.
+//! Each of them is written once, against [`Dialect`]. Drivers never use this module, so an image that uses no
+//! event's name links none of it.
 
 use super::{
     Catalog, CounterSet, Entry, Event, Generic, Identity, Levels, Mapping, Mask, PmuInfo, What,
@@ -112,7 +112,7 @@ pub(crate) trait Dialect: Sync {
 /// What people call a counter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CounterName {
-    /// Its number.
+    /// A number alone.
     Number(u16),
     /// A name, such as `cycle`.
     Named(&'static str),
@@ -134,9 +134,10 @@ impl fmt::Display for CounterName {
 /// With no value it is 1.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Attribute {
-    /// Its names in all three syntaxes, in lower case. The first is the one for [`Draft::attribute`].
+    /// The attribute's names in all three syntaxes, in lower case. The first is the one for
+    /// [`Draft::attribute`].
     pub(crate) names: &'static [&'static str],
-    /// Its width. Larger values are refused.
+    /// The attribute's width. Larger values are refused.
     pub(crate) bits: u8,
     pub(crate) field: Field,
     pub(crate) description: &'static str,
@@ -153,11 +154,12 @@ impl Attribute {
 pub(crate) enum Field {
     /// In the selector, from this bit up.
     Config(u8),
-    /// The same, and the event then needs no named unit mask and gets no default one.
+    /// In the selector, from this bit up. The event then needs no named unit mask and gets no default one.
     UnitMask(u8),
     /// In the second register, from this bit up.
     Extra(u8),
-    /// The same, and the event then needs no named unit mask and gets no default one.
+    /// In the second register, from this bit up. The event then needs no named unit mask and gets no default
+    /// one.
     ExtraMask(u8),
     /// Nowhere: [`Dialect::finish`] reads it.
     Other,
@@ -172,7 +174,7 @@ pub(crate) struct Draft {
     pub(crate) masks: heapless::Vec<&'static Mask, MAX_MASKS>,
     pub(crate) config: u64,
     pub(crate) extra: u64,
-    /// What the entry, its masks and a pin leave.
+    /// The counters that the entry, its masks and a pin all allow.
     pub(crate) counters: CounterSet,
     pub(crate) levels: Levels,
     pub(super) attributes: &'static [Attribute],

@@ -17,7 +17,7 @@ pub(crate) fn dialect(family: Family) -> Option<&'static dyn Dialect> {
         Family::NetBurst => Some(&super::netburst::dialect::NetBurst),
         #[cfg(feature = "catalog-s390x")]
         Family::S390x => Some(&super::s390x::dialect::S390x),
-        Family::Timer => Some(&super::timer::Timer),
+        Family::Timer => Some(&super::timer::TimerDialect),
         #[cfg(feature = "catalog-arm")]
         Family::Arm => Some(&super::arm::Arm),
         #[cfg(feature = "catalog-arm")]
@@ -31,7 +31,7 @@ pub(crate) fn dialect(family: Family) -> Option<&'static dyn Dialect> {
 
 /// The dialect of a catalog. Without its family's feature, only generic events can be named.
 pub(crate) fn dialect_of(catalog: &Catalog) -> &'static dyn Dialect {
-    dialect(catalog.family).unwrap_or(&super::timer::Timer)
+    dialect(catalog.family).unwrap_or(&super::timer::TimerDialect)
 }
 
 impl PmuInfo {

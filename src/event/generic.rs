@@ -23,7 +23,7 @@ macro_rules! generic_events {
                 }
             }
 
-            /// What it counts.
+            /// What the event counts.
             pub const fn description(self) -> &'static str {
                 match self {
                     $(Self::$variant => $description,)*
@@ -195,7 +195,7 @@ pub(super) const ALIASES: &[(&str, Generic)] = &[
 ];
 
 impl Generic {
-    /// Its name, then its other names.
+    /// The event's name, then its other names.
     pub fn names(self) -> impl Iterator<Item = &'static str> + Clone {
         let aliases = ALIASES.iter().filter(move |(_, event)| *event == self);
         core::iter::once(self.name()).chain(aliases.map(|(name, _)| *name))

@@ -36,7 +36,7 @@ pub struct PmuInfo {
     pub counters: CounterSet,
     /// The width of the narrowest counter, in bits.
     pub width: u8,
-    /// Its built-in catalog.
+    /// The PMU's built-in catalog.
     pub catalog: &'static Catalog,
     /// A catalog of your own, which is searched first.
     pub custom: Option<&'static Catalog>,

@@ -81,11 +81,11 @@ pub enum What {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub struct Event {
-    /// What it counts.
+    /// What the event counts.
     pub what: What,
-    /// Where it counts.
+    /// The privilege levels at which the event counts.
     pub levels: Levels,
-    /// The counters that it may use.
+    /// The counters that the event may use.
     pub counters: CounterSet,
 }
 
@@ -141,6 +141,6 @@ impl From<Generic> for Event {
 pub struct Mapping {
     /// The native event.
     pub event: Event,
-    /// It counts just what the generic name says, and is no mere substitute.
+    /// The native event counts just what the generic name says, and is no mere substitute.
     pub exact: bool,
 }

@@ -4,9 +4,9 @@ use super::dialect::{Attribute, Dialect, Draft, Refusal};
 use super::{Event, Generic, Identity, Mapping, PmuInfo};
 use crate::plan::{Choice, Slot};
 
-pub(super) struct Timer;
+pub(super) struct TimerDialect;
 
-impl Dialect for Timer {
+impl Dialect for TimerDialect {
     fn catalog(&self, _identity: &Identity) -> &'static str {
         PmuInfo::TIMER.catalog.name
     }

@@ -20,7 +20,7 @@ const HASHED: [u64; GENERICS + ALIASES.len()] = {
     }
     all
 };
-/// In the order of their numbers.
+/// The hashed names of the DWT's counters, in the order of their numbers.
 const DWT: [u64; 6] = [
     hash(b"CYCCNT"),
     hash(b"CPICNT"),
@@ -44,7 +44,7 @@ const fn hash(mut name: &[u8]) -> u64 {
         hash = (hash ^ first.to_ascii_lowercase() as u64).wrapping_mul(0x100_0000_01b3);
         name = rest;
     }
-    // The last letter has yet to reach most of those bits.
+    // The last letter has yet to affect most of the upper 56 bits, so mix once more.
     hash.wrapping_mul(0x9e37_79b9_7f4a_7c15) & !0xff
 }
 

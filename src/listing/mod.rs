@@ -55,10 +55,10 @@ type Legend = heapless::Vec<Reason, 32>;
 
 /// A status, and the number of its reason in the legend.
 #[derive(Clone, Copy, Default)]
-struct Mark(Option<Status>, Option<usize>);
+struct StatusMark(Option<Status>, Option<usize>);
 
 impl<'a> Listing<'a> {
-    /// Everything, 80 columns wide.
+    /// A listing of everything that the PMU can count, 80 columns wide.
     pub fn new(pmu: PmuInfo) -> Self {
         Self {
             pmu,
@@ -135,18 +135,18 @@ impl<'a> Listing<'a> {
         if self.width < 70 { 8 } else { 30 }
     }
 
-    fn mark(&self, event: Option<Event>, legend: &mut Legend) -> Mark {
+    fn mark(&self, event: Option<Event>, legend: &mut Legend) -> StatusMark {
         match self
             .outlook
             .zip(event)
             .map(|(outlook, event)| outlook.reason(event))
         {
-            None => Mark::default(),
-            Some(None) => Mark(Some(Status::Measured), None),
+            None => StatusMark::default(),
+            Some(None) => StatusMark(Some(Status::Measured), None),
             Some(Some(reason)) => {
                 let known = legend.iter().position(|&known| known == reason);
                 let place = known.or_else(|| legend.push(reason).ok().map(|()| legend.len() - 1));
-                Mark(Some(reason.status()), place)
+                StatusMark(Some(reason.status()), place)
             }
         }
     }
@@ -244,9 +244,12 @@ impl<'a> Listing<'a> {
     fn attributes(&self, page: &mut Page<'_>) -> fmt::Result {
         page.heading("Attributes and modifiers")?;
         for catalog in self.pmu.catalogs().skip(self.pmu.custom.iter().count()) {
-            let only = fmt::from_fn(|f| match catalog.family == self.pmu.catalog.family {
-                true => Ok(()),
-                false => write!(f, "For {}.", catalog.name),
+            let only = fmt::from_fn(|f| {
+                if catalog.family == self.pmu.catalog.family {
+                    Ok(())
+                } else {
+                    write!(f, "For {}.", catalog.name)
+                }
             });
             for attribute in families::dialect_of(catalog).attributes(&self.pmu) {
                 let names = joined(|| attribute.names.iter().copied());
@@ -288,7 +291,7 @@ impl fmt::Display for Listing<'_> {
             page.heading("Marks")?;
         }
         for (place, reason) in legend.iter().enumerate() {
-            let mark = Mark(Some(reason.status()), Some(place));
+            let mark = StatusMark(Some(reason.status()), Some(place));
             page.row(format_args!("  {mark}"), self.column(), reason)?;
         }
         for note in families::dialect_of(self.pmu.catalog).notes(&self.pmu) {
@@ -301,7 +304,7 @@ impl fmt::Display for Listing<'_> {
     }
 }
 
-impl fmt::Display for Mark {
+impl fmt::Display for StatusMark {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match *self {
             Self(None, _) => Ok(()),
@@ -326,7 +329,7 @@ fn aliases(names: impl Iterator<Item = &'static str> + Clone) -> impl fmt::Displ
     })
 }
 
-/// Such as `0-3, fixed0-fixed2`.
+/// A set of counters as text, such as `0-3, fixed0-fixed2`.
 fn counter_list(pmu: &PmuInfo, set: CounterSet) -> impl fmt::Display {
     let name = |counter| families::dialect_of(pmu.catalog).counter_name(counter);
     let follows = move |counter: u8| {

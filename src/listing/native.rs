@@ -6,7 +6,8 @@ use crate::event::families;
 use crate::event::{Catalog, CounterSet, Entry, Event, Mask};
 use core::fmt;
 
-/// Arm's cycle counter and Intel's fixed ones. That an event may also use one does not set it apart.
+/// Arm's cycle counter and Intel's fixed ones. An event that may also use one of them gets no group of its
+/// own for that.
 const SPECIAL: u64 = CounterSet::first(CounterSet::UNCORE).0 & !CounterSet::first(31).0;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

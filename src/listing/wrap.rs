@@ -19,52 +19,53 @@ impl Page<'_> {
         self.row("", indent, text)
     }
 
-    /// The text starts at column `indent`, on the next line if the term reaches that far.
+    /// Writes a term and its text. The text starts at column `indent`, on the next line if the term reaches
+    /// that far.
     pub(super) fn row(
         &mut self,
         term: impl fmt::Display,
         indent: usize,
         text: impl fmt::Display,
     ) -> fmt::Result {
-        let mut line = Line {
+        let mut line = WrappedRow {
             out: self.out,
             width: self.width,
             indent,
             column: 0,
-            place: Place::Term,
+            place: RowPart::Term,
             word: heapless::String::new(),
         };
         write!(line, "{term}")?;
-        line.place = Place::First;
+        line.place = RowPart::First;
         write!(line, "{text} ")?;
         self.out.write_char('\n')
     }
 }
 
 #[derive(PartialEq)]
-enum Place {
+enum RowPart {
     Term,
     First,
     Later,
 }
 
-struct Line<'a> {
+struct WrappedRow<'a> {
     out: &'a mut dyn Write,
     width: usize,
     indent: usize,
     column: usize,
-    place: Place,
+    place: RowPart,
     word: heapless::String<128>,
 }
 
-impl Line<'_> {
+impl WrappedRow<'_> {
     fn end_word(&mut self) -> fmt::Result {
         let length = self.word.chars().count();
         if length == 0 {
             return Ok(());
         }
         let (mut start, crowded) = match self.place {
-            Place::Later => (self.column + 1, self.column + 1 + length > self.width),
+            RowPart::Later => (self.column + 1, self.column + 1 + length > self.width),
             _ if self.indent + length > self.width => (self.indent, self.column > 0),
             _ => (
                 self.indent,
@@ -73,7 +74,8 @@ impl Line<'_> {
         };
         if crowded {
             self.out.write_char('\n')?;
-            (self.column, start) = (0, self.indent);
+            self.column = 0;
+            start = self.indent;
         }
         if self.column == 0 {
             start = start.min(self.width.saturating_sub(length));
@@ -85,17 +87,18 @@ impl Line<'_> {
             self.word,
             gap = start - self.column
         )?;
-        (self.column, self.place) = (start + length, Place::Later);
+        self.column = start + length;
+        self.place = RowPart::Later;
         self.word.clear();
         Ok(())
     }
 }
 
-impl Write for Line<'_> {
+impl Write for WrappedRow<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
         // A custom catalog's text may hold anything, and must not steer a terminal.
         for letter in text.chars().map(|c| if c.is_control() { ' ' } else { c }) {
-            if self.place == Place::Term {
+            if self.place == RowPart::Term {
                 self.column += 1;
                 self.out.write_char(letter)?;
             } else if letter == ' ' {

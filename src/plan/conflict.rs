@@ -5,18 +5,18 @@ use core::fmt;
 /// Events that cannot be counted together, or one that cannot be counted at all.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Conflict {
-    /// Their places among the events asked for, one bit each.
+    /// The colliding events' places among those asked for, one bit each.
     #[doc(hidden)]
     pub events: u64,
 }
 
 impl Conflict {
-    /// Their places among the events asked for, from 0.
+    /// The colliding events' places among those asked for, from 0.
     pub fn places(self) -> impl Iterator<Item = usize> + Clone {
         super::members(self.events)
     }
 
-    /// The same message with names in it. `asked` are the events, in the order asked for.
+    /// The conflict's message, with the events' names in it. `asked` are the events, in the order asked for.
     pub fn among<T: fmt::Display>(self, asked: &[T]) -> impl fmt::Display {
         fmt::from_fn(move |f| {
             self.explain(f, |f, place| match asked.get(place) {

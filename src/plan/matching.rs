@@ -10,8 +10,8 @@ pub(super) const UNSEATED: Slot = Slot {
     choice: 0,
 };
 
-/// Counters from Arm's cycle counter up are special. An event that may take one does, to leave a
-/// general counter to others.
+/// The special counters of a set: those from Arm's cycle counter up. An event that may take one does, to
+/// leave a general counter to others.
 #[inline(always)]
 pub(super) fn special(counters: u64) -> u64 {
     counters >> 31 << 31
@@ -41,7 +41,8 @@ pub(super) fn one_pass(
     Ok(())
 }
 
-/// With `n` passes a counter seats `n` events. A pass is added only when no seating exists without.
+/// Seats the events in the fewest passes, and gives their number. With `n` passes a counter seats `n` events.
+/// A pass is added only when no seating exists without it.
 pub(super) fn fewest_passes(
     wants: &impl Fn(usize) -> CounterSet,
     present: impl Fn(usize) -> bool,
@@ -52,7 +53,9 @@ pub(super) fn fewest_passes(
     for event in (0..slots.len()).filter(|&event| present(event)) {
         let mut after = full;
         if seat(wants, slots, event, &mut after).is_err() {
-            (passes, full, after) = (passes + 1, 0, 0);
+            passes += 1;
+            full = 0;
+            after = 0;
             seat(wants, slots, event, &mut after)?;
         }
         let filled = &mut load[(after ^ full).trailing_zeros() as usize % 64];
@@ -74,7 +77,7 @@ pub(super) fn fewest_passes(
 
 /// Seats one more event, moving others if it must, and adds the counter that gained one to `full`.
 ///
-/// If it fails nothing has moved, and the events that it met want fewer counters than they are.
+/// If it fails nothing has moved, and the conflict holds events that outnumber the counters that they want.
 #[inline]
 pub(super) fn seat(
     wants: &impl Fn(usize) -> CounterSet,

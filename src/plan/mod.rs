@@ -31,12 +31,12 @@ pub struct Claim {
 /// One way to count an event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Choice {
-    /// It takes one of these counters.
+    /// The event takes one of these counters.
     pub counters: CounterSet,
-    /// It needs all of these registers.
+    /// The event needs all of these registers.
     pub claims: [Option<Claim>; 3],
-    /// The claims keep every other event off the counter above its own. They alone make a plan
-    /// right; this spares the search from finding it out again and again.
+    /// The claims keep every other event off the counter above this event's own. The claims alone make a plan
+    /// right; this flag spares the search from finding that out again and again.
     pub blocks_next: bool,
 }
 

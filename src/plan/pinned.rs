@@ -2,14 +2,14 @@
 //! general counters are numbered from 0 with no gap. A free event may also be able to take a
 //! special counter above those, as Arm's cycles are.
 //!
-//! For these, first fit is complete once the pinned ones go first. The seats do not depend on how
-//! many counters the core has, so for constant events the compiler works them out.
+//! For such events, first fit is complete once the pinned ones go first. The seats do not depend on how many
+//! counters the core has, so for constant events the compiler works them out.
 
 use super::matching::{lowest, preferred, special};
 use super::{Conflict, CounterSet, Demand, Slot, sole_choice};
 
-/// Like [`one_pass`](super::one_pass), for such events only. One that no counter of `available`
-/// could take still gets a seat, and its reading must say that it has no counter.
+/// Like [`one_pass`](super::one_pass), for events that are each pinned or free. An event that no counter of
+/// `available` could take still gets a seat, and its reading must say that it has no counter.
 #[inline(always)]
 pub(crate) fn pinned_first<D: Demand, const N: usize>(
     events: &[Option<D>; N],
@@ -22,7 +22,7 @@ pub(crate) fn pinned_first<D: Demand, const N: usize>(
     Ok(())
 }
 
-/// Seats the event if this is the turn of its kind.
+/// Seats the event, if whether it is pinned matches `pinned`.
 #[inline(always)]
 fn seat<D: Demand, const N: usize>(
     events: &[Option<D>; N],
@@ -36,7 +36,7 @@ fn seat<D: Demand, const N: usize>(
     if wanted == 0 || wanted.is_power_of_two() != pinned {
         return Ok(());
     }
-    // Its lowest general counter tells whether the core has any of them.
+    // The event's lowest general counter tells whether the core has any of its general counters.
     let can_count = (special(wanted) | lowest(wanted)) & available != 0;
     let seat = preferred(wanted & *free);
     if can_count && seat & available == 0 {

@@ -9,7 +9,7 @@ use super::{Conflict, MAX_EVENTS, Slot, matching, members};
 
 /// The trial placements that the exchanges for one event may use, which bounds the time.
 const TRIALS_PER_EVENT: u32 = 400;
-/// The same for a whole plan.
+/// The trial placements that the exchanges for a whole plan may use.
 const TRIALS: u32 = 4000;
 
 pub(super) fn fewest_passes(problem: &Problem<'_>, slots: &mut [Slot]) -> Result<u8, Conflict> {
@@ -19,7 +19,7 @@ pub(super) fn fewest_passes(problem: &Problem<'_>, slots: &mut [Slot]) -> Result
         return Ok(least);
     }
 
-    let mut plan = Plan {
+    let mut plan = PassAssignment {
         problem,
         passes: [0; MAX_EVENTS],
         count: least.into(),
@@ -53,7 +53,7 @@ pub(super) fn fewest_passes(problem: &Problem<'_>, slots: &mut [Slot]) -> Result
     Ok(plan.count as u8)
 }
 
-struct Plan<'a> {
+struct PassAssignment<'a> {
     problem: &'a Problem<'a>,
     /// The events of each pass. None is empty, so there is room for one more while an event is out.
     passes: [u64; MAX_EVENTS],
@@ -62,7 +62,7 @@ struct Plan<'a> {
     trials: u32,
 }
 
-impl Plan<'_> {
+impl PassAssignment<'_> {
     /// Takes events out of the pass until the rest fit, and gives them.
     fn evict_clashes(&mut self, pass: usize) -> u64 {
         let before = self.passes[pass];
@@ -74,7 +74,8 @@ impl Plan<'_> {
         before & !self.passes[pass]
     }
 
-    /// Finds the event a pass, perhaps in place of one that has not yet `moved` and finds another.
+    /// Finds the event a pass. It may displace an event that is not yet in `moved`, which must then find
+    /// another pass.
     fn insert(&mut self, event: usize, moved: &mut u64) -> bool {
         let mut rivals = 0;
         for pass in 0..self.count {

@@ -116,7 +116,8 @@ struct Decided<'a> {
 }
 
 impl Decided<'_> {
-    /// Blames the earliest clash, so that the search jumps back as far as it can.
+    /// Checks the latest choice's claims against the earlier ones. It blames the earliest clash, so that the
+    /// search jumps back as far as it can.
     fn check_claims(&self) -> Result<(), Conflict> {
         let earlier = core::iter::successors(self.earlier, |other| other.earlier);
         let clashes = earlier.filter(|other| other.choice.clashes_with(self.choice));

@@ -32,7 +32,7 @@ pub enum Class {
 pub struct Resolved<E> {
     /// The driver's own event.
     pub event: E,
-    /// Why its readings are approximate.
+    /// Why the event's readings are approximate.
     pub caveat: Option<Reason>,
 }
 
@@ -76,8 +76,8 @@ pub trait Backend: Sized + sealed::Sealed {
     #[doc(hidden)]
     type Findings: Findings;
 
-    /// Whether it may fall back on a timer that is slower than the core. If not, nothing that
-    /// copes with one is linked.
+    /// Whether the driver may fall back on a timer that is slower than the core. If not, nothing that copes
+    /// with one is linked.
     #[doc(hidden)]
     const MAY_BE_COARSE: bool = true;
     /// Whether, on silicon, only cycles can be counted over a body of any length.
@@ -134,11 +134,11 @@ pub trait Backend: Sized + sealed::Sealed {
     #[doc(hidden)]
     fn start(&mut self, set: CounterSet) -> Self::Window;
 
-    /// Stops them together, with barriers, and keeps their counts. Always inlined.
+    /// Stops the counters together, with barriers, and keeps their counts. Always inlined.
     #[doc(hidden)]
     fn stop(&mut self, window: Self::Window);
 
-    /// Like `stop`, but may spend a few counted instructions to see that they still ran.
+    /// Like `stop`, but may spend a few counted instructions to see that the counters still ran.
     #[doc(hidden)]
     #[inline(always)]
     fn stop_and_check(&mut self, window: Self::Window) {
@@ -239,11 +239,11 @@ pub trait IntoEvent<B: Backend>: Copy + sealed::Sealed {
     #[doc(hidden)]
     const PINNED_OR_FREE: bool = false;
 
-    /// What to call it.
+    /// What to call the event.
     #[doc(hidden)]
     fn label(self) -> Label;
 
-    /// As a report names it, on a PMU of this family.
+    /// The event as a report names it, on a PMU of this family.
     #[doc(hidden)]
     fn portable(self, family: Family) -> Event {
         Event::new(match self.label() {

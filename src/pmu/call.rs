@@ -54,7 +54,7 @@ impl Call<'_> {
     pub fn run(self) {
         // SAFETY: `new` was promised this, and `self` is used up.
         unsafe { (self.entry)(self.slot, self.body) };
-        // This rules out a tail call. A tracer ends the window at the instruction after the call.
+        // The fence rules out a tail call. A tracer ends the window at the instruction after the call.
         core::sync::atomic::compiler_fence(core::sync::atomic::Ordering::SeqCst);
     }
 }

@@ -97,8 +97,10 @@ impl<F: FnOnce() -> T, T> Work<F, T> {
         unsafe { work.result.assume_init() }
     }
 
+    /// Runs the closure, and stores its result.
+    ///
     /// # Safety
-    /// Only once.
+    /// Call it only once.
     #[inline(always)]
     unsafe fn run(&mut self) {
         // SAFETY: the closure is still there, by the caller's promise.
@@ -184,8 +186,8 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
             for (index, &event) in asked.iter().enumerate().take(N) {
                 match pmu.resolve(event) {
                     Ok(own) => {
-                        ((*place).events[index], (*place).caveats[index]) =
-                            (Some(own.event), own.caveat)
+                        (*place).events[index] = Some(own.event);
+                        (*place).caveats[index] = own.caveat;
                     }
                     Err(reason) => (*place).refusals[index] = reason,
                 }
@@ -198,7 +200,8 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
             if let Some(event) = &counters.events[index]
                 && let Err(reason) = counters.programmed.add(event, counters.slots[index])
             {
-                (counters.events[index], counters.refusals[index]) = (None, reason);
+                counters.events[index] = None;
+                counters.refusals[index] = reason;
             }
         }
         Ok(())
@@ -216,7 +219,7 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
         })
     }
 
-    /// Takes the least of a few empty windows, since the first ones run cold.
+    /// Finds each event's overhead as the least of a few empty windows, since the first ones run cold.
     #[inline(always)]
     fn calibrate(&mut self) {
         for _ in 0..8 {
@@ -228,7 +231,7 @@ impl<'p, B: Backend, const N: usize> Counters<'p, B, N> {
         }
     }
 
-    /// What [`set_up_into`](Self::set_up_into) leaves out.
+    /// Calibrates and resets the counters, which [`set_up_into`](Self::set_up_into) leaves undone.
     #[inline(never)]
     pub(super) fn calibrate_in_place(&mut self) {
         self.overhead = [u32::MAX; N];

@@ -5,7 +5,7 @@ use super::{Backend, Call, Class, KNOWN_LOOP_INSTRUCTIONS, Reading, Reason};
 use crate::event::CounterSet;
 use crate::plan::{Demand, Slot};
 
-/// In the order of [`Health::trouble`].
+/// The classes, in the order of [`Health::trouble`].
 const CLASSES: [Class; 3] = [Class::Time, Class::Instructions, Class::Other];
 
 /// What the self-test showed.
@@ -28,7 +28,7 @@ pub trait Findings: Copy {
     /// Why this class counted nothing.
     fn dead(self, class: Class) -> Option<Reason>;
 
-    /// Why what it does count is not exact.
+    /// Why this class's counts are not exact.
     fn caveat(self, class: Class) -> Option<Reason>;
 
     /// All the verdicts.
@@ -49,7 +49,7 @@ pub trait Findings: Copy {
         doubt_zero: impl FnOnce() -> Option<Reason>,
         caveat: Option<Reason>,
     ) -> Reading {
-        // What is seen to count is alive, whatever the self-test made of its kin.
+        // An event that has counted anything is alive, whatever the self-test made of its class.
         if gross == 0
             && let Some(reason) = self.dead(class).or_else(doubt_zero)
         {
@@ -112,7 +112,7 @@ impl Trial {
     const MISCOUNTS: u32 = 1 << 6;
     const EMULATED: u32 = 1 << 31;
 
-    /// The first two counts are of the short loop, and the last of the long one's instructions.
+    /// Judges the counts: the short loop's cycles and instructions, and the long loop's instructions.
     #[inline(always)]
     fn new(mut counted: u32, [cycles, short, long]: [u32; 3], emulated: bool) -> Self {
         let right = ROUNDS as u32 * KNOWN_LOOP_INSTRUCTIONS as u32;

@@ -15,7 +15,7 @@ pub(crate) mod native;
 mod owner;
 mod reading;
 pub(crate) mod regions;
-// Its lock needs compare-and-swap, which every core that could use this driver has.
+// The x86 driver's lock needs compare-and-swap, which every core that could use that driver has.
 #[cfg(target_has_atomic = "8")]
 pub mod x86;
 

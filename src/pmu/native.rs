@@ -54,13 +54,13 @@ pub(super) const DRIVER_REASONS: &[Reasons] = if cfg!(target_os = "none") {
     ]
 };
 
-/// There is one core, and RAM is counted in kilobytes.
+/// Whether the target is a Cortex-M, where there is one core and RAM is counted in kilobytes.
 pub(crate) const IS_MICROCONTROLLER: bool = cfg!(cortex_m);
 
 /// The driver for the CPU that this code is built for.
 pub type Native = cpu::Native;
 
-/// That driver, with nothing tested yet.
+/// The [`Native`] driver, with nothing tested yet.
 #[doc(hidden)]
 pub fn detect() -> Native {
     cpu::detect()

@@ -8,24 +8,24 @@ use portable_atomic::{AtomicU32, Ordering::Relaxed};
 
 const ENTRIES: u32 = if IS_MICROCONTROLLER { 1 } else { 64 };
 
-/// The complement of the owning core's number, so that 0 means free.
+/// For each entry, the complement of the owning core's number, so that 0 means free.
 static OWNERS: [AtomicU32; ENTRIES as usize] = [const { AtomicU32::new(0) }; ENTRIES as usize];
 
 /// The right to one core's PMU, given back on drop.
 pub(super) struct Ownership {
-    /// As in `OWNERS`, with 0 for no core.
+    /// The complement of the owning core's number, or 0 for no core.
     owner: u32,
     entry: Option<&'static AtomicU32>,
 }
 
 impl Ownership {
-    /// For a source that any number of owners may read.
+    /// The ownership of a timer, which any number of owners may read.
     pub(super) const SHARED: Self = Self {
         owner: 0,
         entry: None,
     };
 
-    /// None if this core already holds its PMU.
+    /// Claims the PMU of this core. `None` if the core already holds it.
     pub(super) fn claim(core: Option<u32>) -> Option<Self> {
         let Some(number) = core else {
             return Some(Self::SHARED);

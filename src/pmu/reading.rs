@@ -68,13 +68,13 @@ impl Status {
 }
 
 impl Reading {
-    /// The reason decides the kind, and whether `value` is kept.
+    /// A reading whose kind the reason decides. `value` is kept only if that kind has one.
     #[inline(always)]
     pub(crate) const fn new(value: u64, reason: Option<Reason>) -> Self {
         let Some(reason) = reason else {
             return Self::Measured(value);
         };
-        // Values first, so that `value` folds into one comparison.
+        // The kinds with a value are tested first, so that `value` folds into one comparison.
         let status = reason.code() >> 12;
         if reason.has_value() {
             if status == Status::Approximate as u16 {
@@ -87,7 +87,7 @@ impl Reading {
         }
     }
 
-    /// For a reason that has no value.
+    /// The reading for a reason that has no value.
     #[inline(always)]
     pub(crate) const fn without_value(reason: Reason) -> Self {
         let status = reason.code() >> 12;
@@ -112,7 +112,7 @@ impl Reading {
         }
     }
 
-    /// Why it is not plainly measured.
+    /// Why the reading is not plainly measured.
     pub const fn reason(self) -> Option<Reason> {
         match self {
             Self::Measured(_) => None,
@@ -124,7 +124,7 @@ impl Reading {
         }
     }
 
-    /// Its kind.
+    /// The reading's kind.
     pub const fn status(self) -> Status {
         match self.reason() {
             None => Status::Measured,

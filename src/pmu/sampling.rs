@@ -27,9 +27,9 @@ pub enum SamplingError {
     Period {
         /// The period asked for, in cycles.
         asked: u64,
-        /// The shortest that the machine takes.
+        /// The shortest period that the machine takes.
         min: u64,
-        /// The longest that the machine takes.
+        /// The longest period that the machine takes.
         max: u64,
     },
     /// The memory lent to the sampler is too small.

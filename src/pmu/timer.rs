@@ -29,7 +29,7 @@ use core::hint::black_box;
 pub trait Timer {
     /// The width at which the timer wraps, from 1 to 64.
     const BITS: u32 = 64;
-    /// What it counts. Say [`Generic::Cycles`] only if it runs on the core's own clock.
+    /// What the timer counts. Say [`Generic::Cycles`] only if it runs on the core's own clock.
     const COUNTS: Generic = Generic::Ticks;
 
     /// The timer's value, counting up. For one that counts down, give the complement.
@@ -61,15 +61,15 @@ pub unsafe trait Clock {
     type Stamp: Copy;
     /// The width in bits.
     const WIDTH: u32;
-    /// What it counts beside ticks.
+    /// What the clock's ticks also count as.
     const UNIT: Generic;
-    /// Its rate in QEMU, where that is known.
+    /// The clock's rate in QEMU, where that is known.
     const EMULATED_TICKS_PER_MICROSECOND: Option<u32>;
 
     /// Opens an inline window.
     fn open(&mut self) -> Self::Stamp;
 
-    /// Closes it, and gives the ticks between.
+    /// Closes an inline window, and gives its ticks.
     fn close(&mut self, stamp: Self::Stamp) -> u64;
 
     /// The ticks around one call. Never inlined, so that every call has the same overhead.
@@ -111,13 +111,13 @@ unsafe impl<T: Timer> Clock for T {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[doc(hidden)]
 pub enum TimerEvent {
-    /// Its own ticks.
+    /// The timer's own ticks.
     Ticks,
     /// Instructions, under an emulator.
     Instructions,
 }
 
-/// One for each of ticks, the timer's own unit and instructions. All read the same timer.
+/// A counter for each of ticks, the timer's own unit and instructions. All read the same timer.
 const COUNTERS: CounterSet = CounterSet::first(3);
 
 impl Demand for TimerEvent {
@@ -171,8 +171,8 @@ impl<C: Clock> TimerDriver<C> {
 }
 
 impl<C: Clock> TimerDriver<C> {
-    /// A hypervisor that emulates privileged code takes hundreds of the processor's own ticks for each
-    /// instruction. Nothing is known of the rate of a user's timer.
+    /// Whether privileged code seems to be emulated by a hypervisor, which takes hundreds of the processor's
+    /// own ticks for each instruction. Always false for a user's timer, whose rate is unknown.
     fn is_too_slow_to_be_real(&mut self) -> bool {
         const ROUNDS: usize = 1000;
         const MOST_TICKS_AN_INSTRUCTION: u64 = 50;

@@ -61,7 +61,7 @@ impl Pmu {
         Self::new(native::detect(), false)
     }
 
-    /// Takes it, knowing that the core is emulated, so that its cycles never pass for real ones.
+    /// Takes the PMU of a core that is known to be emulated, so that its cycles never pass for real ones.
     pub fn take_emulated() -> Result<Self, Taken> {
         Self::new(native::detect(), true)
     }
@@ -175,7 +175,8 @@ impl<B: Backend> Pmu<B> {
         fits.then_some(resolved).ok_or(Reason::NO_SUCH_COUNTER)
     }
 
-    /// The same as the event, or none, and the reason that goes with that.
+    /// Like `resolve`, as a pair: the driver's own event if there is one, and its caveat or the reason why
+    /// there is none.
     #[inline(always)]
     pub(crate) fn admit(&self, event: impl IntoEvent<B>) -> (Option<B::Event>, Option<Reason>) {
         match self.resolve(event) {

@@ -23,7 +23,9 @@ pub(crate) fn detect() -> Native {
 /// Runs as many rounds as its first argument says, each with one load through its second.
 pub(crate) const KNOWN_LOOP: Entry = {
     extern "C" fn known_loop(rounds: *mut u8, _: *mut u8) {
-        (0..rounds.addr()).for_each(|round| _ = black_box(round));
+        for round in 0..rounds.addr() {
+            black_box(round);
+        }
     }
     known_loop
 };

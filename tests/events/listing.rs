@@ -65,9 +65,8 @@ fn listings_keep_to_their_width() {
 
 #[test]
 fn slow_all_listings_keep_to_their_width() {
-    keep_to_their_width(&Vec::from_iter(
-        Catalog::all().iter().map(|catalog| catalog.name),
-    ));
+    let names: Vec<_> = Catalog::all().iter().map(|catalog| catalog.name).collect();
+    keep_to_their_width(&names);
 }
 
 fn keep_to_their_width(names: &[&str]) {

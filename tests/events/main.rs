@@ -13,7 +13,7 @@ use barebench::event::PmuInfo;
 use proptest::test_runner::{Config, RngSeed};
 use std::collections::BTreeMap;
 
-/// The same cases in every run.
+/// A proptest configuration that gives the same cases in every run.
 fn seeded(cases: u32) -> Config {
     Config {
         cases,

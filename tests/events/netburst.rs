@@ -20,13 +20,17 @@ fn typed(spec: &str) -> Event {
 #[test]
 fn the_45_escrs_are_wired_as_published() {
     let describe = |escr: Escr| {
-        let counters = Vec::from_iter(escr.counters().iter().map(|counter| counter.to_string()));
+        let counters: Vec<_> = escr
+            .counters()
+            .iter()
+            .map(|counter| counter.to_string())
+            .collect();
         let (name, msr, select) = (escr.name(), escr.msr(), escr.select());
         format!("{name}\t{msr:#x}\t{select}\t{}", counters.join(","))
     };
     let published = rows(include_str!("fixtures/netburst_escrs.tsv"));
-    let published = Vec::from_iter(published.iter().map(|row| row.join("\t")));
-    assert_eq!(Vec::from_iter(Escr::all().map(describe)), published);
+    let published: Vec<_> = published.iter().map(|row| row.join("\t")).collect();
+    assert_eq!(Escr::all().map(describe).collect::<Vec<_>>(), published);
 
     for (signature, count) in [(0xf29, 45), (0xf34, 43)] {
         let model = Model {
@@ -48,12 +52,12 @@ fn the_46_events_are_linuxs() {
         assert_eq!(typed(name), Event::new(kind), "{name}");
         assert_eq!(format!("{:#x}", kind.select()), select, "{name}");
         assert_eq!(
-            Vec::from_iter(kind.escrs().map(Escr::name)).join(","),
+            kind.escrs().map(Escr::name).collect::<Vec<_>>().join(","),
             escrs
         );
         assert_eq!(kind.counts_both_threads(), shared == "1", "{name}");
         for (mask, bit) in masks.split(',').filter_map(|mask| mask.split_once('=')) {
-            // Linux numbers these two one after the other. libpfm4 has bits 2 and 6.
+            // Linux gives MOCLEAR and SMCLEAR neighbouring bits. libpfm4 has bits 2 and 6.
             if !["MOCLEAR", "SMCLEAR"].contains(&mask) {
                 let expected = Event::new(kind).mask(1 << bit.parse::<u8>().unwrap());
                 assert_eq!(typed(&format!("{name}:{mask}")), expected, "{name}:{mask}");

@@ -50,7 +50,7 @@ fn fits<const S: bool>(
     })
 }
 
-/// Tries every partition.
+/// The fewest passes that hold the events, found by trying every partition.
 fn least_passes<const S: bool>(events: &Events<S>, available: u64) -> Option<u8> {
     let all = 1usize << events.len();
     let fit: Vec<_> = (0..all)
@@ -176,7 +176,7 @@ proptest! {
     #[test]
     fn zen_s_pairs_fill_six_counters_a_pass(is_pair in vec(any::<bool>(), 1..=64)) {
         let name = |&is_pair| if is_pair { "RETIRED_SSE_AVX_FLOPS:ANY" } else { "RETIRED_INSTRUCTIONS" };
-        let spec = Vec::from_iter(is_pair.iter().map(name)).join(",");
+        let spec = is_pair.iter().map(name).collect::<Vec<_>>().join(",");
         let mut taken = BTreeSet::new();
         for (event, is_pair) in crate::encode("amd64_fam17h_zen2", &spec).iter().zip(is_pair) {
             let first: u8 = event.counter.parse()?;

@@ -20,7 +20,7 @@ const MACHINES: [(&str, [u16; 2]); 8] = [
 fn rows() -> impl Iterator<Item = [&'static str; 3]> {
     let lines = include_str!("fixtures/s390x.tsv").lines();
     let rows = lines.filter(|line| !line.starts_with('#'));
-    rows.map(|line| Vec::from_iter(line.split('\t')).try_into().unwrap())
+    rows.map(|line| line.split('\t').collect::<Vec<_>>().try_into().unwrap())
 }
 
 fn counter(pmu: &str, spec: &str) -> String {
@@ -49,10 +49,10 @@ fn each_machine_has_the_generic_sets_of_its_versions() {
     ] {
         for (machine, _) in machines {
             let own = rows().filter(|row| row[0] == generic || row[0] == *machine);
-            let mut right = Vec::from_iter(own.map(|row| row[1]));
+            let mut right: Vec<_> = own.map(|row| row[1]).collect();
             let info = pmu(machine);
             let names = info.catalog.events.iter().map(|entry| entry.name);
-            let mut taken = Vec::from_iter(names.filter(|name| info.parse(name).is_ok()));
+            let mut taken: Vec<_> = names.filter(|name| info.parse(name).is_ok()).collect();
             right.sort_unstable();
             taken.sort_unstable();
             assert_eq!(taken, right, "{machine}");

@@ -301,8 +301,10 @@ proptest! {
 fn one_word_means_to_a_microcontroller_what_it_means_in_a_spec() {
     for (name, has_short_names) in [("cortex_m", true), ("riscv", true), ("arm_ac53", false)] {
         let pmu = crate::pmu(name);
-        let generic = barebench::Generic::ALL.iter().flat_map(|it| it.names());
-        let native = pmu.catalog.events.iter().flat_map(|it| it.names());
+        let generic = barebench::Generic::ALL
+            .iter()
+            .flat_map(|generic| generic.names());
+        let native = pmu.catalog.events.iter().flat_map(|entry| entry.names());
         let native = native.filter(|_| has_short_names);
         for word in generic.chain(native).chain(["r4", "r0x04"]) {
             let typed = format!(" {}\r\n", word.to_uppercase());

@@ -37,7 +37,7 @@ fn names_are_unique_in_any_letter_case() {
 
 /// Whether the vendor's table sets a second register in any row with this event and unit mask.
 fn needs_second_register(catalog: &Catalog, config: u64) -> bool {
-    // Its threshold has a default.
+    // Nehalem's load latency needs no value in a spec, because its threshold has a default.
     const NEHALEMS_LOAD_LATENCY: u64 = 0x100b;
     let mut rows = catalog.rows().map(|(entry, mask)| entry.values(mask));
     config != NEHALEMS_LOAD_LATENCY

@@ -86,7 +86,7 @@ fn a_raw_event_goes_on_no_counter_that_the_vendors_table_forbids() {
             let counters = |event| {
                 processor
                     .encode(event)
-                    .map_or(0, |it| it.counters().0 & 0xff)
+                    .map_or(0, |encoding| encoding.counters().0 & 0xff)
             };
             assert_eq!(counters(raw), counters(named), "{name}: {}", spec.name(0));
             compared += 1;

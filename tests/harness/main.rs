@@ -12,7 +12,7 @@ fn spend(time: u64) {
     NOW.set(NOW.get() + time);
 }
 
-/// Reading it takes 3 units of time, and it moves once in `STEP` units.
+/// A timer that moves once in `STEP` units of time. Reading it takes 3 units.
 struct Fake<const BITS: u32, const STEP: u64>;
 
 impl<const BITS: u32, const STEP: u64> Timer for Fake<BITS, STEP> {
@@ -70,7 +70,10 @@ fn line(
         .lines()
         .find_map(|line| line.strip_prefix("it "))
         .expect(&table);
-    (Vec::from_iter(line.split_whitespace()).join(" "), content)
+    (
+        line.split_whitespace().collect::<Vec<_>>().join(" "),
+        content,
+    )
 }
 
 fn ticks<T: Timer>(pmu: &mut Pmu<TimerDriver<T>>, time: u64) -> Reading {

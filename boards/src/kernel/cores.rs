@@ -7,14 +7,15 @@ use core::mem::MaybeUninit;
 use core::sync::atomic::Ordering::{Acquire, Release};
 use core::sync::atomic::{AtomicBool, AtomicPtr};
 
-/// How often the first core gives way before it takes the second to be absent.
+/// How often the first core gives way before it concludes that there is no second core.
 const PATIENCE: u32 = if cfg!(target_arch = "x86_64") {
     100_000
 } else {
     10_000_000
 };
 
-// The other core's own memory must not make the first core's calls seem to differ, nor be put back under it.
+// The second core's stack is kept out of the memory that the harness hashes and restores. Otherwise it would
+// make the first core's calls seem to differ, and be overwritten while in use.
 #[cfg_attr(
     target_os = "none",
     unsafe(link_section = ".bss.barebench.second_core")
@@ -26,7 +27,8 @@ static IS_RUNNING: AtomicBool = AtomicBool::new(false);
 static WANTED: AtomicPtr<()> = AtomicPtr::new(core::ptr::null_mut());
 static DONE: AtomicPtr<()> = AtomicPtr::new(core::ptr::null_mut());
 
-/// Has a second core call `work` again and again, for as long as `benchmark` runs. The counts are the first core's own.
+/// Has a second core call `work` again and again, for as long as `benchmark` runs. The counts are the first
+/// core's own.
 ///
 /// `work` must return, and has a stack of 16 KiB. An emulator runs its cores in turn, so there they never
 /// contend, and the figures are `approximate`.
@@ -52,7 +54,7 @@ fn start() -> Result<(), Lack> {
         return Ok(());
     }
     let plan = (&raw mut PLAN).cast::<SecondCore>();
-    // SAFETY: no other core is running that could read it.
+    // SAFETY: no other core is running that could read the plan.
     unsafe {
         plan.write(SecondCore {
             stack: STACK.top(),

@@ -21,7 +21,8 @@ static IS_AWAITED: AtomicBool = AtomicBool::new(false);
 pub struct Interrupts(());
 
 impl Interrupts {
-    /// Also has the body run [with interrupts](Bencher::with_interrupts).
+    /// Prepares the controller and has the body run [with interrupts](Bencher::with_interrupts). On a board
+    /// that cannot, it skips the benchmark and gives `None`.
     pub fn new(b: &mut Bencher<'_>) -> Option<Self> {
         or_skip(b, controller::check().and_then(|()| cpu::install()))?;
         b.with_interrupts();
@@ -31,7 +32,7 @@ impl Interrupts {
     /// Raises an interrupt at the controller, and waits until its handler has run.
     ///
     /// # Panics
-    /// It is not taken, as it has no handler or interrupts are masked.
+    /// If the interrupt is not taken, because it has no handler or interrupts are masked.
     #[inline]
     pub fn raise(self, number: u32) {
         IS_AWAITED.store(true, Relaxed);
@@ -57,7 +58,7 @@ fn await_handler(number: u32) {
     );
 }
 
-/// What [`interrupts!`](crate::interrupts) makes of its list.
+/// The interrupt numbers and handlers that [`interrupts!`](crate::interrupts) lists.
 #[doc(hidden)]
 pub trait Handlers {
     const ALL: &[(u32, unsafe extern "C" fn())];
@@ -75,7 +76,7 @@ pub fn set_up_interrupts<H: Handlers>() {
 }
 
 fn dispatch<H: Handlers>(cause: usize) {
-    // It is ended at the controller first, as a handler that ends a window never returns.
+    // The interrupt is ended at the controller first, because a handler that ends a window never returns.
     let Some(number) = controller::claim_and_end(cause) else {
         return;
     };

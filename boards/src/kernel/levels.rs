@@ -5,7 +5,7 @@ use barebench::Bencher;
 use barebench_runtime::traps::{self, WINDOW, cpu};
 use core::sync::atomic::Ordering::Relaxed;
 
-/// Shows that system calls have a handler.
+/// A token for making system calls, which exists only once they have a handler.
 #[derive(Clone, Copy, Debug)]
 pub struct SystemCalls(());
 
@@ -20,7 +20,8 @@ impl SystemCalls {
         Some(Self(()))
     }
 
-    /// Runs `svc`, `syscall` or `ecall`, and gives the handler's result. Like a call, it keeps only the callee's registers.
+    /// Runs `svc`, `syscall` or `ecall`, and gives the handler's result. Like a call, it keeps only the
+    /// callee's registers.
     #[inline(always)]
     pub fn call(self, arguments: [usize; 3]) -> usize {
         // SAFETY: `handled_by` has installed the vectors.
@@ -30,7 +31,7 @@ impl SystemCalls {
     /// For a body that runs [as a guest](as_guest): runs `hvc`, which leads to the same handler.
     #[inline(always)]
     pub fn hypercall(self, arguments: [usize; 3]) -> usize {
-        // SAFETY: as in `call`.
+        // SAFETY: `handled_by` has installed the vectors.
         unsafe { cpu::system_call::<true>(arguments) }
     }
 }
@@ -80,7 +81,7 @@ fn no_handler_ended_it() {
 /// In a handler, ends the window of [`bench_to_handler`]. Neither the handler nor the body goes on.
 ///
 /// # Safety
-/// Neither may hold a value that must be dropped.
+/// Neither the handler nor the body may hold a value that must be dropped.
 #[inline(always)]
 pub unsafe fn end_window() -> ! {
     assert!(

@@ -1,7 +1,8 @@
-//! For benchmarks of what kernels do: system calls, faults, interrupts, switches, other privilege levels and a second core.
+//! For benchmarks of what kernels do: system calls, faults, interrupts, switches, other privilege levels and
+//! a second core.
 //!
-//! The same benchmark file serves ARMv7-A, AArch64, x86-64 and RISC-V. On a board that lacks something, the function
-//! that asks for it [skips](Bencher::skip) the benchmark with the reason.
+//! The same benchmark file serves ARMv7-A, AArch64, x86-64 and RISC-V. On a board that lacks something, the
+//! function that asks for it [skips](Bencher::skip) the benchmark with the reason.
 //!
 //! ```
 //! use barebench::Bencher;
@@ -35,7 +36,8 @@ pub use threads::OtherThread;
 use barebench::Bencher;
 use barebench_runtime::traps::Lack;
 
-/// What was asked for, or else `None` with the benchmark skipped.
+/// Gives the value in `asked`. If the board lacks what was asked for, it skips the benchmark and gives
+/// `None`.
 fn or_skip<T>(b: &mut Bencher<'_>, asked: Result<T, Lack>) -> Option<T> {
     asked.inspect_err(|lack| b.skip(lack)).ok()
 }

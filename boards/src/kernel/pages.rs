@@ -4,8 +4,8 @@ use super::or_skip;
 use barebench::Bencher;
 use barebench_runtime::traps::{self, cpu};
 
-/// Has each fault of an access to memory call `handler` with the address. If that gives true, the instruction is tried
-/// again. Otherwise the benchmark fails.
+/// Has each fault of an access to memory call `handler` with the address. If that gives true, the instruction
+/// is tried again. Otherwise the benchmark fails.
 pub fn on_fault<'b, 'h>(b: &'b mut Bencher<'h>, handler: fn(usize) -> bool) -> &'b mut Bencher<'h> {
     if or_skip(b, cpu::install()).is_some() {
         traps::on_fault(handler);
@@ -18,12 +18,12 @@ pub fn on_fault<'b, 'h>(b: &'b mut Bencher<'h>, handler: fn(usize) -> bool) -> &
 pub struct Page(usize);
 
 impl Page {
-    /// The page, on a board that has an MMU.
+    /// Gives the spare page. On a board that has none, it skips the benchmark and gives `None`.
     pub fn new(b: &mut Bencher<'_>) -> Option<Self> {
         or_skip(b, cpu::install().and_then(|()| cpu::spare_page())).map(Self)
     }
 
-    /// The page, if it has this address in it.
+    /// Gives the spare page, if `address` lies in it.
     #[inline]
     pub fn at(address: usize) -> Option<Self> {
         cpu::spare_page()
@@ -32,26 +32,26 @@ impl Page {
             .map(Self)
     }
 
-    /// Writes its entry, and flushes its translation.
+    /// Writes the page's table entry, and flushes its translation.
     #[inline]
     pub fn map(self) {
         cpu::set_spare(self.0, Some(self.0));
     }
 
-    /// Clears its entry, and flushes its translation.
+    /// Clears the page's table entry, and flushes its translation.
     #[inline]
     pub fn unmap(self) {
         cpu::set_spare(self.0, None);
     }
 
-    /// Writes its first byte, which faults unless it is mapped.
+    /// Writes the page's first byte, which faults unless the page is mapped.
     #[inline]
     pub fn touch(self) {
         // SAFETY: nothing else uses the page, and a fault either maps it or ends the benchmark.
         unsafe { self.as_ptr().write_volatile(0) };
     }
 
-    /// Its address.
+    /// The page's address.
     #[inline]
     pub fn as_ptr(self) -> *mut u8 {
         core::ptr::with_exposed_provenance_mut(self.0)

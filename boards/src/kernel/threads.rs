@@ -19,7 +19,7 @@ impl OtherThread {
     /// Starts a thread on a stack of 16 KiB that has no guard, and waits until that switches back.
     ///
     /// # Panics
-    /// A thread has been started already. Under `cargo barebench` each benchmark can start its own.
+    /// If a thread has been started already. Under `cargo barebench` each benchmark can start its own.
     pub fn start(b: &mut Bencher<'_>, run: fn(Self) -> !) -> Option<Self> {
         extern "C" fn begin() -> ! {
             // SAFETY: `start` has stored a function of this type.

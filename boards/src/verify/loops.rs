@@ -22,7 +22,7 @@ macro_rules! loops {
         /// Those addresses are the caller's, and `rounds` is not 0.
         #[inline(never)]
         pub(super) unsafe fn access(rounds: usize, base: *mut u8, mask: usize) {
-            // SAFETY: the caller's promise.
+            // SAFETY: the caller promises that the addresses are its own, and that `rounds` is not 0.
             unsafe {
                 asm!(
                     ".p2align 4", "2:", $($access),*,
@@ -33,7 +33,7 @@ macro_rules! loops {
             }
         }
 
-        /// Gives the next state.
+        /// Steps the shift register `rounds` times from `state`, and gives the new state.
         #[inline(never)]
         pub(super) fn random(rounds: usize, mut state: usize) -> usize {
             // SAFETY: it touches its registers alone.

@@ -9,7 +9,8 @@ use barebench_runtime::Suite;
 const STRIDE: usize = 4096;
 /// Where a loop keeps the word that it loads and stores in every round.
 const HOT_WORD: usize = 64;
-/// Enough lines to overflow those sets. A microcontroller counts no misses.
+/// The size of the loops' memory: enough lines, `STRIDE` apart, to overflow their cache sets. A
+/// microcontroller counts no misses, so it needs only the hot word.
 const BYTES: usize = if loops::HAS_CACHES {
     64 * STRIDE
 } else {
@@ -31,7 +32,8 @@ pub(crate) fn list(suite: &mut Suite) {
         });
     }
     if loops::IS_CORTEX_M {
-        // Within the range of the DWT's 8-bit counters, and past that of SysTick.
+        // 4 and 8 rounds stay within the range of the DWT's 8-bit counters, and 2,000,000 exceed that of
+        // SysTick.
         suite.cases("access", [4, 8, 2_000_000], |b, rounds| {
             access(b, rounds, 0)
         });
@@ -43,7 +45,8 @@ fn access(b: &mut Bencher<'_>, rounds: usize, mask: usize) {
     b.bench(|| unsafe { loops::access(rounds, (&raw mut MEMORY).cast(), mask) });
 }
 
-/// The sequence goes on from call to call, so no predictor can learn it.
+/// Benchmarks the loop with a random branch. The sequence goes on from call to call, so no predictor can
+/// learn it.
 fn random(b: &mut Bencher<'_>, rounds: usize) {
     let mut state = 1;
     b.bench(|| state = loops::random(rounds, state));

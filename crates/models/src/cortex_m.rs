@@ -108,7 +108,7 @@ impl Core {
         });
     }
 
-    /// `delay` is the ticks from the latest wrap to the handler.
+    /// Records `calls` runs of the SysTick handler. `delay` is the ticks from the latest wrap to the handler.
     fn serve(&self, calls: u64, delay: u32) {
         let running = u64::from(self.state.get().timer_control & 1);
         let add = |old: u32, more: u64| u32::try_from(u64::from(old) + more).unwrap_or(u32::MAX);
@@ -241,7 +241,7 @@ impl ModelledCore for Core {
         }
         let state = self.state.get();
         self.count(work);
-        // On any other clock than the core's it is taken to stand still.
+        // SysTick is taken to stand still on any other clock than the core's.
         if state.timer_control & 0b101 != 0b101 || state.reload == 0 {
             return;
         }
@@ -269,8 +269,10 @@ impl ModelledCore for Core {
 
     fn leave_used(&self) {
         self.change(|state| {
-            (state.timer_control, state.reload) = (0b011, 47_999);
-            (state.priorities, state.interrupts) = (0xf0e0_0000, 0x8421);
+            state.timer_control = 0b011;
+            state.reload = 47_999;
+            state.priorities = 0xf0e0_0000;
+            state.interrupts = 0x8421;
             if self.design.dwt.is_some() {
                 state.dwt_control = 0x3fe;
                 state.counts = [u32::MAX - 9, 250, 251, 252, 253, 254];
@@ -286,7 +288,10 @@ impl ModelledCore for Core {
 
     fn tamper(&self, way: usize) -> bool {
         match way {
-            0 => self.change(|state| (state.timer_control, state.dwt_control) = (0, 0)),
+            0 => self.change(|state| {
+                state.timer_control = 0;
+                state.dwt_control = 0;
+            }),
             1 => self.change(|state| state.reload = 9999),
             _ => return false,
         }

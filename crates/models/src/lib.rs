@@ -1,6 +1,6 @@
 //! Strict software PMUs, written from the hardware facts and not from the drivers.
 //!
-//! They need no `std`, so test kernels can run compiled drivers against them too.
+//! The models need no `std`, so test kernels can run compiled drivers against them too.
 //!
 //! A test gives a driver a modelled core, has that core do some work, and reads what was counted:
 //!

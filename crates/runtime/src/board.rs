@@ -38,7 +38,7 @@ pub trait Board {
 
     /// Stops the machine, once the console has drained. `status` is 0 if all went well.
     ///
-    /// By default it spins, and the command ends whatever runs the image.
+    /// The default spins, and `cargo barebench` then ends whatever runs the image.
     fn power_off(status: u8) -> ! {
         _ = status;
         loop {
@@ -56,7 +56,7 @@ pub trait Board {
         None
     }
 
-    /// Whether the core has run below that rate since this was last asked.
+    /// Whether the core has run below [`clock_hertz`](Self::clock_hertz) since this was last asked.
     #[doc(hidden)]
     fn was_throttled() -> bool {
         false
@@ -79,7 +79,7 @@ pub struct Functions {
 }
 
 impl Functions {
-    /// Those of `B`.
+    /// The functions of board `B`.
     pub const fn of<B: Board>() -> Self {
         Self {
             set_up: B::set_up,

@@ -6,7 +6,7 @@ use barebench::{Frames, Report, Text};
 use barebench_wire::{BANNER_PREFIX, Record};
 use core::fmt::{self, Write};
 
-/// Shared with the failure handlers, so that they can name the benchmark.
+/// The plain table of results. The failure handlers share it, so that they can name the benchmark.
 static TABLE: Shared<Text<Table>> = Shared::new(Text::new(Table));
 
 /// The `build` of the options, which are too large to read again on a small stack.
@@ -20,7 +20,7 @@ pub(crate) fn set_build(build: u64) {
 #[derive(Debug)]
 pub(crate) enum Reporter {
     Results,
-    /// With no runner, those of `cargo test`, which only sees each body run and holds none to a limit.
+    /// The results for `cargo test` with no runner, which only sees each body run and checks no limit.
     Trial,
     /// With no runner, the names alone, as Rust's own test harness lists them.
     Names,
@@ -30,7 +30,7 @@ impl Report for Reporter {
     fn send(&mut self, record: &Record<'_>) {
         #[cfg(target_os = "none")]
         match record {
-            // What came before a benchmark is not held against it.
+            // Forget any throttling from before the benchmark began.
             Record::Begin { .. } => _ = system::was_throttled(),
             Record::End { .. } if system::was_throttled() => self.deliver(&Record::Throttled),
             _ => {}
@@ -39,7 +39,7 @@ impl Report for Reporter {
     }
 
     fn has_broken_a_limit(&self) -> bool {
-        // A runner checks them itself.
+        // A runner checks the limits itself.
         !options::filled() && TABLE.with(|table| table.has_broken_a_limit()) == Some(true)
     }
 }
@@ -69,7 +69,8 @@ impl Reporter {
     }
 }
 
-/// Never inlined, as a record is large and a failure may be reported on what is left of a stack.
+/// Sends the core's clock rate, if the board knows it. Never inlined, because a record is large and a failure
+/// may be reported on what is left of a stack.
 #[cfg(target_os = "none")]
 #[inline(never)]
 fn send_clock() {
@@ -90,7 +91,7 @@ fn add_to_table(record: &Record<'_>) {
 #[inline(never)]
 fn banner(what: &str) {
     if let Some(build @ 1..) = BUILD.with(|build| *build) {
-        // The zeros keep it apart from the frames.
+        // The zero bytes keep the banner apart from the frames.
         _ = write!(
             hooks::Console,
             "\0{BANNER_PREFIX}{build:016x} {what}: use `cargo barebench capture`\r\n\0"

@@ -34,8 +34,8 @@ pub(crate) fn fault(name: impl Display, trap: Trap) -> ! {
     }
 }
 
-/// A fault in the report of a fault comes again and again, as when the CPU lacks an instruction that
-/// the compiler uses everywhere. Then the least code that can do so names the place.
+/// Powers off if this is a fault in the report of a fault, after naming the place with as little code as
+/// possible. Such a fault recurs, as when the CPU lacks an instruction that the compiler uses everywhere.
 fn give_up_if_hopeless(trap: Trap) {
     static FAULTS: AtomicU8 = AtomicU8::new(0);
     let earlier = FAULTS.load(Relaxed);
@@ -86,7 +86,8 @@ pub(crate) fn stop_in(cause: Cause, message: impl Display, location: Option<&Loc
     }
 }
 
-/// Never inlined, so that a panic within a panic does not need room for two messages.
+/// Formats the message and reports the failure. Never inlined, so that a panic within a panic does not need
+/// room for two messages.
 #[inline(never)]
 fn stop_formatted(cause: Cause, message: &dyn Display, location: Option<&Location>) -> ! {
     stop_with(cause, Clipped::default().fill(message), location)
@@ -110,7 +111,8 @@ fn stop(failure: Failure) -> ! {
     }
     let earlier = REPORTS.load(Relaxed);
     REPORTS.store(earlier.saturating_add(1), Relaxed);
-    // A panic's report may use up the stack. That is reported in its turn, from another.
+    // A panic's report may use up the stack. The overflow is then the second report, made from the fault
+    // stack.
     if earlier < 2 {
         // SAFETY: this function does not return to the code that failed.
         unsafe { logger::abandon() };
@@ -120,7 +122,8 @@ fn stop(failure: Failure) -> ! {
     system::power_off(1)
 }
 
-/// Never inlined, so that a small stack does not need room for two records.
+/// Reports the input of a sweep that was made last. Never inlined, so that a small stack does not need room
+/// for two records.
 #[inline(never)]
 fn name_the_input() {
     if let Some(place) = barebench::latest_input() {
@@ -133,7 +136,7 @@ fn name_the_input() {
 struct Clipped(heapless::String<MAX_TEXT_BYTES>);
 
 impl Clipped {
-    /// It writes in place, as a small stack has no room for a copy.
+    /// Formats `message` into `self`, and gives the text. A small stack has no room for a copy.
     fn fill(&mut self, message: impl Display) -> &str {
         // An error means that the string is full.
         let _ = write!(self, "{message}");

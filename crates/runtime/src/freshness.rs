@@ -2,10 +2,10 @@
 
 use barebench_wire::Options;
 
-/// What is done about a benchmark's leavings.
+/// What is done about the state that a benchmark leaves in memory.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Remedy {
-    /// Nobody could start the image again.
+    /// Nothing is done, because nobody could start the image again.
     None,
     /// The boot ends if memory has changed.
     Pause,
@@ -26,7 +26,8 @@ pub(crate) struct Freshness {
 }
 
 impl Freshness {
-    /// `is_alone` says that no scheduler runs beside the benchmarks, whose state must not be put back.
+    /// Chooses the remedy from the options. `is_alone` says that no scheduler runs beside the benchmarks. A
+    /// scheduler's state must not be put back.
     pub(crate) fn new(options: &Options<'_>, is_alone: bool) -> Self {
         let remedy = if options.always_pauses {
             Remedy::AlwaysPause
@@ -101,7 +102,8 @@ core::cfg_select! {
     }
     _ => {
         impl Freshness {
-            /// A process's statics are mixed with those of its libraries, so their changes go unseen.
+            /// Runs a benchmark. A process's statics are mixed with those of its libraries, so changes to
+            /// them go unseen.
             pub(crate) fn around(&mut self, benchmark: impl FnOnce()) {
                 benchmark();
                 self.is_spoiled = self.remedy == Remedy::AlwaysPause;

@@ -20,15 +20,16 @@ const LISTED_BLOCKS: usize = 16;
 
 struct Tally {
     totals: HeapUse,
-    /// The harness looks at the totals before a call and after it. Nothing is noted outside such a pair,
-    /// as that would add to a body's counts.
+    /// True between the harness's look at the totals before a call and its look after it. Nothing is noted at
+    /// other times, because that would add to a body's counts.
     is_watched: bool,
     /// The bytes in use that were allocated since the last look, and the most that there have been.
     held: usize,
     peak: usize,
-    /// The addresses of such blocks, or 0. They tell a call's own block from one of its input.
+    /// The addresses of the blocks counted in `held`, or 0. They tell a call's own block from one of its
+    /// input.
     listed: [usize; LISTED_BLOCKS],
-    /// The bytes of those for which the list had no room.
+    /// The bytes of the held blocks for which `listed` had no room.
     unlisted: usize,
 }
 
@@ -75,8 +76,11 @@ pub(crate) fn totals() -> HeapUse {
     let look = |tally: &mut Tally| {
         let mut totals = tally.totals;
         totals.peak = Some(tally.peak as u64);
-        (tally.held, tally.peak, tally.unlisted) = (0, 0, 0);
-        (tally.is_watched, tally.listed) = (!tally.is_watched, [0; LISTED_BLOCKS]);
+        tally.held = 0;
+        tally.peak = 0;
+        tally.unlisted = 0;
+        tally.is_watched = !tally.is_watched;
+        tally.listed = [0; LISTED_BLOCKS];
         totals
     };
     TALLY.with(look).unwrap_or_default()
@@ -110,7 +114,8 @@ unsafe impl GlobalAlloc for Counting {
         block
     }
 
-    /// Both blocks count as held, as they are wherever an allocator cannot grow one in place.
+    /// The old and the new block both count towards the peak, as they do wherever an allocator cannot grow
+    /// one in place.
     #[inline(never)]
     unsafe fn realloc(&self, old: *mut u8, layout: Layout, size: usize) -> *mut u8 {
         // SAFETY: the caller keeps the same contract.

@@ -8,10 +8,10 @@ use core::sync::atomic::{AtomicUsize, Ordering};
 
 const NOBODY: usize = 0;
 
-/// Which thread has something.
+/// The thread that holds a lock, if any.
 pub(crate) struct Owner(AtomicUsize);
 
-/// Who had it already.
+/// Which thread held the lock, when a claim fails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Holder {
     ThisThread,
@@ -81,7 +81,8 @@ impl<T> Shared<T> {
         }
     }
 
-    /// None if this thread is using the value already, and has been interrupted or has failed.
+    /// Runs `action` on the value. `None` if this thread is using the value already, and has been interrupted
+    /// or has failed.
     #[inline]
     pub(crate) fn with<R>(&self, action: impl FnOnce(&mut T) -> R) -> Option<R> {
         if !self.owner.claim() {

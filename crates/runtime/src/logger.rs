@@ -5,7 +5,7 @@ use crate::lock::Owner;
 use crate::{options, system};
 use core::cell::UnsafeCell;
 
-/// Longer frames leave in pieces.
+/// The most bytes of a frame that are held back. Longer frames leave in pieces.
 const HELD_BYTES: usize = if cfg!(microcontroller) { 128 } else { 1024 };
 
 static OWNER: Owner = Owner::nobody();

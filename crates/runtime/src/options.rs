@@ -13,7 +13,7 @@ static BAREBENCH_OPTIONS: [u8; OPTIONS_BYTES] = {
 /// The block as it was loaded, which is not as it was compiled.
 pub(crate) fn block() -> &'static [u8; OPTIONS_BYTES] {
     let block = &BAREBENCH_OPTIONS;
-    // SAFETY: reads a local. Being volatile, it hides from the compiler where the result points.
+    // SAFETY: this reads a local. The read is volatile to hide from the compiler where the result points.
     unsafe { (&raw const block).read_volatile() }
 }
 

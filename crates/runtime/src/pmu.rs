@@ -16,9 +16,10 @@ core::cfg_select! {
         pub(crate) type Driver = pmu::Native;
 
         pub(crate) fn take(emulated: bool) -> Result<Pmu<Driver>, Taken> {
-            match emulated {
-                true => Pmu::take_emulated(),
-                false => Pmu::take(),
+            if emulated {
+                Pmu::take_emulated()
+            } else {
+                Pmu::take()
             }
         }
     }

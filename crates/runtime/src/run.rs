@@ -9,8 +9,8 @@ use core::fmt::Display;
 
 /// The benchmarks of one image, run as its options say.
 ///
-/// Its work is not generic, so the harness is compiled here once, and not with every change to a
-/// benchmark. Nor can a benchmark change how it is compiled.
+/// The suite's work is not generic, so the harness is compiled here once, and not with every change to a
+/// benchmark. A benchmark therefore cannot change how the harness is compiled.
 pub struct Suite {
     harness: BoardHarness<'static, pmu::Driver, Reporter>,
     freshness: Freshness,
@@ -32,7 +32,8 @@ impl Suite {
         system::power_off(u8::from(!suite.harness.finish()))
     }
 
-    /// Never inlined, so that its copies of the options leave the stack before a benchmark runs.
+    /// Reads the options, takes the PMU and builds the harness. Never inlined, so that its copies of the
+    /// options leave the stack before a benchmark runs.
     #[inline(never)]
     unsafe fn start(is_alone: bool) -> Self {
         let mut options = or_stop(options::options()).unwrap_or_else(system::default_options);

@@ -9,7 +9,7 @@ pub const FORMAT: u8 = 1;
 /// A buffer of this size holds any record that keeps to the stated limits.
 pub const MAX_RECORD_BYTES: usize = 512;
 
-/// The same for any record but a failure.
+/// A buffer of this size holds any record but a failure.
 pub const MAX_PLAIN_RECORD_BYTES: usize = 184;
 
 // A table would cost the image 1 KiB to speed up code that runs outside the window.
@@ -44,7 +44,7 @@ pub(crate) fn seal<'b>(
     add_checksum(buffer, length)
 }
 
-/// Seals the first `length` bytes.
+/// Appends a checksum to the first `length` bytes, and gives them with it.
 pub(crate) fn add_checksum(buffer: &mut [u8], length: usize) -> Result<&[u8], Error> {
     let too_long = Error::TooLong(buffer.len());
     let (content, rest) = buffer.split_at_mut_checked(length).ok_or(too_long)?;

@@ -1,4 +1,4 @@
-//! What the runner asks of an image. It patches them into a copy, so nothing is rebuilt.
+//! What the runner asks of an image. It patches the options into a copy of the image, so nothing is rebuilt.
 
 use crate::envelope::{self, Error};
 use crate::record::EventCode;
@@ -12,7 +12,8 @@ pub const OPTIONS_SYMBOL: &str = "BAREBENCH_OPTIONS";
 pub const OPTIONS_BYTES: usize = 4096;
 /// The most events in one run.
 pub const MAX_EVENTS: usize = 64;
-/// As many as an image keeps. A Cortex-M has seven events, and one more shows that there are too many.
+/// The most events that an image keeps. A Cortex-M has seven events, and an eighth shows that there are too
+/// many.
 const KEPT_EVENTS: usize = core::cfg_select! {
     all(target_os = "none", target_arch = "arm", not(target_has_atomic = "64")) => 8,
     _ => MAX_EVENTS,
@@ -100,7 +101,8 @@ pub struct Options<'a> {
     pub uncounted: bool,
 }
 
-/// Fields are added at the end, so a shorter block is whole.
+/// Reads a field, or gives its default if the block ends first. Fields are added at the end, so a shorter
+/// block from an earlier release is whole.
 fn default_if_absent<'de, D, T>(from: D) -> Result<T, D::Error>
 where
     D: Deserializer<'de>,
@@ -157,7 +159,7 @@ impl<'a> Options<'a> {
             if self.exact {
                 name == *filter
             } else {
-                // The library's own search takes kilobytes of flash.
+                // `str::contains` would take kilobytes of flash.
                 (0..=name.len())
                     .any(|start| name.as_bytes()[start..].starts_with(filter.as_bytes()))
             }

@@ -4,13 +4,13 @@ use heapless::Vec;
 
 /// A record travels as the defmt message `barebench-record {=[u8]}`.
 pub const FRAME_PREFIX: &str = "barebench-record ";
-/// An image with a `build` in its options says so in plain text, which needs no table to read:
-/// this, 16 hex digits, and ` starts` before its first record or ` ends` before its last.
+/// Starts the plain text with which an image names the `build` of its options, which needs no table to read.
+/// It is followed by 16 hex digits, and by ` starts` before the first record or ` ends` before the last.
 pub const BANNER_PREFIX: &str = "barebench build ";
-/// An image that cannot even send a [`Failure`] says where it faulted in plain text: this, and the
-/// address in hex.
+/// Starts the plain text with which an image that cannot even send a [`Failure`] says where it faulted. It is
+/// followed by the address in hex.
 pub const LAST_WORDS_PREFIX: &str = "barebench fault at ";
-/// Through a debug probe the console's bytes travel as lines of text: this, and then hex.
+/// Starts each line of hex in which the console's bytes travel through a debug probe.
 pub const PROBE_PREFIX: &str = "bb:";
 /// The longest name of a benchmark, its case included.
 pub const MAX_NAME_BYTES: usize = 128;
@@ -27,9 +27,9 @@ pub enum Record<'a> {
     Hello(Hello),
     /// A benchmark starts, or is listed.
     Begin {
-        /// Its place among all of the image's benchmarks, selected or not.
+        /// The benchmark's place among all of the image's benchmarks, selected or not.
         index: u32,
-        /// Its name, such as `sort/256`.
+        /// The benchmark's name, such as `sort/256`.
         name: &'a str,
     },
     /// The outcome for one event. Its samples follow. One that repeats a `position` goes on with
@@ -66,7 +66,7 @@ pub enum Record<'a> {
         items: Option<u64>,
         /// The address of the function that the window calls for the body.
         body: u64,
-        /// The same for the empty body.
+        /// The address of the function that the window calls for the empty body.
         empty: u64,
         /// The windows opened for a tracer.
         traced: u32,
@@ -108,9 +108,9 @@ pub enum Record<'a> {
     /// The benchmark's first call, for the last [`Record::Series`] or [`Record::Used`]. It is never
     /// part of a batch.
     First {
-        /// Its reading.
+        /// The first call's reading.
         reading: u64,
-        /// That of one call of the empty body, where the other windows hold batches.
+        /// The reading of one call of the empty body, where the other windows hold batches.
         overhead: u64,
     },
     /// The benchmark has had fewer calls than it should.
@@ -121,15 +121,16 @@ pub enum Record<'a> {
     Input(u32),
     /// Another core has run a function beside the benchmark's body.
     Company,
-    /// In place of the samples of the last [`Record::Series`], from a region, which keeps none. All are net of overhead.
+    /// In place of the samples of the last [`Record::Series`], from a region, which keeps none. All are net
+    /// of overhead.
     Totals {
         /// The calls that have ended.
         calls: u64,
-        /// Their sum.
+        /// The sum of the calls' counts.
         total: u64,
-        /// The cheapest.
+        /// The count of the cheapest call.
         least: u64,
-        /// The costliest.
+        /// The count of the costliest call.
         greatest: u64,
     },
 }
@@ -138,9 +139,9 @@ pub enum Record<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[cfg_attr(feature = "runner", derive(serde::Serialize, serde::Deserialize))]
 pub enum EarlyStop {
-    /// Its memory was the same after its last call as some calls before.
+    /// The benchmark's memory was the same after its last call as some calls before.
     Repeats {
-        /// The calls between the two.
+        /// The calls between the two equal states of memory.
         period: u32,
     },
     /// More calls would have taken too long. Nothing is known of them.
@@ -161,7 +162,7 @@ pub struct Hello {
     pub counters: u64,
     /// The width of the narrowest counter, in bits.
     pub width: u8,
-    /// The runner said so, or the self-test showed it.
+    /// The core is emulated: the runner said so, or the self-test showed it.
     pub emulated: bool,
     /// For cycles, instructions and other events: the code of the reason why they do not count.
     pub trouble: [Option<u16>; 3],
@@ -194,9 +195,9 @@ pub struct EventCode {
     pub config: u64,
     /// A native event's second register.
     pub extra: u64,
-    /// The counters that it may use, one bit each.
+    /// The counters that the event may use, one bit each.
     pub counters: u64,
-    /// The privilege levels at which it counts, one bit each.
+    /// The privilege levels at which the event counts, one bit each.
     pub levels: u8,
 }
 
@@ -206,11 +207,11 @@ pub struct EventCode {
 pub struct Series {
     /// The event.
     pub event: EventCode,
-    /// Its place among the events asked for.
+    /// The event's place among those asked for.
     pub position: u8,
-    /// The pass that counted it.
+    /// The pass that counted the event.
     pub pass: u8,
-    /// The code of the reason why it is not plainly measured. The reason implies the status.
+    /// The code of the reason why the event is not plainly measured. The reason implies the status.
     pub reason: Option<u16>,
     /// The calls of the body in each window.
     pub batch: u32,

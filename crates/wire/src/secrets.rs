@@ -11,7 +11,7 @@ pub enum Pattern {
     Random,
     /// Each draw gives the same random bytes, and its halves are equal.
     Equal,
-    /// As `Equal`, but for one byte of the first draw, this far from its end.
+    /// Like `Equal`, except that one byte of the first draw differs, this far from its end.
     OneByteApart(u32),
     /// Each draw has only the bit with this number.
     OneBit(u32),

@@ -1,7 +1,7 @@
 //! Writes a record in postcard's encoding.
 //!
-//! The derived serialiser repeats its loop for every integer field, which takes 4 KiB of a
-//! microcontroller's flash. A test holds the two to the same bytes.
+//! The derived serialiser repeats its loop for every integer field, which takes 4 KiB of a microcontroller's
+//! flash. A test checks that this writer and the derived one give the same bytes.
 
 use crate::envelope::{self, Error, FORMAT};
 use crate::record::{EarlyStop, Failure, Hello, Record, Series};

@@ -13,7 +13,7 @@ fn with_encoder(action: impl FnOnce(&mut defmt::Encoder)) {
     action(unsafe { &mut *encoder });
 }
 
-// SAFETY: frames never overlap, for the same reason.
+// SAFETY: no handler logs, so frames never overlap.
 unsafe impl defmt::Logger for Logger {
     fn acquire() {
         with_encoder(|encoder| encoder.start_frame(Uart::send));

@@ -31,7 +31,9 @@ pub(crate) struct Uart;
 
 impl Uart {
     pub(crate) fn send(bytes: &[u8]) {
-        bytes.iter().for_each(|&byte| write(UART_DATA, byte.into()));
+        for &byte in bytes {
+            write(UART_DATA, byte.into());
+        }
     }
 }
 

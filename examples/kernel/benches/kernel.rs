@@ -1,4 +1,5 @@
-//! The same file runs on ARMv7, AArch64, x86-64 and RISC-V. A board that lacks something skips that benchmark.
+//! The same file runs on ARMv7, AArch64, x86-64 and RISC-V. A board that lacks something skips that
+//! benchmark.
 #![no_std]
 #![no_main]
 

@@ -24,7 +24,7 @@ async fn listener() {
     }
 }
 
-/// The executor calls this when it has work, and the body polls it anyway.
+/// The executor calls this when it has work. It does nothing, because the body polls the executor anyway.
 #[unsafe(no_mangle)]
 fn __pender(_: *mut ()) {}
 
@@ -37,7 +37,7 @@ fn wake_up(b: &mut Bencher) {
     executor.spawner().must_spawn(listener());
     b.with_inputs(|| 7).bench_values(|value| {
         SIGNAL.signal(value);
-        // SAFETY: it is not being polled already.
+        // SAFETY: the executor is not being polled already.
         unsafe { executor.poll() };
     });
     assert_eq!(RECEIVED.load(Relaxed), 7);

@@ -9,7 +9,7 @@ use cortex_m::peripheral::NVIC;
 barebench_boards::main!(masked, taken);
 barebench_boards::interrupts!(SPARE => on_spare);
 
-/// Only the return, where Rust would give it a frame.
+/// A handler that only returns. It is naked, because Rust would give it a frame.
 #[unsafe(naked)]
 extern "C" fn on_spare() {
     core::arch::naked_asm!("bx lr")

@@ -8,7 +8,7 @@ pub const NVIC_PRIO_BITS: u8 = 3;
 /// The chip's interrupts.
 #[derive(Clone, Copy)]
 pub enum Interrupt {
-    /// One that no device raises.
+    /// An interrupt that no device raises.
     SPARE = 5,
 }
 
@@ -19,5 +19,5 @@ unsafe impl cortex_m::interrupt::InterruptNumber for Interrupt {
     }
 }
 
-/// The name under which RTIC looks for them.
+/// The name under which RTIC looks for the chip's interrupts.
 pub use Interrupt as interrupt;

@@ -3,29 +3,30 @@
 mod timer;
 
 use super::body::Body;
-use super::job::{Interrupts, Job, Misuse, Source};
+use super::job::{InputSource, Interrupts, Job, Misuse};
 use super::marks;
 use super::noise::{self, Patience};
-use super::pace::{Pace, Plan};
-use super::samples::{Line, ROLES, Samples};
+use super::pace::{Pace, SamplingPlan};
+use super::samples::{EventLine, ROLES, Samples};
 use super::wire::{EarlyStop, Role};
 use crate::pmu::{Backend, Call, Pmu, Programmed, Reason};
 
-/// The least that a buffer must hold.
+/// The fewest samples that a buffer must hold.
 const FEWEST_SAMPLES: usize = 3;
 
 #[derive(Clone, Copy)]
 pub(super) struct Settings<'a> {
-    pub(super) plan: &'a Plan,
-    /// This pass and the others, which share the plan's budget.
+    pub(super) plan: &'a SamplingPlan,
+    /// The number of passes, which share the plan's budget.
     pub(super) passes: u8,
-    /// A tracer is shown one pass, as the calls of another would find what those have left.
+    /// Whether a tracer is shown this pass. It is shown only one, because the calls of a later pass would
+    /// find the state that earlier calls have left.
     pub(super) is_shown: bool,
     pub(super) patience: &'a Patience,
 }
 
 /// Takes a full buffer away, so that sampling can go on.
-pub(super) type Drain<'d, E> = &'d mut dyn FnMut(&[Line<E>], &Samples<'_>);
+pub(super) type Drain<'d, E> = &'d mut dyn FnMut(&[EventLine<E>], &Samples<'_>);
 
 /// Programs the lines and samples them. A line that the PMU refuses gets the reason, and no samples.
 ///
@@ -33,14 +34,14 @@ pub(super) type Drain<'d, E> = &'d mut dyn FnMut(&[Line<E>], &Samples<'_>);
 #[inline(never)]
 pub(super) fn take<'s, B: Backend>(
     pmu: &mut Pmu<B>,
-    lines: &mut [Line<B::Event>],
+    lines: &mut [EventLine<B::Event>],
     settings: &Settings<'_>,
     buffer: &'s mut [u64],
     job: &mut Job<'_, '_, '_>,
     drain: Drain<'_, B::Event>,
 ) -> Result<Samples<'s>, Misuse> {
     let mut programmed = Programmed::new(pmu);
-    // Those that count go first, and keep their order.
+    // The lines that the PMU accepts move to the front, and keep their order.
     let mut counting = 0;
     for row in 0..lines.len() {
         match programmed.add(&lines[row].event, lines[row].slot) {
@@ -57,7 +58,7 @@ pub(super) fn take<'s, B: Backend>(
         settings.plan,
         job.source.inputs(),
     )?;
-    let mut sampler = Sampler::new(
+    let mut sampler = PassSampler::new(
         &mut programmed,
         lines,
         settings,
@@ -72,12 +73,12 @@ pub(super) fn take<'s, B: Backend>(
 }
 
 /// The runs of values into which the buffer is divided.
-fn runs_of<E>(lines: &[Line<E>]) -> usize {
+fn runs_of<E>(lines: &[EventLine<E>]) -> usize {
     lines.len().max(1) * ROLES.len()
 }
 
 /// The samples to keep at a time, where there is `room` for so many.
-fn capacity(room: usize, plan: &Plan, inputs: u32) -> Result<usize, Misuse> {
+fn capacity(room: usize, plan: &SamplingPlan, inputs: u32) -> Result<usize, Misuse> {
     if room < FEWEST_SAMPLES {
         return Err("the harness's buffer is too small: give it 9 words for each counter");
     }
@@ -89,11 +90,11 @@ fn capacity(room: usize, plan: &Plan, inputs: u32) -> Result<usize, Misuse> {
     Ok(room.min(plan.wanted(inputs) as usize))
 }
 
-struct Sampler<'p, 'l, 's, B: Backend> {
+struct PassSampler<'p, 'l, 's, B: Backend> {
     programmed: &'l mut Programmed<'p, B>,
-    lines: &'l mut [Line<B::Event>],
+    lines: &'l mut [EventLine<B::Event>],
     settings: &'l Settings<'l>,
-    source: Source<'l>,
+    source: InputSource<'l>,
     interrupts: Interrupts,
     samples: Samples<'s>,
     pace: Pace<'l>,
@@ -105,13 +106,13 @@ struct Sampler<'p, 'l, 's, B: Backend> {
     yardstick: Option<(u32, u64)>,
 }
 
-impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
+impl<'p, 'l, 's, B: Backend> PassSampler<'p, 'l, 's, B> {
     #[inline(always)]
     fn new(
         programmed: &'l mut Programmed<'p, B>,
-        lines: &'l mut [Line<B::Event>],
+        lines: &'l mut [EventLine<B::Event>],
         settings: &'l Settings<'l>,
-        source: Source<'l>,
+        source: InputSource<'l>,
         interrupts: Interrupts,
         (buffer, capacity): (&'s mut [u64], usize),
     ) -> Self {
@@ -163,7 +164,7 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
         }
         let length = self.length();
         self.pace.note(length, 0);
-        let coarse = self.is_coarse() && self.lines.first().is_some_and(Line::has_value);
+        let coarse = self.is_coarse() && self.lines.first().is_some_and(EventLine::has_value);
         let warm = self.settings.plan.evict.is_none();
         if coarse {
             self.samples.single_overhead =
@@ -174,7 +175,7 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
                 self.choose_batch(job);
             }
         }
-        let estimates = |line: &Line<_>| line.reason == Some(Reason::ESTIMATED_CYCLES);
+        let estimates = |line: &EventLine<_>| line.reason == Some(Reason::ESTIMATED_CYCLES);
         if B::MAY_BE_COARSE && self.lines.iter().any(estimates) {
             self.choose_yardstick(job);
         }
@@ -192,7 +193,8 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
                 return;
             }
             drain(self.lines, &self.samples);
-            (self.samples.sent, self.samples.taken) = (self.samples.total(), 0);
+            self.samples.sent = self.samples.total();
+            self.samples.taken = 0;
         }
     }
 
@@ -230,7 +232,8 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
         length
     }
 
-    /// An emulator takes long over each window, and an undisturbed empty one always reads the same.
+    /// Takes a sample of the empty body, or copies the first one where it cannot differ. An emulator takes
+    /// long over each window, and an undisturbed empty one always reads the same.
     fn sample_overhead(&mut self, job: &mut Job<'_, '_, '_>) {
         let is_constant = self.settings.is_shown
             && self.interrupts.are_masked
@@ -244,7 +247,7 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
     }
 
     fn has_enough(&self) -> bool {
-        let is_seen = self.settings.is_shown || self.lines.iter().any(Line::has_value);
+        let is_seen = self.settings.is_shown || self.lines.iter().any(EventLine::has_value);
         !is_seen
             || self.pace.is_complete(self.samples.total())
             || (self.samples.taken != 0 && self.early_stop().is_some())
@@ -273,9 +276,12 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
 
     fn window(&mut self, body: &mut Body<'_>, role: Role) {
         let seed = self.source.seed(self.samples.total());
-        let count = |call: Call<'_>| match self.interrupts.are_masked {
-            true => count_undisturbed(self.programmed, call),
-            false => self.programmed.count(call),
+        let count = |call: Call<'_>| {
+            if self.interrupts.are_masked {
+                count_undisturbed(self.programmed, call)
+            } else {
+                self.programmed.count(call)
+            }
         };
         if B::MAY_BE_COARSE {
             body.batch(seed, self.samples.batch, self.arena, count);
@@ -285,8 +291,8 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
         self.read(role);
     }
 
-    /// The input is evicted with the rest. An empty window then brings the harness's own code
-    /// back, so that the misses are the body's.
+    /// Measures the body with cold caches, its input evicted with the rest. An empty window first brings the
+    /// harness's own code back, so that the misses are the body's.
     #[inline(never)]
     fn cold_window(&mut self, job: &mut Job<'_, '_, '_>, evict: fn()) {
         job.body
@@ -300,9 +306,10 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
                     }
                     backend.count(set, call);
                 };
-                match self.interrupts.are_masked {
-                    true => self.programmed.pmu.backend.undisturbed(count),
-                    false => count(&mut self.programmed.pmu.backend),
+                if self.interrupts.are_masked {
+                    self.programmed.pmu.backend.undisturbed(count)
+                } else {
+                    count(&mut self.programmed.pmu.backend)
                 }
             });
         self.read(Role::Body);
@@ -327,7 +334,8 @@ impl<'p, 'l, 's, B: Backend> Sampler<'p, 'l, 's, B> {
         values.max().unwrap_or(0)
     }
 
-    /// An event that counted in any sample is alive, and its zeros in the others are true.
+    /// Updates each line's peak and reason from the buffer. An event that counted in any sample is alive, and
+    /// its zeros in the others are true.
     fn judge(&mut self) {
         self.was_steady &= self.reads_alike();
         for (row, line) in self.lines.iter_mut().enumerate() {

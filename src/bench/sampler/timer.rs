@@ -1,10 +1,11 @@
-//! What sampling takes beyond the usual where the readings are a timer's: batches, a yardstick and a quiet core.
+//! What sampling takes beyond the usual where the readings are a timer's: batches, a yardstick and a quiet
+//! core.
 
-use super::{Sampler, count_undisturbed};
+use super::{PassSampler, count_undisturbed};
 use crate::bench::arch::YARDSTICK;
 use crate::bench::body::Body;
 use crate::bench::job::Job;
-use crate::bench::noise::Watch;
+use crate::bench::noise::QuietProbe;
 use crate::bench::wire::Role;
 use crate::event::{Family, Generic};
 use crate::pmu::{Backend, Call};
@@ -16,13 +17,13 @@ const LARGEST_BATCH: u32 = 1 << 16;
 const STEPS_IN_A_YARDSTICK: u64 = 200;
 const YARDSTICK_ROUNDS: [u32; 4] = [8, 32, 128, 512];
 
-impl<B: Backend> Sampler<'_, '_, '_, B> {
+impl<B: Backend> PassSampler<'_, '_, '_, B> {
     /// Keeps the samples that were taken between two quiet probes, until there are enough or
     /// patience runs out.
     pub(super) fn sample_while_quiet(&mut self, job: &mut Job<'_, '_, '_>) {
         let patience = self.settings.patience;
         patience.renew();
-        let mut watch = Watch::new(self.samples.step.into());
+        let mut watch = QuietProbe::new(self.samples.step.into());
         let mut slowest = 0;
         let mut was_quiet = false;
         while self.wants_more() {
@@ -44,7 +45,8 @@ impl<B: Backend> Sampler<'_, '_, '_, B> {
                 return;
             } else if deceived {
                 self.pace.refund(self.samples.taken as u32);
-                (self.samples.taken, slowest) = (0, 0);
+                self.samples.taken = 0;
+                slowest = 0;
             } else {
                 self.pace.refund((self.samples.taken - kept) as u32);
                 self.samples.taken = kept;
@@ -68,7 +70,8 @@ impl<B: Backend> Sampler<'_, '_, '_, B> {
         ticks
     }
 
-    /// The yardstick is never batched, so it has an overhead of its own.
+    /// Chooses the yardstick's rounds, and measures its overhead. It is never batched, so its overhead is not
+    /// the body's.
     pub(super) fn choose_yardstick(&mut self, job: &mut Job<'_, '_, '_>) {
         let empty = (0..8).map(|_| job.empty.once(0, |call| self.time(call)));
         let overhead = empty.min().unwrap_or(0);
@@ -95,7 +98,7 @@ impl<B: Backend> Sampler<'_, '_, '_, B> {
         let wanted = u64::from(self.samples.step) * STEPS_IN_A_WINDOW;
         let most = job.body.largest_batch(self.arena).min(LARGEST_BATCH);
         while self.samples.batch < most {
-            // The lesser of two, so that one interrupt does not end the search.
+            // Take the lesser of two windows, so that one interrupt does not end the search.
             let mut length = u64::MAX;
             for _ in 0..2 {
                 self.window(job.body, Role::Body);

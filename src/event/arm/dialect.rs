@@ -79,7 +79,7 @@ impl Dialect for Arm {
     }
 
     fn confirms(&self, pmu: &PmuInfo, config: u64) -> bool {
-        // The catalogs for any core list all that Arm recommends.
+        // The generic `armv*` catalogs list all that Arm recommends, so they confirm nothing.
         let is_its_own = |catalog: &&Catalog| !catalog.name.starts_with("armv");
         (pmu.catalogs().filter(is_its_own)).any(|catalog| catalog.by_code(config).is_some())
     }

@@ -7,10 +7,10 @@ const EXACT: bool = true;
 const NEAR: bool = false;
 
 /// A generic event, an event number, and how well they agree.
-type Row = (Generic, u8, bool);
+type GenericMapping = (Generic, u8, bool);
 
 /// What every core has, as far as PMCEID does not deny it.
-const COMMON: &[Row] = &[
+const COMMON: &[GenericMapping] = &[
     (Cycles, 0x11, EXACT),
     (Instructions, 0x08, EXACT),
     (Branches, 0x12, NEAR),
@@ -27,7 +27,7 @@ const COMMON: &[Row] = &[
     (DtlbMisses, 0x05, EXACT),
 ];
 
-const FROM_V2: &[Row] = &[
+const FROM_V2: &[GenericMapping] = &[
     (L1IcacheLoads, 0x14, EXACT),
     (L1InstructionAccesses, 0x14, EXACT),
     (LoadsAndStores, 0x13, NEAR),
@@ -41,7 +41,7 @@ const FROM_V2: &[Row] = &[
 ];
 
 /// Common events that a core need not have. They are taken only where PMCEID shows them.
-const OPTIONAL: &[Row] = &[
+const OPTIONAL: &[GenericMapping] = &[
     (Branches, 0x21, EXACT),
     (BranchMisses, 0x22, EXACT),
     (Loads, 0x06, EXACT),
@@ -62,13 +62,13 @@ const OPTIONAL: &[Row] = &[
 ];
 
 /// The in-order cores and the A9 count loads, stores and taken branches as they retire.
-const RETIRED: &[Row] = &[
+const RETIRED: &[GenericMapping] = &[
     (Loads, 0x06, EXACT),
     (Stores, 0x07, EXACT),
     (BranchesTaken, 0x0c, NEAR),
 ];
 
-const CORTEX_A8: &[Row] = &[
+const CORTEX_A8: &[GenericMapping] = &[
     (L1IcacheLoads, 0x50, EXACT),
     (L1InstructionAccesses, 0x50, EXACT),
     (L2Accesses, 0x43, EXACT),
@@ -78,8 +78,8 @@ const CORTEX_A8: &[Row] = &[
     (StalledCyclesFrontend, 0x56, EXACT),
 ];
 
-const CORTEX_A9: &[Row] = &[
-    // It has no count of retired instructions. This one includes those that are later discarded.
+const CORTEX_A9: &[GenericMapping] = &[
+    // The A9 has no count of retired instructions. Event 0x68 includes those that are later discarded.
     (Instructions, 0x68, NEAR),
     (InstructionsIssued, 0x68, EXACT),
     (StalledCyclesFrontend, 0x60, NEAR),
@@ -94,11 +94,11 @@ const CORTEX_A9: &[Row] = &[
     (Interrupts, 0x93, EXACT),
 ];
 
-/// It leaves out fast interrupts, which have a number of their own.
-const INTERRUPTS: &[Row] = &[(Interrupts, 0x86, NEAR)];
+/// Event 0x86 is only near, because it leaves out fast interrupts, which have a number of their own.
+const INTERRUPTS: &[GenericMapping] = &[(Interrupts, 0x86, NEAR)];
 
 /// Of the numbers that Arm recommends, those that its out-of-order cores all have.
-const RECOMMENDED: &[Row] = &[
+const RECOMMENDED: &[GenericMapping] = &[
     (L1DcacheLoads, 0x40, EXACT),
     (L1DcacheStores, 0x41, EXACT),
     (L1DcacheLoadMisses, 0x42, EXACT),
@@ -110,7 +110,7 @@ const RECOMMENDED: &[Row] = &[
     (L2LoadMisses, 0x52, EXACT),
     (L2StoreMisses, 0x53, EXACT),
     (InstructionsIssued, 0x1b, EXACT),
-    // These include instructions that are later discarded.
+    // The events from here on include instructions that are later discarded.
     (StoreConditionalsPassed, 0x6d, NEAR),
     (StoreConditionalsFailed, 0x6e, NEAR),
     (Loads, 0x70, NEAR),
@@ -121,14 +121,14 @@ const RECOMMENDED: &[Row] = &[
     (Branches, 0x76, NEAR),
 ];
 
-const LEVEL_2_IS_LAST: &[Row] = &[
+const LEVEL_2_IS_LAST: &[GenericMapping] = &[
     (LlcLoads, 0x50, EXACT),
     (LlcStores, 0x51, EXACT),
     (LlcLoadMisses, 0x52, EXACT),
     (LlcStoreMisses, 0x53, EXACT),
 ];
 
-const NEOVERSE: &[Row] = &[(DtlbLoads, 0x4e, EXACT), (DtlbStores, 0x4f, EXACT)];
+const NEOVERSE: &[GenericMapping] = &[(DtlbLoads, 0x4e, EXACT), (DtlbStores, 0x4f, EXACT)];
 
 impl Core {
     /// The part number, if Arm designed the core.
@@ -138,7 +138,7 @@ impl Core {
 
     /// The core's event for a generic one, and whether it counts just that.
     pub fn map(&self, generic: Generic) -> Option<(Event, bool)> {
-        let own: &[&[Row]] = match self.part() {
+        let own: &[&[GenericMapping]] = match self.part() {
             Some(0xc05 | 0xc07 | 0xd03 | 0xd05) => &[RETIRED, INTERRUPTS],
             Some(0xc08) => &[RETIRED, CORTEX_A8],
             Some(0xc09) => &[RETIRED, CORTEX_A9],
@@ -154,9 +154,13 @@ impl Core {
         } else {
             &[]
         };
-        let shown = |row: &&Row| self.implements(row.1.into()) == Some(true);
-        let not_denied = |row: &&Row| parts::has_event(self.midr, row.1.into()) != Some(false);
-        let (exact, near) = (|row: &&Row| row.2, |row: &&Row| !row.2);
+        let shown = |row: &&GenericMapping| self.implements(row.1.into()) == Some(true);
+        let not_denied =
+            |row: &&GenericMapping| parts::has_event(self.midr, row.1.into()) != Some(false);
+        let (exact, near) = (
+            |row: &&GenericMapping| row.2,
+            |row: &&GenericMapping| !row.2,
+        );
         let optional = OPTIONAL.iter().filter(shown);
         let mut rows = (optional.clone().filter(exact))
             .chain(own.iter().copied().flatten())

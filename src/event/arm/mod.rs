@@ -69,7 +69,7 @@ impl Event {
         self.code
     }
 
-    /// Where it counts.
+    /// The privilege levels at which the event counts.
     pub const fn levels(self) -> Levels {
         self.levels
     }

@@ -12,7 +12,7 @@ const CORTEX_A5: &[Run] = &[[0x00, 0x15], [0x86, 0x87], [0xc0, 0xc9]];
 #[rustfmt::skip]
 const CORTEX_A7: &[Run] = &[[0x00, 0x19], [0x1d, 0x1d], [0x60, 0x61], [0x86, 0x87], [0xc0, 0xca]];
 const CORTEX_A8: &[Run] = &[[0x00, 0x12], [0x40, 0x5a], [0x70, 0x72]];
-/// The table has 0x08 and 0x0e too, but the core's manual says that they are not implemented.
+/// Arm's table has 0x08 and 0x0e too, but the core's manual says that they are not implemented.
 #[rustfmt::skip]
 const CORTEX_A9: &[Run] = &[
     [0x00, 0x07], [0x09, 0x0d], [0x0f, 0x12], [0x40, 0x42], [0x50, 0x51], [0x60, 0x6b], [0x6e, 0x6e],
@@ -53,9 +53,9 @@ pub(crate) fn number(midr: u32) -> Option<u32> {
 #[inline(always)]
 pub(crate) fn has_event(midr: u32, code: u16) -> Option<bool> {
     match code {
-        // The architecture demands these of every core.
+        // The architecture demands these events of every core.
         0x00 | 0x03 | 0x04 | 0x10..=0x12 => Some(true),
-        // The self-test tries instructions.
+        // Instructions are taken to be there on all but the Cortex-A9, as the self-test tries them.
         0x08 => Some(number(midr) != Some(0xc09)),
         _ => look_up(midr, code),
     }
@@ -71,7 +71,7 @@ fn look_up(midr: u32, code: u16) -> Option<bool> {
         Some(0xd03) => (CORTEX_A53, true),
         Some(0xd05) => (CORTEX_A55, true),
         Some(0xd07 | 0xd08) => (CORTEX_A57, true),
-        // These have the A76's events, and more of their own.
+        // These cores have the A76's events, and more of their own.
         Some(0xd0b | 0xd0c | 0xd40 | 0xd41 | 0xd49 | 0xd4f) => (CORTEX_A76, false),
         _ => return None,
     };

@@ -6,7 +6,7 @@ pub(super) mod dialect;
 use super::{CounterSet, Family, Generic, What};
 use crate::plan::{Choice, Demand};
 
-/// All events are counted at once, so these are only places in a pass.
+/// The places of the events in a pass. They are no real counters, because all events are counted at once.
 pub(crate) const PLACES: CounterSet = CounterSet::first(8);
 
 /// An event of a Cortex-M.
@@ -27,7 +27,7 @@ pub enum Event {
     LoadStoreCycles = 4,
     /// FOLDCNT: instructions that took no cycle.
     FoldedInstructions = 5,
-    /// Instructions, worked out from all of those.
+    /// Instructions, worked out from the six counters.
     Instructions = 6,
 }
 

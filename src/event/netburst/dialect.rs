@@ -12,7 +12,7 @@ pub(crate) struct NetBurst;
 const fn attribute(
     names: &'static [&'static str],
     bits: u8,
-    field: portable::Field,
+    field: portable::PackedField,
     description: &'static str,
 ) -> Attribute {
     Attribute {
@@ -54,9 +54,10 @@ fn typed(pmu: &PmuInfo, event: Event) -> Result<super::Event, Invalid> {
 
 impl Dialect for NetBurst {
     fn catalog(&self, identity: &Identity) -> &'static str {
-        match Model::from_identity(identity).implements(Kind::InstrCompleted) {
-            true => "netburst_p",
-            false => "netburst",
+        if Model::from_identity(identity).implements(Kind::InstrCompleted) {
+            "netburst_p"
+        } else {
+            "netburst"
         }
     }
 

@@ -1,7 +1,7 @@
 //! The typed event.
 
 use super::matrix::{COUNTERS, Pair};
-use super::tagging::{Selection, Source};
+use super::tagging::{Selection, TagSource};
 use super::{Kind, Replay};
 use crate::event::{CounterSet, Levels};
 use core::fmt;
@@ -9,13 +9,13 @@ use core::fmt;
 /// How many of a core's two threads must be awake for a cycle's events to count.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Awake {
-    /// Neither.
+    /// Neither thread is awake.
     Neither = 0,
-    /// Just one.
+    /// Just one thread is awake.
     One = 1,
-    /// Both.
+    /// Both threads are awake.
     Both = 2,
-    /// At least one. The only choice without Hyper-Threading.
+    /// At least one thread is awake. This is the only choice without Hyper-Threading.
     Any = 3,
 }
 
@@ -31,7 +31,7 @@ pub enum Awake {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Event {
     pub(super) selection: Selection,
-    pub(super) source: Source,
+    pub(super) source: TagSource,
     /// The threshold. Without one the counter adds up the events themselves.
     pub(super) threshold: Option<u8>,
     pub(super) complement: bool,
@@ -52,7 +52,7 @@ impl Event {
     pub const fn new(kind: Kind) -> Self {
         Self {
             selection: Selection::of(kind),
-            source: Source::None,
+            source: TagSource::None,
             threshold: None,
             complement: false,
             edge: false,
@@ -66,7 +66,7 @@ impl Event {
     /// Micro-operations that retired after a replay for this reason.
     pub const fn replays(replay: Replay) -> Self {
         Self {
-            source: Source::Replay(replay),
+            source: TagSource::Replay(replay),
             ..Self::new(Kind::ReplayEvent)
         }
     }
@@ -79,14 +79,14 @@ impl Event {
             _ => Kind::ExecutionEvent,
         };
         Self {
-            source: Source::Private(Selection::of(kind)),
+            source: TagSource::Private(Selection::of(kind)),
             ..Self::new(counter)
         }
     }
 
     pub(super) const fn tagger_mask(mut self, mask: u16) -> Self {
-        if let Source::Private(tagger) = self.source {
-            self.source = Source::Private(tagger.masked(mask));
+        if let TagSource::Private(tagger) = self.source {
+            self.source = TagSource::Private(tagger.masked(mask));
         }
         self
     }
@@ -105,17 +105,19 @@ impl Event {
 
     /// Counts the cycles with more events than `threshold`, which is 15 at most.
     pub const fn above(mut self, threshold: u8) -> Self {
-        (self.threshold, self.complement) = (Some(threshold), false);
+        self.threshold = Some(threshold);
+        self.complement = false;
         self
     }
 
     /// Counts the cycles with no more events than `threshold`, which is 15 at most.
     pub const fn at_most(mut self, threshold: u8) -> Self {
-        (self.threshold, self.complement) = (Some(threshold), true);
+        self.threshold = Some(threshold);
+        self.complement = true;
         self
     }
 
-    /// Counts only the first cycle of each run of such cycles.
+    /// Counts only the first cycle of each run of cycles that pass the threshold.
     pub const fn edge(mut self) -> Self {
         if self.threshold.is_none() {
             self.threshold = Some(0);
@@ -163,7 +165,7 @@ impl Event {
     pub(crate) fn lacks_tagger(self) -> bool {
         use Kind::{ExecutionEvent, FrontEndEvent, ReplayEvent};
         matches!(self.kind(), FrontEndEvent | ExecutionEvent | ReplayEvent)
-            && self.source == Source::None
+            && self.source == TagSource::None
     }
 
     /// The tags that its own ESCR sets, one bit each.
@@ -171,7 +173,7 @@ impl Event {
         self.selection.tags_set()
     }
 
-    /// The tags that it counts, numbered alike.
+    /// The tags that the event counts, one bit each, numbered as in [`tags_set`](Self::tags_set).
     pub(crate) const fn tags_counted(self) -> u8 {
         self.selection.tags_counted()
     }
@@ -183,10 +185,10 @@ impl Event {
     pub(super) fn check(self) -> Result<(), Invalid> {
         let Selection { kind, mask, tag } = self.selection;
         let source_fits = match self.source {
-            Source::None => true,
-            Source::Replay(_) => kind == Kind::ReplayEvent,
-            Source::Private(tagger) => Selection { tag: 1, ..tagger }.tags_for() == Some(kind),
-            Source::Listed(taggers) => {
+            TagSource::None => true,
+            TagSource::Replay(_) => kind == Kind::ReplayEvent,
+            TagSource::Private(tagger) => Selection { tag: 1, ..tagger }.tags_for() == Some(kind),
+            TagSource::Listed(taggers) => {
                 let mut taggers = taggers.iter().flatten();
                 taggers.all(|tagger| tagger.tags_for() == Some(kind))
             }

@@ -13,7 +13,7 @@ macro_rules! kinds {
         }
 
         impl Kind {
-            /// All 46.
+            /// All 46 events.
             pub const ALL: [Self; 46] = [$(Self::$kind),*];
 
             const FACTS: [Facts; 46] = [$(Facts {
@@ -135,7 +135,7 @@ impl Kind {
         Self::FACTS[self as usize]
     }
 
-    /// The ESCRs that can select it.
+    /// The ESCRs that can select the event.
     pub fn escrs(self) -> impl Iterator<Item = Escr> {
         let sides = match self {
             Self::BsqAllocation => 0..1,
@@ -145,7 +145,7 @@ impl Kind {
         sides.map(move |side| self.pair().escr(side))
     }
 
-    /// The counters that can count it.
+    /// The counters that can count the event.
     pub fn counters(self) -> CounterSet {
         let add = |counters, escr: Escr| counters | escr.counters();
         self.escrs().fold(CounterSet::NONE, add)

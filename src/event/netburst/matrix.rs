@@ -16,12 +16,12 @@ pub const fn cccr_msr(counter: u8) -> u32 {
 }
 
 /// The counters of one block, as the two halves that its even and its odd ESCRs feed.
-type Block = [u32; 2];
+type CounterBlock = [u32; 2];
 
-const BPU: Block = [0x3, 0xc];
-const MS: Block = [0x30, 0xc0];
-const FLAME: Block = [0x300, 0xc00];
-const IQ: Block = [0x1_3000, 0x2_c000];
+const BPU: CounterBlock = [0x3, 0xc];
+const MS: CounterBlock = [0x30, 0xc0];
+const FLAME: CounterBlock = [0x300, 0xc00];
+const IQ: CounterBlock = [0x1_3000, 0x2_c000];
 
 /// An event selection control register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -43,7 +43,7 @@ macro_rules! pairs {
             const ALL: &[Self] = &[$(Self::$pair),*];
 
             /// The even register's MSR, the block, and the value of the CCCR's ESCR select.
-            const fn wiring(self) -> (u32, Block, u8) {
+            const fn wiring(self) -> (u32, CounterBlock, u8) {
                 match self {
                     $(Self::$pair => ($msr, $block, $select),)*
                 }
@@ -94,34 +94,34 @@ impl Escr {
     /// The one register that no event uses, no pair shares and every model has.
     pub(crate) const SPARE: Self = Pair::Ssu.escr(0);
 
-    /// All 45. Some models lack two of them: see [`Model::has`](super::Model::has).
+    /// All 45 ESCRs. Some models lack two of them: see [`Model::has`](super::Model::has).
     pub fn all() -> impl Iterator<Item = Self> {
         let both = |pair: &Pair| [pair.escr(0), pair.escr(1)];
         let escrs = Pair::ALL.iter().flat_map(both);
         escrs.filter(|&escr| escr != Pair::Ssu.escr(1))
     }
 
-    /// Intel's name for it.
+    /// Intel's name for the register.
     pub const fn name(self) -> &'static str {
         self.pair.names()[self.side as usize & 1]
     }
 
-    /// Its MSR.
+    /// The register's MSR address.
     pub const fn msr(self) -> u32 {
         self.pair.wiring().0 + self.side as u32
     }
 
-    /// What a CCCR's ESCR select must hold to listen to it.
+    /// What a CCCR's ESCR select must hold to listen to this ESCR.
     pub const fn select(self) -> u8 {
         self.pair.wiring().2
     }
 
-    /// The counters that it can feed.
+    /// The counters that this ESCR can feed.
     pub const fn counters(self) -> CounterSet {
         CounterSet(self.pair.wiring().1[self.side as usize & 1] as u64)
     }
 
-    /// The counters that it or its twin can feed.
+    /// The counters that this ESCR or the other of its pair can feed.
     pub(crate) const fn block(self) -> CounterSet {
         let [even, odd] = self.pair.wiring().1;
         CounterSet((even | odd) as u64)

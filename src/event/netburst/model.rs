@@ -8,14 +8,15 @@ use crate::event::{Family, Generic, Identity};
 /// One Pentium 4, Pentium D or Xeon of family 15.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Model {
-    /// Its model and stepping.
+    /// The part's model and stepping.
     pub signature: Signature,
     /// Whether each core has two threads, which share every register of the PMU.
     pub hyper_threading: bool,
 }
 
 impl Model {
-    /// Word 0 is the signature, and word 1 the number of threads that a core has.
+    /// The model as an [`Identity`]. Word 0 is the signature, and word 1 the number of threads that a core
+    /// has.
     pub const fn identity(self) -> Identity {
         let threads = 1 + self.hyper_threading as u32;
         Identity {
@@ -82,7 +83,7 @@ impl Model {
             Generic::L1DcacheLoadMisses => (Event::replays(Replay::L1LoadMiss), true),
             // The trace cache stands where other CPUs have an instruction cache.
             Generic::L1IcacheLoadMisses => (Event::new(Kind::BpuFetchRequest), false),
-            // Some Xeons have a third level behind these.
+            // These count the level 2 cache, behind which some Xeons have a third level.
             Generic::LlcLoads => (CACHE.mask(L2_READS), false),
             Generic::LlcLoadMisses => (Event::replays(Replay::L2LoadMiss), false),
             Generic::DtlbLoadMisses => (Event::replays(Replay::DtlbLoadMiss), true),
@@ -91,7 +92,7 @@ impl Model {
             Generic::ItlbLoads => (ITLB, true),
             Generic::DtlbMisses => (WALKS.mask(0x1), true),
             Generic::TlbMisses => (WALKS, true),
-            // This takes in unconditional branches too.
+            // This mask takes in unconditional branches too.
             Generic::BranchesTaken => (BRANCH.mask(0xc), false),
             Generic::BranchesNotTaken => (BRANCH.mask(0x3), true),
             Generic::BranchesPredicted => (BRANCH.mask(0x5), true),

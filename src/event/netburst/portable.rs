@@ -3,18 +3,18 @@
 //! Parts combine by OR and 0 means "not given", so that a catalog can hold them as unit masks.
 
 use super::event::RINGS;
-use super::tagging::{Selection, Source};
+use super::tagging::{Selection, TagSource};
 use super::{Awake, Event, Invalid, Kind, Replay};
 use crate::event::{self, Family, Levels, What};
 
 /// A field of `config` or `extra`.
 #[derive(Clone, Copy)]
-pub(super) struct Field {
+pub(super) struct PackedField {
     pub(super) shift: u8,
     pub(super) width: u8,
 }
 
-impl Field {
+impl PackedField {
     const fn new(shift: u8, width: u8) -> Self {
         Self { shift, width }
     }
@@ -33,26 +33,26 @@ impl Field {
 }
 
 // The fields of `config`. Tag and threshold are wide enough to carry a bad value to its error.
-pub(super) const KIND: Field = Field::new(0, 8);
-pub(super) const MASK: Field = Field::new(8, 16);
-pub(super) const TAG: Field = Field::new(24, 8);
-pub(super) const THRESHOLD: Field = Field::new(32, 8);
-pub(super) const COMPARE: Field = Field::new(40, 1);
-pub(super) const COMPLEMENT: Field = Field::new(41, 1);
-pub(super) const EDGE: Field = Field::new(42, 1);
+pub(super) const KIND: PackedField = PackedField::new(0, 8);
+pub(super) const MASK: PackedField = PackedField::new(8, 16);
+pub(super) const TAG: PackedField = PackedField::new(24, 8);
+pub(super) const THRESHOLD: PackedField = PackedField::new(32, 8);
+pub(super) const COMPARE: PackedField = PackedField::new(40, 1);
+pub(super) const COMPLEMENT: PackedField = PackedField::new(41, 1);
+pub(super) const EDGE: PackedField = PackedField::new(42, 1);
 /// The CCCR's active-thread field, inverted.
-pub(super) const NOT_AWAKE: Field = Field::new(43, 2);
-pub(super) const SIBLING: Field = Field::new(45, 2);
+pub(super) const NOT_AWAKE: PackedField = PackedField::new(43, 2);
+pub(super) const SIBLING: PackedField = PackedField::new(45, 2);
 pub(super) const CONFIG_BITS: u32 = 47;
 
 // The fields of `extra`, of which one at most is used.
 /// One bit for each of [`Replay::ALL`].
-const REPLAY: Field = Field::new(0, 9);
+const REPLAY: PackedField = PackedField::new(0, 9);
 /// The mask of [`Kind::UopType`].
-const MEMORY: Field = Field::new(12, 3);
+const MEMORY: PackedField = PackedField::new(12, 3);
 /// One bit for each kind from [`FIRST_EXECUTED`] on.
-const EXECUTED: Field = Field::new(16, 8);
-const LISTED: [Field; 2] = [Field::new(32, 16), Field::new(48, 16)];
+const EXECUTED: PackedField = PackedField::new(16, 8);
+const LISTED: [PackedField; 2] = [PackedField::new(32, 16), PackedField::new(48, 16)];
 
 const FIRST_EXECUTED: usize = Kind::SseInputAssist as usize;
 
@@ -81,7 +81,7 @@ fn unpack_tagger(bits: u64) -> Result<Option<Selection>, Invalid> {
     }))
 }
 
-impl Source {
+impl TagSource {
     fn pack(self) -> u64 {
         match self {
             Self::None => 0,
@@ -99,7 +99,7 @@ impl Source {
     }
 
     fn unpack(extra: u64) -> Result<Self, Invalid> {
-        let place = |field: Field| field.get(extra).trailing_zeros() as usize;
+        let place = |field: PackedField| field.get(extra).trailing_zeros() as usize;
         let source = if extra == 0 {
             Self::None
         } else if let Some(&replay) = Replay::ALL.get(place(REPLAY)) {
@@ -164,13 +164,14 @@ impl TryFrom<event::Event> for Event {
             mask: MASK.get(config) as u16,
             tag: TAG.get(config) as u8,
         };
-        // The other three do nothing unless the comparator is on.
+        // The threshold, the complement and the edge do nothing unless the comparator is on, so each implies
+        // it.
         let compares = [THRESHOLD, COMPARE, COMPLEMENT, EDGE]
             .iter()
             .any(|field| field.get(config) != 0);
         let typed = Self {
             selection,
-            source: Source::unpack(extra)?,
+            source: TagSource::unpack(extra)?,
             threshold: compares.then_some(THRESHOLD.get(config) as u8),
             complement: COMPLEMENT.get(config) != 0,
             edge: EDGE.get(config) != 0,

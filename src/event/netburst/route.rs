@@ -1,7 +1,7 @@
 //! The ways to wire an event up, and the register values for each.
 
 use super::matrix::{Escr, Pair};
-use super::tagging::{Selection, Source};
+use super::tagging::{Selection, TagSource};
 use super::{Event, Invalid, Kind, Replay};
 use crate::event::Levels;
 use crate::plan::{Choice, Claim, Demand};
@@ -20,7 +20,7 @@ pub enum Thread {
 pub struct Setting {
     /// The register.
     pub escr: Escr,
-    /// Its value.
+    /// The register's value.
     pub value: u32,
 }
 
@@ -57,13 +57,14 @@ impl Event {
             .nth(choice.into())
     }
 
-    /// None if the event has no use for a helper on that side.
+    /// The route that counts on `escr`, with the first helper on `side` of its pair. `None` if the event has
+    /// no use for a helper on that side.
     fn wire(&self, escr: Escr, side: u8, thread: Thread) -> Option<Route> {
         let mut counted = self.selection;
         let mut replay = None;
         let helpers = match self.source {
-            Source::None => (side == 0).then_some([None; 2])?,
-            Source::Replay(metric) => {
+            TagSource::None => (side == 0).then_some([None; 2])?,
+            TagSource::Replay(metric) => {
                 replay = Some(metric);
                 match metric.helper() {
                     Some((helper, only)) if only.is_none_or(|only| only == side) => {
@@ -73,7 +74,7 @@ impl Event {
                     None => (side == 0).then_some([None; 2])?,
                 }
             }
-            Source::Private(mut helper) => {
+            TagSource::Private(mut helper) => {
                 if helper.kind.pair() == Pair::Firm {
                     // Each ESCR has a tag bit of its own, so two such events can share a pass.
                     let [kept, thrown_away] = [0x0f, 0xf0].map(|half| counted.mask & half != 0);
@@ -82,7 +83,7 @@ impl Event {
                 }
                 [Some(helper), None]
             }
-            Source::Listed(helpers) => helpers,
+            TagSource::Listed(helpers) => helpers,
         };
         let setting = |selection: Selection, side| Setting {
             escr: selection.kind.pair().escr(side),
@@ -129,10 +130,10 @@ impl Event {
             _ => return None,
         };
         let value = match self.source {
-            Source::None | Source::Listed(_) => TAGS_BY_HAND,
-            Source::Replay(replay) => 1 + replay as u64,
+            TagSource::None | TagSource::Listed(_) => TAGS_BY_HAND,
+            TagSource::Replay(replay) => 1 + replay as u64,
             // Loads and stores get the same front-end tag, so their masks must agree.
-            Source::Private(helper) => helper.mask.into(),
+            TagSource::Private(helper) => helper.mask.into(),
         };
         Some(Claim { register, value })
     }
@@ -151,7 +152,7 @@ impl Event {
                 *free.ok_or(Invalid::TooManyTaggers)? = tagger;
             }
         }
-        let source = taggers[0].map_or(Source::None, |_| Source::Listed(taggers));
+        let source = taggers[0].map_or(TagSource::None, |_| TagSource::Listed(taggers));
         Ok(Self { source, ..self })
     }
 }

@@ -27,7 +27,7 @@ pub enum Replay {
 }
 
 impl Replay {
-    /// All nine.
+    /// All nine reasons.
     pub const ALL: [Self; 9] = [
         Self::L1LoadMiss,
         Self::L2LoadMiss,
@@ -129,7 +129,7 @@ impl Selection {
         }
     }
 
-    /// The tags that it counts, numbered alike.
+    /// The tags that the selection counts, numbered as in [`tags_set`](Self::tags_set).
     pub(super) const fn tags_counted(self) -> u8 {
         match self.kind {
             Kind::FrontEndEvent => FRONT_END_TAG,
@@ -142,13 +142,13 @@ impl Selection {
 
 /// Where the tags that an event counts come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Source {
-    /// It counts no tags, or whichever are there.
+pub(super) enum TagSource {
+    /// The event counts no tags, or whichever are there.
     None,
     /// The replay logic.
     Replay(Replay),
     /// A helper for this event alone, kept apart from all other tags.
     Private(Selection),
-    /// Other events of the same list. They go with it into whichever pass it gets.
+    /// Other events of the same list. They go with the event into whichever pass it gets.
     Listed([Option<Selection>; 2]),
 }

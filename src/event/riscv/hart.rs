@@ -41,7 +41,7 @@ const QEMU_DTLB_LOAD_MISS: u64 = 0x1_0019;
 const QEMU_DTLB_STORE_MISS: u64 = 0x1_001b;
 const QEMU_ITLB_MISS: u64 = 0x1_0021;
 
-/// Ibex, CV32E40P and Espressif's core give each event a bit, and agree on these.
+/// The events on which Ibex, CV32E40P and Espressif's core agree. All three give each event a bit.
 mod bit {
     pub(super) const FETCH_WAIT: u64 = 1 << 4;
     pub(super) const LOAD: u64 = 1 << 5;
@@ -56,7 +56,8 @@ impl Hart {
     /// The `marchid` that is registered for QEMU.
     pub(crate) const QEMU: u32 = 42;
 
-    /// QEMU has no vendor. It gives its registered number, or its version in both ID registers.
+    /// Whether the hart is QEMU's. That has no vendor, and gives its registered number or its version in both
+    /// ID registers.
     pub(crate) fn is_qemu(self) -> bool {
         let is_version = (7..100).contains(&(self.implementation >> 16));
         self.vendor == 0
@@ -109,7 +110,7 @@ impl Hart {
                 1 | 2 | QEMU_DTLB_LOAD_MISS | QEMU_DTLB_STORE_MISS | QEMU_ITLB_MISS
             ),
             Design::Ibex | Design::Espressif => true,
-            // The rest are wired only in a cluster, or to a floating-point unit.
+            // The events from bit 11 up are wired only in a cluster, or to a floating-point unit.
             Design::Cv32e40p => selector < 1 << 11,
             Design::Other => false,
         }
@@ -145,8 +146,10 @@ impl Hart {
 impl From<Hart> for Identity {
     fn from(hart: Hart) -> Self {
         let mut words = [0; 8];
-        [words[0], words[1]] = [hart.vendor, hart.architecture];
-        [words[2], words[3]] = [hart.implementation, hart.selector_bits];
+        words[0] = hart.vendor;
+        words[1] = hart.architecture;
+        words[2] = hart.implementation;
+        words[3] = hart.selector_bits;
         words[4] = hart.access as u32;
         let family = Family::RiscV;
         Self { family, words }

@@ -25,7 +25,7 @@ pub(crate) const MPCCR: u8 = 3;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Event {
-    /// None for `mcycle` and `minstret`.
+    /// The value for `mhpmevent`. `None` for `mcycle` and `minstret`.
     selector: Option<u64>,
     counters: u32,
 }

@@ -4,7 +4,7 @@ use super::Model;
 use crate::event::{CounterSet, Event, Family, Generic, What};
 use crate::plan::{Choice, Demand};
 
-/// The events in one pass. All counters run at once, so this is only the driver's room for them.
+/// The most events in one pass. All counters run at once, so only the driver's room limits them.
 pub(crate) const PLACES: u8 = 32;
 
 /// Counters that are authorised, enabled and started together.
@@ -13,7 +13,7 @@ pub(crate) const PLACES: u8 = 32;
 pub enum Set {
     /// Cycles, instructions and level 1 misses: counters 0 to 31.
     Basic,
-    /// The same, in the problem state only: 32 to 63.
+    /// Cycles, instructions and level 1 misses in the problem state only: counters 32 to 63.
     ProblemState,
     /// Use of the cryptographic instructions: 64 to 127.
     Crypto,
@@ -33,7 +33,7 @@ impl Set {
         Self::MtDiagnostic,
     ];
 
-    /// Its bit in the masks of QCTRI and LCCTL.
+    /// The set's bit in the masks of QCTRI and LCCTL.
     pub const fn mask(self) -> u16 {
         match self {
             Self::Extended => 0x01,
@@ -44,7 +44,7 @@ impl Set {
         }
     }
 
-    /// The number of its first counter.
+    /// The number of the set's first counter.
     pub(crate) const fn first(self) -> u16 {
         match self {
             Self::Basic => 0,
@@ -104,12 +104,12 @@ impl Counter {
         }
     }
 
-    /// Its number.
+    /// The counter's number.
     pub const fn number(self) -> u16 {
         self.number
     }
 
-    /// Its set.
+    /// The set that the counter belongs to.
     pub const fn set(self) -> Set {
         match self.number {
             0..32 => Set::Basic,
@@ -124,7 +124,7 @@ impl Counter {
         self.model
     }
 
-    /// Its place in its set.
+    /// The counter's place in its set.
     pub(crate) const fn index(self) -> usize {
         (self.number - self.set().first()) as usize
     }

@@ -93,7 +93,8 @@ impl Facilities {
         counter.index() < installed
     }
 
-    /// The counter that counts the same at these levels only. None counts the supervisor alone.
+    /// The counter that counts the same event as `counter` at these levels only. No counter counts the
+    /// supervisor alone.
     pub(crate) fn at(&self, counter: Counter, levels: Levels) -> Option<Counter> {
         let filtered = match counter.set() {
             _ if !levels.contains(Levels::USER) => return None,

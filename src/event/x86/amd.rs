@@ -36,7 +36,7 @@ pub(super) fn generic(signature: Signature, generic: Generic) -> Option<(u64, bo
         (Generic::BranchMisses, _) => exact(0x00c3),
         (Generic::L1DcacheLoads, _) => near(0x0040),
         (Generic::L1DataAccesses, _) => exact(0x0040),
-        // These include jumps, calls and returns.
+        // This event includes jumps, calls and returns.
         (Generic::BranchesTaken, _) => near(0x00c4),
         (Generic::L1IcacheLoads, _) => exact(0x0080),
         (Generic::L1IcacheLoadMisses, _) => exact(0x0081),
@@ -70,7 +70,7 @@ pub(super) fn generic(signature: Signature, generic: Generic) -> Option<(u64, bo
         // Only Zen 4 has a bit of its own for bfloat16.
         (Generic::FloatOperations, true) if is_zen_4(signature) => exact(0x1f03),
         (Generic::FloatOperations, true) if !zen_1 => exact(0x0f03),
-        // These are counted as they are dispatched, so some never retire.
+        // Loads and stores are counted as they are dispatched, so some never retire.
         (Generic::Loads, true) => near(0x0529),
         (Generic::Stores, true) => near(0x0629),
         (Generic::LoadsAndStores, true) => near(0x0729),
@@ -79,7 +79,8 @@ pub(super) fn generic(signature: Signature, generic: Generic) -> Option<(u64, bo
     }
 }
 
-/// Family 15h wires each unit's events to some of its six counters only.
+/// The counters that can count an event on family 15h, which wires each unit's events to only some of its
+/// six.
 fn bulldozer_counters(event: u16, unit_mask: u8) -> CounterSet {
     let several = unit_mask.count_ones() > 1;
     CounterSet(match event {

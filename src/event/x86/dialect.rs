@@ -15,7 +15,8 @@ const ARCHITECTURAL: &str = "ix86arch";
 /// One of the three families that have event selectors.
 pub(crate) struct Selectors(pub(crate) Family);
 
-/// A catalog gives only the signature of its typical part.
+/// The processor behind a PMU. A catalog gives only the signature of its typical part, so the rest is filled
+/// in.
 fn processor(pmu: &PmuInfo) -> Option<Processor> {
     let found = Processor::from_identity(&pmu.identity)?;
     Some(Processor {
@@ -82,7 +83,8 @@ fn amd_catalog(signature: Signature) -> &'static str {
     }
 }
 
-/// None where the spec is sound and only this machine stands in the way. Its reading says so.
+/// The words with which to refuse a spec. `None` where the spec is sound and only this machine stands in the
+/// way, which the event's reading then says.
 fn refusal(unfit: Unfit) -> Option<Refusal> {
     Some(match unfit {
         Unfit::Hypervisor | Unfit::NoUncore => return None,

@@ -35,7 +35,7 @@ pub enum Unfit {
 
 /// A second register, with the event number and unit mask that read it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Route {
+pub(super) struct FilterRoute {
     pub(super) code: u16,
     pub(super) msr: u16,
 }
@@ -45,7 +45,7 @@ pub(super) struct Route {
 pub(super) enum Needs {
     Nothing,
     /// This value in one of these registers.
-    Filter(u64, Route, Option<Route>),
+    Filter(u64, FilterRoute, Option<FilterRoute>),
     /// On Zen, the next counter, for an event that can happen over 15 times in a cycle.
     Pair,
     /// On Zen, that no pair has taken its counter.
@@ -55,11 +55,11 @@ pub(super) enum Needs {
 /// The register values for an event on one core, and the counters that it may use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Encoding {
-    /// With its privilege bits, but neither enabled nor interrupting.
+    /// The selector, with its privilege bits, but neither enabled nor interrupting.
     pub(crate) selector: u64,
     pub(crate) counters: CounterSet,
     pub(super) needs: Needs,
-    /// It counts in registers that the package's cores share.
+    /// The event counts in registers that the package's cores share.
     pub(crate) package_wide: bool,
     /// The core is known to have the event, so a 0 from it is true.
     pub(crate) is_confirmed: bool,
@@ -79,7 +79,7 @@ impl Encoding {
         }
     }
 
-    fn route(&self, choice: u8) -> Option<(u64, Route)> {
+    fn route(&self, choice: u8) -> Option<(u64, FilterRoute)> {
         match (self.needs, choice) {
             (Needs::Filter(value, route, _), 0) | (Needs::Filter(value, _, Some(route)), 1) => {
                 Some((value, route))
@@ -110,7 +110,7 @@ impl Encoding {
         self.needs == Needs::Pair
     }
 
-    /// The counters that it may use.
+    /// The counters that the event may use.
     pub fn counters(&self) -> CounterSet {
         self.counters
     }

@@ -1,7 +1,7 @@
 //! Encoding for Intel's cores and Nehalem's uncore.
 
-use super::encoding::{Needs, Route};
-use super::intel_designs::Design;
+use super::encoding::{FilterRoute, Needs};
+use super::intel_designs::IntelDesign;
 use super::{CoreType, Encoding, Processor, Signature, Unfit, selector};
 use crate::event::{CounterSet, Generic};
 
@@ -23,13 +23,13 @@ pub(super) fn is_nehalem(signature: Signature) -> bool {
         || signature.family() == 6 && matches!(signature.model(), 0x1f | 0x2e | 0x2f)
 }
 
-/// The EX parts have an uncore of another kind.
+/// Whether the part has Nehalem's uncore. The EX parts have an uncore of another kind.
 pub(super) fn has_uncore(signature: Signature) -> bool {
     signature.family() == 6 && matches!(signature.model(), 0x1a | 0x1e | 0x25 | 0x2c)
 }
 
 pub(super) fn typical(signature: Signature, core_type: Option<CoreType>) -> (u8, CounterSet) {
-    let (version, general, fixed) = Design::of(signature, core_type).typical;
+    let (version, general, fixed) = IntelDesign::of(signature, core_type).typical;
     let mut counters = CounterSet::first(general);
     counters.0 |= CounterSet::first(fixed).0 << CounterSet::FIXED;
     if has_uncore(signature) {
@@ -44,7 +44,7 @@ pub(super) fn generic(processor: &Processor, generic: Generic) -> Result<(u64, u
         return Ok((0x0300, 0, true));
     }
     let Some(bit) = ARCHITECTURAL.iter().position(|entry| entry.0 == generic) else {
-        let design = Design::of(processor.signature, processor.core_type);
+        let design = IntelDesign::of(processor.signature, processor.core_type);
         let (config, extra) = design.generic(generic).ok_or(Unfit::NoMapping)?;
         return Ok((config, extra, true));
     };
@@ -64,7 +64,7 @@ pub(super) fn encode_core(
     extra: u64,
     rings: u64,
 ) -> Result<Encoding, Unfit> {
-    let design = Design::of(processor.signature, processor.core_type);
+    let design = IntelDesign::of(processor.signature, processor.core_type);
     if config & !(selector::COMMON | selector::ANY_THREAD) != 0 {
         return Err(Unfit::ReservedBits);
     }
@@ -96,7 +96,7 @@ pub(super) fn encode_core(
 }
 
 /// The registers that can hold `value` for this event, the one that it names first.
-fn filter(design: &Design, code: u16, value: u64) -> Result<Needs, Unfit> {
+fn filter(design: &IntelDesign, code: u16, value: u64) -> Result<Needs, Unfit> {
     let Some(named) = design.filters.iter().find(|filter| filter.code == code) else {
         return (value == 0)
             .then_some(Needs::Nothing)
@@ -113,7 +113,7 @@ fn filter(design: &Design, code: u16, value: u64) -> Result<Needs, Unfit> {
         .into_iter()
         .chain(twins)
         .filter(|filter| value & !filter.valid == 0)
-        .map(|filter| Route {
+        .map(|filter| FilterRoute {
             code: filter.code,
             msr: filter.msr,
         });
@@ -154,7 +154,7 @@ pub(super) fn encode_uncore(
     let mut encoding = Encoding::new(config, counters);
     encoding.package_wide = true;
     if config as u8 == MATCH_EVENT && extra & !MATCH_FIELDS == 0 {
-        let route = Route {
+        let route = FilterRoute {
             code: config as u16,
             msr: MATCH_REGISTER,
         };

@@ -16,7 +16,7 @@ pub(super) struct Filter {
 }
 
 impl Filter {
-    /// The two offcore-response registers can stand in for each other.
+    /// Whether this is one of the two offcore-response registers, which can stand in for each other.
     pub(super) fn is_offcore(&self) -> bool {
         self.msr & !1 == 0x1a6
     }
@@ -27,7 +27,8 @@ const fn offcore(register: u16, code: u16, valid: u64) -> Filter {
     Filter { code, msr, valid }
 }
 
-/// What has taken the place of those. The unit mask has one bit for each of four registers.
+/// The filter of an off-module register. These four have replaced the offcore-response registers, and the
+/// unit mask has one bit for each.
 const fn off_module(register: u16, event: u16, valid: u64) -> Filter {
     let (code, msr) = (0x100 << register | event, 0x3e0 + register);
     Filter { code, msr, valid }
@@ -52,7 +53,7 @@ enum Rule {
 }
 use Rule::{Code, Events};
 
-pub(super) struct Design {
+pub(super) struct IntelDesign {
     /// The version, and the general and fixed counters of each thread.
     pub(super) typical: (u8, u8, u8),
     pub(super) filters: &'static [Filter],
@@ -62,7 +63,7 @@ pub(super) struct Design {
     last_level: Option<[u64; 4]>,
 }
 
-impl Design {
+impl IntelDesign {
     pub(super) fn of(signature: Signature, core_type: Option<CoreType>) -> &'static Self {
         let atom = core_type == Some(CoreType::Efficiency);
         let model = match signature.family() {
@@ -124,7 +125,7 @@ impl Design {
     }
 }
 
-const ARCHITECTURAL: Design = Design {
+const ARCHITECTURAL: IntelDesign = IntelDesign {
     typical: (3, 4, 3),
     filters: &[],
     rules: &[],
@@ -133,7 +134,7 @@ const ARCHITECTURAL: Design = Design {
 };
 
 #[rustfmt::skip]
-const CORE_2: Design = Design {
+const CORE_2: IntelDesign = IntelDesign {
     typical: (2, 2, 3),
     rules: &[
         Events(0x10, 0x10, 1), Events(0x11, 0x13, 2), Events(0x14, 0x14, 1), Events(0x18, 0x18, 1),
@@ -144,7 +145,7 @@ const CORE_2: Design = Design {
 };
 
 #[rustfmt::skip]
-const NEHALEM: Design = Design {
+const NEHALEM: IntelDesign = IntelDesign {
     typical: (3, 4, 3),
     filters: &[offcore(0, 0x01b7, 0xffff), load_latency(0x100b)],
     rules: &[
@@ -156,7 +157,7 @@ const NEHALEM: Design = Design {
 };
 
 #[rustfmt::skip]
-const WESTMERE: Design = Design {
+const WESTMERE: IntelDesign = IntelDesign {
     filters: &[offcore(0, 0x01b7, 0xffff), offcore(1, 0x01bb, 0xffff), load_latency(0x100b)],
     rules: &[
         Events(0x51, 0x51, 3), Events(0x60, 0x60, 1), Events(0x63, 0x63, 3), Events(0xb3, 0xb3, 1),
@@ -166,7 +167,7 @@ const WESTMERE: Design = Design {
 };
 
 #[rustfmt::skip]
-const SANDY_BRIDGE: Design = Design {
+const SANDY_BRIDGE: IntelDesign = IntelDesign {
     typical: (3, 4, 3),
     filters: &[
         offcore(0, 0x01b7, 0x3f_807f_8fff), offcore(1, 0x01bb, 0x3f_807f_8fff), load_latency(0x01cd),
@@ -181,7 +182,7 @@ const SANDY_BRIDGE: Design = Design {
 };
 
 #[rustfmt::skip]
-const SANDY_BRIDGE_EP: Design = Design {
+const SANDY_BRIDGE_EP: IntelDesign = IntelDesign {
     filters: &[
         offcore(0, 0x01b7, 0x3f_ffff_8fff), offcore(1, 0x01bb, 0x3f_ffff_8fff), load_latency(0x01cd),
     ],
@@ -190,7 +191,7 @@ const SANDY_BRIDGE_EP: Design = Design {
 };
 
 #[rustfmt::skip]
-const IVY_BRIDGE: Design = Design {
+const IVY_BRIDGE: IntelDesign = IntelDesign {
     rules: &[
         Code(0x0148, 4), Code(0x08a3, 4), Code(0x0ca3, 4), Code(0x01c0, 2), Events(0xcd, 0xcd, 8),
         Code(0x0279, 0xf), Code(0x019c, 0xf), Events(0xa3, 0xa3, 0xf), Events(0xd0, 0xd3, 0xf),
@@ -199,26 +200,26 @@ const IVY_BRIDGE: Design = Design {
     ..SANDY_BRIDGE
 };
 
-const IVY_BRIDGE_EP: Design = Design {
+const IVY_BRIDGE_EP: IntelDesign = IntelDesign {
     filters: SANDY_BRIDGE_EP.filters,
     last_level: SANDY_BRIDGE_EP.last_level,
     ..IVY_BRIDGE
 };
 
 #[rustfmt::skip]
-const HASWELL: Design = Design {
+const HASWELL: IntelDesign = IntelDesign {
     generation: Some(Generation::Haswell),
     last_level: Some([0x1_0001, 0x3f_b840_0001, 0x1_0002, 0x3f_b840_0002]),
     ..IVY_BRIDGE_EP
 };
 
-const BROADWELL: Design = Design {
+const BROADWELL: IntelDesign = IntelDesign {
     last_level: Some([0x1_0001, 0x1f_bc00_0001, 0x1_0002, 0x1f_bc00_0002]),
     ..HASWELL
 };
 
 #[rustfmt::skip]
-const SKYLAKE: Design = Design {
+const SKYLAKE: IntelDesign = IntelDesign {
     typical: (4, 4, 3),
     filters: &[
         offcore(0, 0x01b7, 0x3f_ffff_8fff), offcore(1, 0x01bb, 0x3f_ffff_8fff), load_latency(0x01cd),
@@ -230,7 +231,7 @@ const SKYLAKE: Design = Design {
 };
 
 #[rustfmt::skip]
-const ICE_LAKE: Design = Design {
+const ICE_LAKE: IntelDesign = IntelDesign {
     typical: (5, 8, 4),
     filters: &[
         offcore(0, 0x01b7, 0x3f_ffff_bfff), offcore(1, 0x01bb, 0x3f_ffff_bfff), load_latency(0x01cd),
@@ -246,13 +247,13 @@ const ICE_LAKE: Design = Design {
     last_level: Some([0x1_0001, 0x3f_ffc0_0001, 0x1_0002, 0x3f_ffc0_0002]),
 };
 
-const ICE_LAKE_SERVER: Design = Design {
+const ICE_LAKE_SERVER: IntelDesign = IntelDesign {
     last_level: Some([0x1_0001, 0x3f_bfc0_0001, 0x3f_3ffc_0002, 0x3f_3fc0_0002]),
     ..ICE_LAKE
 };
 
 #[rustfmt::skip]
-const GOLDEN_COVE: Design = Design {
+const GOLDEN_COVE: IntelDesign = IntelDesign {
     typical: (5, 8, 4),
     filters: &[
         offcore(0, 0x012a, 0x3f_ffff_ffff), offcore(1, 0x012b, 0x3f_ffff_ffff), load_latency(0x01cd),
@@ -268,13 +269,13 @@ const GOLDEN_COVE: Design = Design {
     last_level: Some([0x1_0001, 0x3f_bfc0_0001, 0x1_0002, 0x3f_bfc0_0002]),
 };
 
-const SAPPHIRE_RAPIDS: Design = Design {
+const SAPPHIRE_RAPIDS: IntelDesign = IntelDesign {
     last_level: ICE_LAKE_SERVER.last_level,
     ..GOLDEN_COVE
 };
 
 #[rustfmt::skip]
-const REDWOOD_COVE: Design = Design {
+const REDWOOD_COVE: IntelDesign = IntelDesign {
     filters: &[
         offcore(0, 0x012a, 0x3f_ffff_ffff), offcore(1, 0x012b, 0x3f_ffff_ffff), load_latency(0x01cd),
         front_end(0x02c6, 0x9), front_end(0x03c6, 0x7f_ff1f), front_end(0x40ad, 0x7),
@@ -283,13 +284,13 @@ const REDWOOD_COVE: Design = Design {
     ..GOLDEN_COVE
 };
 
-const GRANITE_RAPIDS: Design = Design {
+const GRANITE_RAPIDS: IntelDesign = IntelDesign {
     last_level: ICE_LAKE_SERVER.last_level,
     ..REDWOOD_COVE
 };
 
 #[rustfmt::skip]
-const LION_COVE: Design = Design {
+const LION_COVE: IntelDesign = IntelDesign {
     typical: (5, 8, 4),
     filters: &[
         offcore(0, 0x012a, 0xfff_ffff_ffff), offcore(1, 0x012b, 0xfff_ffff_ffff),
@@ -305,14 +306,14 @@ const LION_COVE: Design = Design {
     last_level: Some([0x1_0001, 0x9e7_fa00_0001, 0x1_0002, 0x9e7_fa00_0002]),
 };
 
-const ARROW_LAKE: Design = Design {
+const ARROW_LAKE: IntelDesign = IntelDesign {
     last_level: Some([0x1_0001, 0xfe7_f800_0001, 0x1_0002, 0xfe7_f800_0002]),
     ..LION_COVE
 };
 
 /// Diamond Rapids, and Nova Lake's performance core.
 #[rustfmt::skip]
-const PANTHER_COVE: Design = Design {
+const PANTHER_COVE: IntelDesign = IntelDesign {
     typical: (5, 8, 4),
     filters: &{
         const VALID: u64 = 0x40ff_ffff_0000_ffff;
@@ -337,7 +338,7 @@ const PANTHER_COVE: Design = Design {
 };
 
 #[rustfmt::skip]
-const SILVERMONT: Design = Design {
+const SILVERMONT: IntelDesign = IntelDesign {
     typical: (3, 2, 3),
     filters: &[offcore(0, 0x01b7, 0x76_8005_ffff), offcore(1, 0x02b7, 0x36_8005_ffff)],
     generation: Some(Generation::Silvermont),
@@ -345,13 +346,13 @@ const SILVERMONT: Design = Design {
 };
 
 #[rustfmt::skip]
-const KNIGHTS_LANDING: Design = Design {
+const KNIGHTS_LANDING: IntelDesign = IntelDesign {
     filters: &[offcore(0, 0x01b7, 0x79_9ffb_b6e7), offcore(1, 0x02b7, 0x39_9ffb_ffe7)],
     ..SILVERMONT
 };
 
 #[rustfmt::skip]
-const GOLDMONT: Design = Design {
+const GOLDMONT: IntelDesign = IntelDesign {
     typical: (4, 4, 3),
     filters: &[offcore(0, 0x01b7, 0x76_0005_ffbf), offcore(1, 0x02b7, 0x36_0005_ffbf)],
     generation: Some(Generation::Goldmont),
@@ -359,7 +360,7 @@ const GOLDMONT: Design = Design {
 };
 
 #[rustfmt::skip]
-const TREMONT: Design = Design {
+const TREMONT: IntelDesign = IntelDesign {
     typical: (5, 4, 3),
     filters: &[offcore(0, 0x01b7, 0x800f_f0ff_ffff_9fff), offcore(1, 0x02b7, 0xf_f0ff_ffff_9fff)],
     generation: Some(Generation::Tremont),
@@ -367,7 +368,7 @@ const TREMONT: Design = Design {
 };
 
 #[rustfmt::skip]
-const GRACEMONT: Design = Design {
+const GRACEMONT: IntelDesign = IntelDesign {
     typical: (5, 6, 3),
     filters: &[
         offcore(0, 0x01b7, 0x3f_ffff_ffff), offcore(1, 0x02b7, 0x3f_ffff_ffff), load_latency(0x05d0),
@@ -377,7 +378,7 @@ const GRACEMONT: Design = Design {
 };
 
 #[rustfmt::skip]
-const CRESTMONT: Design = Design {
+const CRESTMONT: IntelDesign = IntelDesign {
     typical: (5, 8, 3),
     filters: &[
         offcore(0, 0x01b7, 0x800f_f3ff_ffff_ffff), offcore(1, 0x02b7, 0xf_f3ff_ffff_ffff),
@@ -388,7 +389,7 @@ const CRESTMONT: Design = Design {
 
 /// Nova Lake's efficiency core.
 #[rustfmt::skip]
-const ARCTIC_WOLF: Design = Design {
+const ARCTIC_WOLF: IntelDesign = IntelDesign {
     filters: &{
         const VALID: u64 = 0xc0ff_ffff_ffff_ffff;
         [

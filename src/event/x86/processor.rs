@@ -85,18 +85,18 @@ pub struct Features {
 /// | 4 | the version; missing events from bit 8; hypervisor in bit 16; any-thread in bit 17 |
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Processor {
-    /// Whose selectors it has.
+    /// Whose selectors the core has.
     pub vendor: Vendor,
-    /// Its family and model.
+    /// The core's family and model.
     pub signature: Signature,
-    /// Its kind, where CPUID gives one.
+    /// The kind of core in a hybrid part, where CPUID gives one.
     pub core_type: Option<CoreType>,
-    /// Its general and fixed counters, and its package's uncore counters.
+    /// The core's general and fixed counters, and its package's uncore counters.
     pub counters: CounterSet,
     /// Intel's version of the architecture. On AMD, 2 with PerfMonV2 and otherwise 1. Global
     /// control comes with version 2 on both.
     pub version: u8,
-    /// The rest.
+    /// What else decides whether the core accepts an event.
     pub features: Features,
 }
 

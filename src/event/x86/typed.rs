@@ -36,7 +36,7 @@ macro_rules! selector_event {
                 self.with((least as u64) << 24)
             }
 
-            /// Counts the cycles in which it happens fewer times than the counter mask.
+            /// Counts the cycles in which the event happens fewer times than the counter mask.
             pub const fn invert(self) -> Self {
                 self.with(selector::INVERT)
             }

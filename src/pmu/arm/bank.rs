@@ -10,12 +10,13 @@ use crate::pmu::{Call, Reason};
 use core::mem::MaybeUninit;
 use core::ptr;
 
-/// Until it is used, making or moving one costs a few words and no `memcpy`.
+/// The PMU's counters and their saved state. Until it is used, making or moving one costs a few words and no
+/// `memcpy`.
 pub(super) struct Bank<R> {
     pub(super) unit: Unit<R>,
     /// The counters that were programmed since the PMU was saved.
     set: u32,
-    /// Those of them that nothing else has stopped since they were zeroed.
+    /// The counters in `set` that nothing else has stopped since they were zeroed.
     intact: u32,
     /// The event type of each counter in `set`.
     types: [MaybeUninit<usize>; 32],
@@ -36,20 +37,22 @@ impl<R: Registers> Bank<R> {
 
     #[inline(never)]
     pub(super) fn save(&mut self) {
-        (self.set, self.intact) = (0, 0);
+        self.set = 0;
+        self.intact = 0;
         self.stash.save(self.unit);
     }
 
     #[inline(never)]
     pub(super) fn restore(&mut self) {
-        (self.set, self.intact) = (0, 0);
+        self.set = 0;
+        self.intact = 0;
         self.stash.restore(self.unit);
     }
 
     /// Zeroes all counters, for all are the driver's between `save` and `restore`.
     #[inline(always)]
     pub(super) fn zero(&mut self) {
-        // SAFETY: there is no call.
+        // SAFETY: with no entry, no call is made.
         unsafe { self.restart(ptr::null_mut(), ptr::null_mut(), None) }
     }
 
@@ -73,7 +76,7 @@ impl<R: Registers> Bank<R> {
         (count, (code != 0).then(|| Reason::from_code(code as u16)))
     }
 
-    /// A counter that the core lacks is left alone, and its reading says why.
+    /// Gives a counter its event type. A counter that the core lacks is left alone, and its reading says why.
     #[inline(never)]
     pub(super) fn program(&mut self, counter: usize, wanted_type: usize) {
         let counter = counter % 32;
@@ -85,6 +88,8 @@ impl<R: Registers> Bank<R> {
         }
     }
 
+    /// Zeroes the counters, and counts a call of `entry` if there is one.
+    ///
     /// # Safety
     /// With an `entry`, as for [`Call::new`].
     #[inline(never)]

@@ -60,12 +60,14 @@ impl<R: Registers> Unit<R> {
             }
     }
 
-    /// Where the cycle counter starts. With 64 bits that is halfway, so that a reset of it shows.
+    /// The value at which the cycle counter starts. With 64 bits that is halfway, so that a reset of the
+    /// counter shows.
     #[inline(always)]
     fn cycles_origin(self) -> usize {
-        match self.core.is_aarch64() {
-            true => 1 << (usize::BITS - 1),
-            false => self.untrusted_bit(),
+        if self.core.is_aarch64() {
+            1 << (usize::BITS - 1)
+        } else {
+            self.untrusted_bit()
         }
     }
 

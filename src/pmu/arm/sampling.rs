@@ -14,21 +14,21 @@ use core::ptr;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicUsize};
 
-/// With less, the way out of the handler could take up a whole interval.
+/// The shortest period in cycles. With less, the way out of the handler could take up a whole interval.
 const SHORTEST_PERIOD: u64 = 1000;
 const LONGEST_PERIOD: u64 = 1 << 30;
-/// Long enough for an interrupt to make its way through the controller.
+/// The rounds of the trial's loop: enough for an interrupt to make its way through the controller.
 const TRIAL_ROUNDS: usize = 2000;
 const CYCLES: usize = CYCLE_BIT as usize;
 
-/// Sets the time to the next interrupt. Only one core writes it, so loads and stores do.
-struct Pacer {
-    /// 0 during the trial, whose interrupt is no sample.
+/// Sets the time to the next interrupt. Only one core writes it, so plain loads and stores are enough.
+struct InterruptSchedule {
+    /// The mean interval in cycles. It is 0 during the trial, whose interrupt is no sample.
     period: AtomicU32,
     random: AtomicU32,
 }
 
-impl Pacer {
+impl InterruptSchedule {
     const fn new() -> Self {
         Self {
             period: AtomicU32::new(0),
@@ -60,7 +60,8 @@ impl Pacer {
         raised
     }
 
-    /// Raises one interrupt first, since a profile with no samples would not say what is wrong.
+    /// Starts sampling. It raises one trial interrupt first, since a profile with no samples would not say
+    /// what is wrong.
     fn start(&self, unit: Unit<impl Registers>, period: u64) -> Result<(), SamplingError> {
         let (min, max, core) = (SHORTEST_PERIOD, LONGEST_PERIOD, unit.core);
         if !(min..=max).contains(&period) {
@@ -111,9 +112,10 @@ fn stop(core: impl Registers) {
 /// Route the PMU's interrupt to the core, and have its handler call `on_interrupt` with the
 /// interrupted address. See [`Pmu::sampler`].
 pub struct SampleBuffer<const N: usize> {
-    pacer: Pacer,
+    pacer: InterruptSchedule,
     addresses: [AtomicUsize; N],
-    /// Both run to `2 * N`, so that full differs from empty. Only the handler moves `written`.
+    /// `written` and `drained` both run to `2 * N`, so that full differs from empty. Only the handler moves
+    /// `written`.
     written: AtomicUsize,
     drained: AtomicUsize,
     lost: AtomicUsize,
@@ -130,7 +132,7 @@ impl<const N: usize> SampleBuffer<N> {
     pub const fn new() -> Self {
         const { assert!(N > 0, "a buffer holds at least one sample") };
         Self {
-            pacer: Pacer::new(),
+            pacer: InterruptSchedule::new(),
             addresses: [const { AtomicUsize::new(0) }; N],
             written: AtomicUsize::new(0),
             drained: AtomicUsize::new(0),
@@ -214,17 +216,18 @@ impl<R: Registers, const N: usize> Sampler for InterruptSampler<'_, R, N> {
 
 /// The buffer that [`Backend::sample`](crate::pmu::Backend::sample) was lent, for the length of its call.
 struct Lent<'a> {
-    pacer: Pacer,
+    pacer: InterruptSchedule,
     addresses: &'a [Cell<u64>],
     taken: AtomicUsize,
 }
 
 static LENT: AtomicPtr<Lent<'static>> = AtomicPtr::new(ptr::null_mut());
 
-/// Serves the interrupt for that call. False if it was not the PMU's.
+/// Serves the interrupt during a call that `Backend::sample` samples. False if the interrupt was not the
+/// PMU's.
 ///
 /// # Safety
-/// Only one core may sample so, and only its interrupt handler may call this.
+/// Only one core may use `Backend::sample`, and only its interrupt handler may call this.
 #[doc(hidden)]
 pub unsafe fn serve_sampled_call(core: impl Registers, address: usize) -> bool {
     // SAFETY: `sample` withdraws the pointer before its target ends, and is suspended meanwhile.
@@ -247,7 +250,7 @@ pub(super) fn sample(
     addresses: &mut [u64],
 ) -> Result<(usize, u64), Reason> {
     let lent = Lent {
-        pacer: Pacer::new(),
+        pacer: InterruptSchedule::new(),
         addresses: Cell::from_mut(addresses).as_slice_of_cells(),
         taken: AtomicUsize::new(0),
     };

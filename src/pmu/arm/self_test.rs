@@ -19,7 +19,8 @@ impl<R: Registers> Findings for Outcome<R> {
         self.trial.is_emulated()
     }
 
-    /// Nothing tells Secure state from below EL3, but it alone stops one kind of counter.
+    /// Why this class counted nothing. No register shows Secure state from below EL3, but only Secure state
+    /// stops one kind of counter and not the other.
     #[inline(always)]
     fn dead(self, class: Class) -> Option<Reason> {
         let likely = self.trial.dead(class)?;

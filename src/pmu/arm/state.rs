@@ -59,7 +59,7 @@ impl Stash {
         core.isb();
     }
 
-    /// Hands that state back.
+    /// Puts back the state that `save` took.
     pub(super) fn restore(&mut self, unit: Unit<impl Registers>) {
         let Some(controls) = &self.controls else {
             return;
@@ -95,7 +95,8 @@ fn opened_monitor(control: usize) -> usize {
 }
 
 impl<R: Registers> Unit<R> {
-    /// In Monitor mode HDCR exists only while SCR.NS is set, so it is left alone there.
+    /// Whether the driver may write HDCR or MDCR_EL2. In Monitor mode HDCR exists only while SCR.NS is set,
+    /// so it is left alone there.
     fn controls_hypervisor(self) -> bool {
         self.is_at(2) || (self.controls_monitor() && self.has_el2())
     }

@@ -14,7 +14,7 @@ impl<const N: usize> SampleBuffer<N> {
 /// Like [`SampleBuffer::on_interrupt`], for the one call that is sampled with no buffer of yours.
 ///
 /// # Safety
-/// Only one core may sample so, and only its interrupt handler may call this.
+/// Only one core may use `Backend::sample`, and only its interrupt handler may call this.
 #[doc(hidden)]
 pub unsafe fn on_sampled_call_interrupt(address: usize) -> bool {
     // SAFETY: the caller promises the same.

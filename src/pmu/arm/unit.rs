@@ -17,7 +17,7 @@ pub(super) struct Unit<R> {
 
 const AARCH64_ONLY: u32 = 1 << 8;
 const HAS_EL3: u32 = 1 << 9;
-/// Where the filter has its bit for EL2.
+/// The core has EL2. The flag is at the same bit as the event filter's bit for EL2.
 const HAS_EL2: u32 = 1 << 27;
 const EMULATED: u32 = 1 << 31;
 
@@ -25,7 +25,8 @@ fn field(register: usize, lowest_bit: u32) -> u32 {
     (register >> lowest_bit & 15) as u32
 }
 
-/// Cortex-A5, A8, A9, R4, R5, R7 and R8 are older than the ID field, and have a PMU anyway.
+/// Whether the core is a Cortex-A5, A8, A9, R4, R5, R7 or R8, which are older than the ID field and have a
+/// PMU anyway.
 fn has_unlisted_pmu(midr: usize) -> bool {
     const PARTS: u32 = 1 << 0x05 | 1 << 0x08 | 1 << 0x09 | 3 << 0x14 | 3 << 0x17;
     midr & 0xff00_fe00 == 0x4100_c000 && PARTS >> (midr >> 4 & 31) & 1 != 0
@@ -140,12 +141,12 @@ impl<R: Registers> Unit<R> {
         self.version() >= Version::V2
     }
 
-    /// AArch32 sees only the low half of a long counter.
+    /// Whether the event counters can be read at 64 bits. AArch32 sees only the low half of a long counter.
     pub(super) fn has_long_events(self) -> bool {
         self.core.is_aarch64() && self.version() >= Version::V3_5
     }
 
-    /// PMOVSSET came with the Virtualization Extensions.
+    /// Whether the core has PMOVSSET, which came with the Virtualization Extensions.
     pub(super) fn can_set_overflow(self) -> bool {
         self.version() >= Version::V3 || self.has_el2()
     }
@@ -209,7 +210,8 @@ impl<R: Registers> Unit<R> {
         self.fit(self.wanted_type(event, counter))
     }
 
-    /// The same for a core with EL2. In AArch32 a constant event makes it a constant.
+    /// The PMXEVTYPER that counts the event at just its levels on a core with EL2. In AArch32 a constant
+    /// event makes it a constant.
     #[inline(always)]
     pub(super) fn wanted_type(self, event: Event, counter: u8) -> usize {
         let filters_el3 = self.core.is_aarch64() && self.has_el3();
@@ -267,12 +269,13 @@ impl<R: Registers> Unit<R> {
         }
     }
 
-    /// User mode cannot read it, and gets 0.
+    /// The Main ID register, or 0 in User mode, which cannot read it.
     #[inline(always)]
     pub(super) fn midr(self) -> u32 {
-        match self.is_at(0) {
-            true => 0,
-            false => self.core.read(Register::Midr) as u32,
+        if self.is_at(0) {
+            0
+        } else {
+            self.core.read(Register::Midr) as u32
         }
     }
 }

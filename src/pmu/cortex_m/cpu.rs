@@ -23,7 +23,8 @@ pub(crate) fn fence() {
     unsafe { asm!("isb", options(nostack, preserves_flags)) }
 }
 
-/// Unprivileged code cannot mask interrupts, and for it these instructions do nothing.
+/// Runs `action` with interrupts masked. Unprivileged code cannot mask them, and there these instructions do
+/// nothing.
 #[inline(always)]
 pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
     let mask: u32;

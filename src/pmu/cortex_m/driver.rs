@@ -2,7 +2,7 @@
 //! are added to totals, because the DWT zeroes some of them as they start.
 
 use super::dwt::{self, Dwt};
-use super::emulation::Pace;
+use super::emulation::TickRate;
 use super::registers::{CPUID, ICSR, Register, Registers, SYST_CSR, Switch};
 use super::systick;
 use super::witness::Witness;
@@ -23,7 +23,7 @@ pub struct Driver<R> {
     /// The DWT, once it has been seen to count.
     dwt: Option<Dwt>,
     /// How instructions are counted where there is no DWT, or why they are not.
-    pace: Result<Pace, Reason>,
+    pace: Result<TickRate, Reason>,
     totals: Totals,
     /// CYCCNT as the window opened.
     opened: u32,
@@ -36,18 +36,18 @@ struct Totals {
     instructions: u64,
     /// The 8-bit counters, in the order of their events.
     events: [u32; 5],
-    /// A window was so long that they may have wrapped.
+    /// A window was so long that the 8-bit counters may have wrapped.
     events_wrapped: bool,
     spoiled: Option<Reason>,
 }
 
 /// The counts of one window.
 #[derive(Clone, Copy, Default)]
-struct Counts {
+struct WindowCounts {
     cycles: u64,
     instructions: u64,
     events: [u32; 5],
-    /// The calls of the handler among them.
+    /// The calls of the SysTick handler that the counts include.
     calls: u32,
 }
 
@@ -109,11 +109,11 @@ impl<R: Registers> Driver<R> {
 
     /// Fills in the counts of the window that has just closed.
     #[inline(never)]
-    fn take(&self, seen: u32, window: &mut Counts) -> Result<(), Reason> {
+    fn take(&self, seen: u32, window: &mut WindowCounts) -> Result<(), Reason> {
         let core = self.core;
         let Some(dwt) = self.dwt else {
             (window.cycles, window.calls) = systick::take(core, seen)?;
-            window.instructions = self.pace.map_or(0, |it| it.instructions(window.cycles));
+            window.instructions = self.pace.map_or(0, |pace| pace.instructions(window.cycles));
             return Ok(());
         };
         let (cycles, mut events) = (dwt::release(core).wrapping_sub(self.opened), [0; 5]);
@@ -137,7 +137,8 @@ impl<R: Registers> Driver<R> {
         }
         let wraps = about.saturating_sub(cycles.into()).saturating_add(1 << 31) >> 32;
         window.cycles = wraps << 32 | u64::from(cycles);
-        (window.events, window.calls) = (events, calls);
+        window.events = events;
+        window.calls = calls;
         let [extra, exceptions, sleep, loads_and_stores, folded] = events;
         let stalls = extra + exceptions + sleep + loads_and_stores;
         window.instructions = (window.cycles + u64::from(folded)).saturating_sub(stalls.into());
@@ -153,18 +154,18 @@ impl<R: Registers> Driver<R> {
             core.barrier();
         };
         Work::through(raise, |call| seen = core.window(&self.prepare(), call));
-        let mut window = Counts::default();
+        let mut window = WindowCounts::default();
         _ = self.take(seen, &mut window);
-        // The handler took that call for a wrap.
+        // The handler took the requested call for a wrap, so take its period off again.
         if self.dwt.is_none() {
             window.cycles -= u64::from(window.calls) * systick::PERIOD;
-            window.instructions = self.pace.map_or(0, |it| it.instructions(window.cycles));
+            window.instructions = self.pace.map_or(0, |pace| pace.instructions(window.cycles));
         }
         (window.cycles, window.instructions)
     }
 
     #[inline(never)]
-    fn discount_handler(&mut self, window: &mut Counts) {
+    fn discount_handler(&mut self, window: &mut WindowCounts) {
         let calls = u64::from(window.calls);
         let (with, without) = (self.window_on(systick::PENDSTSET), self.window_on(0));
         let net = |gross: u64, with: u64, without| {
@@ -177,7 +178,7 @@ impl<R: Registers> Driver<R> {
     /// Adds a window to the totals, less what the handler cost it.
     #[inline(never)]
     fn settle(&mut self, seen: u32) {
-        let mut window = Counts::default();
+        let mut window = WindowCounts::default();
         if let Err(reason) = self.take(seen, &mut window) {
             return self.totals.spoiled = Some(reason);
         }
@@ -194,10 +195,10 @@ impl<R: Registers> Driver<R> {
     }
 
     /// Counts the self-test's loop, and with SysTick finds out whether this is an emulator.
-    fn try_counting(&mut self) -> (Totals, Option<Pace>) {
+    fn try_counting(&mut self) -> (Totals, Option<TickRate>) {
         let saved = self.save();
         self.count(PLACES, Call::known_loop(8));
-        let pace = self.dwt.is_none().then(|| Pace::find(self.core));
+        let pace = self.dwt.is_none().then(|| TickRate::find(self.core));
         self.restore(&saved);
         (self.totals, pace.flatten())
     }

@@ -18,7 +18,7 @@ const KEY: u32 = 0xc5ac_ce55;
 const CYCCNT: Register = DWT_CTRL.plus(1);
 
 /// The five 8-bit counters.
-pub(super) type Counts = [u32; 5];
+pub(super) type ByteCounts = [u32; 5];
 
 /// A DWT that has a cycle counter.
 #[derive(Clone, Copy)]
@@ -31,16 +31,18 @@ pub(super) struct Saved {
     demcr: u32,
     control: u32,
     cycles: u32,
-    counts: Counts,
+    counts: ByteCounts,
     was_locked: bool,
 }
 
-/// ARMv6-M and ARMv8-M Baseline have no counters, and their DWT may be a debugger's alone.
+/// Whether the core is ARMv6-M or ARMv8-M Baseline, which have no counters. Their DWT may be a debugger's
+/// alone.
 pub(super) fn is_baseline(core: impl Registers) -> bool {
     core.read(CPUID).get_bits(16..20) == 0xc
 }
 
-/// Arm says how to work out instructions from the counters on a Cortex-M3 and M4 only.
+/// Whether the core is a Cortex-M3 or M4, the only ones for which Arm says how to work out instructions from
+/// the counters.
 pub(super) fn has_formula(core: impl Registers) -> bool {
     matches!(core.read(CPUID).get_bits(4..16), 0xc23 | 0xc24)
 }
@@ -88,7 +90,7 @@ impl Dwt {
     }
 
     /// Swaps the 8-bit counters' values with `counts`.
-    pub(super) fn exchange(self, core: impl Registers, counts: &mut Counts) {
+    pub(super) fn exchange(self, core: impl Registers, counts: &mut ByteCounts) {
         let present = if self.has_events { counts.len() } else { 0 };
         for (place, count) in counts.iter_mut().enumerate().take(present) {
             let register = CYCCNT.plus(1 + place);

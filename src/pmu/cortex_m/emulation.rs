@@ -11,10 +11,11 @@ const ADD_LOOP_INSTRUCTIONS: usize = 16;
 
 /// The ticks of 1000 instructions.
 #[derive(Clone, Copy)]
-pub(super) struct Pace(u32);
+pub(super) struct TickRate(u32);
 
-impl Pace {
-    /// None unless two unlike loops keep the same pace. SysTick must be stopped and at 0.
+impl TickRate {
+    /// Measures the ticks of an instruction. `None` unless two unlike loops keep the same pace. SysTick must
+    /// be stopped and at 0.
     pub(super) fn find(core: impl Registers) -> Option<Self> {
         let switch = systick::switch(core);
         let ticks = |seen| systick::take(core, seen).map_or(0, |(ticks, _)| ticks as u32);
@@ -27,8 +28,8 @@ impl Pace {
         (pace != 0 && added.abs_diff(4 * pace) <= 1).then_some(Self(pace))
     }
 
-    /// A reading may be a tick off, which must be less than half an instruction. With whole ticks
-    /// it never is off.
+    /// Whether ticks give exact instructions. A reading may be a tick off, which must be less than half an
+    /// instruction. If an instruction takes whole ticks, a reading is never off.
     pub(super) fn is_exact(self) -> bool {
         self.0 > 2000 || self.0.is_multiple_of(1000)
     }

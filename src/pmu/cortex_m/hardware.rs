@@ -14,8 +14,8 @@ pub struct Hardware(pub(super) ());
 /// The fields of [`Wraps`]. The driver touches them only while the timer is stopped.
 static WRAPS: [AtomicU32; 3] = [const { AtomicU32::new(0) }; 3];
 
-/// `cortex-m-rt` puts the function called `SysTick` in its vector table. It has no branch, so that
-/// every call costs the same.
+/// The SysTick handler. `cortex-m-rt` puts the function called `SysTick` in its vector table. It has no
+/// branch, so that every call costs the same.
 #[cfg(feature = "systick-handler")]
 #[cfg_attr(feature = "systick", unsafe(export_name = "SysTick"))]
 pub extern "C" fn count_a_wrap() {
@@ -39,7 +39,9 @@ unsafe impl Registers for Hardware {
             return Wraps::default();
         }
         let [served, counted, delays] = WRAPS.each_ref().map(|field| field.load(Relaxed));
-        WRAPS.iter().for_each(|field| field.store(0, Relaxed));
+        for field in &WRAPS {
+            field.store(0, Relaxed);
+        }
         Wraps { served, counted, delays }
     }
 
@@ -67,7 +69,8 @@ unsafe impl Registers for Hardware {
 
     #[inline(always)]
     fn write(self, Register(address): Register, value: u32) {
-        // SAFETY: as for `read`. It enables only interrupts that it has disabled itself.
+        // SAFETY: the driver names only registers that the architecture puts at these addresses, and enables
+        // only interrupts that it has disabled itself.
         unsafe { ptr::with_exposed_provenance_mut::<u32>(address as usize).write_volatile(value) }
     }
 

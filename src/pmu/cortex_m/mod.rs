@@ -1,7 +1,7 @@
 //! Cortex-M: the counters of the DWT unit where they run, and otherwise SysTick.
 //!
-//! Neither flags more than one wrap. With the feature `systick`, the library's own handler counts
-//! SysTick's wraps, which extends both to 64 bits.
+//! Neither the DWT nor SysTick flags more than one wrap. With the feature `systick`, the library's own
+//! handler counts SysTick's wraps, which extends both to 64 bits.
 
 mod driver;
 mod dwt;

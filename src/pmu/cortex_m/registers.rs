@@ -31,20 +31,20 @@ impl Register {
 #[derive(Clone, Copy, Debug)]
 #[repr(C)]
 pub struct Switch {
-    /// Where they go.
+    /// The address that both stores go to.
     pub register: u32,
     /// The value that starts counting.
     pub on: u32,
-    /// The value that stops it.
+    /// The value that stops counting.
     pub off: u32,
 }
 
 /// What the SysTick handler has seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Wraps {
-    /// Its calls.
+    /// The calls of the handler.
     pub served: u32,
-    /// Those of them that found the timer running, and so were counted with the body.
+    /// The calls that found the timer running, and so were counted with the body.
     pub counted: u32,
     /// The ticks from the wrap to each call, joined by OR.
     pub delays: u32,
@@ -58,7 +58,7 @@ pub unsafe trait Registers: Copy {
     /// Whether the SysTick exception goes to the library's handler.
     fn has_handler(self) -> bool;
 
-    /// What that handler has seen since the last call.
+    /// What the SysTick handler has seen since the last call of this method.
     fn take_wraps(self) -> Wraps;
 
     /// Whether the code may touch these registers.
@@ -79,6 +79,6 @@ pub unsafe trait Registers: Copy {
     /// Switches on, makes the call and switches off. Gives the register as the call left it.
     fn window(self, switch: &Switch, call: Call<'_>) -> u32;
 
-    /// The same around a loop of 16 instructions, all but one of which are additions.
+    /// Like [`window`](Self::window), around a loop of 16 instructions, all but one of which are additions.
     fn window_on_adds(self, switch: &Switch, rounds: usize) -> u32;
 }

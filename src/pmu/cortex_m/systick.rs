@@ -68,7 +68,8 @@ pub(super) fn save(core: impl Registers, saved: &mut Saved) {
     _ = take(core, ENABLE);
 }
 
-/// The current value cannot be written, so a running timer starts its period again.
+/// Puts back what [`save`] found. The current value cannot be written, so a running timer starts its period
+/// again.
 pub(super) fn restore(core: impl Registers, saved: &Saved) {
     core.write(SYST_RVR, saved.reload);
     core.write(SYST_CVR, 0);

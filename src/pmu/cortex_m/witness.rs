@@ -1,14 +1,15 @@
 //! SysTick as a witness of CYCCNT's wraps, in firmware that has no handler to count them.
 //!
-//! It runs beside the DWT with a period that does not divide 2^32. So the two agree, within that
+//! SysTick runs beside the DWT with a period that does not divide 2^32. The two then agree, within that
 //! period, only if CYCCNT has not wrapped.
 
 use super::registers::{Registers, SYST_CSR, SYST_CVR, SYST_RVR};
 use super::systick::{CORE_CLOCK, COUNTFLAG, ENABLE};
 
-/// Each wrap of CYCCNT parts the two by 0.382 periods more, which takes longest to come round again.
+/// SysTick's period. Each wrap of CYCCNT parts the two counters by 0.382 periods more, the fraction that
+/// takes longest to come round again.
 const PERIOD: u32 = 16_752_216;
-/// They differ by the cycles around the window, and by any interrupt there.
+/// How far SysTick and CYCCNT may differ: by the cycles around the window, and by any interrupt there.
 const TOLERANCE: u32 = PERIOD / 128;
 
 /// The firmware's settings of a timer that it was not running.

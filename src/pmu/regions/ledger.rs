@@ -16,17 +16,17 @@ pub(super) enum Way {
 
 /// Counts over a number of spans, each from one boundary to the next. All of them wrap.
 #[derive(Clone, Copy)]
-pub(super) struct Tally<const EVENTS: usize> {
+pub(super) struct SpanCounts<const EVENTS: usize> {
     /// How often counting had started, so that a call cannot end on another clock than it began.
     run: u32,
-    /// For each [`Way`], the ends of those spans that were passed in it. A span has two.
+    /// For each [`Way`], how many ends of the spans were passed in that way. A span has two ends.
     ends: [u64; 2],
     gross: [u64; EVENTS],
     /// The spans that could not be read.
     spoiled: [u32; EVENTS],
 }
 
-impl<const EVENTS: usize> Tally<EVENTS> {
+impl<const EVENTS: usize> SpanCounts<EVENTS> {
     fn less(&self, other: &Self) -> Self {
         Self {
             run: other.run,
@@ -43,11 +43,12 @@ impl<const EVENTS: usize> Tally<EVENTS> {
 struct Open<const EVENTS: usize> {
     name: &'static str,
     thread: usize,
-    /// While its thread runs, what the clock less its own counts reads. Otherwise those counts.
-    tally: Tally<EVENTS>,
+    /// While the call's thread runs, the clock's reading less the call's own counts. Otherwise the call's own
+    /// counts.
+    tally: SpanCounts<EVENTS>,
 }
 
-struct Entry<const EVENTS: usize> {
+struct RegionTotals<const EVENTS: usize> {
     region: Region<EVENTS>,
     gross: [u64; EVENTS],
     overhead: [u64; EVENTS],
@@ -62,12 +63,12 @@ pub(super) struct Ledger<
     const NAMES: usize,
     const OPEN: usize,
 > {
-    /// They are there while `is_counting`. An `Option` could not be filled without a copy on the stack.
+    /// Initialised only while `is_counting`. An `Option` could not be filled without a copy on the stack.
     pub(super) counters: MaybeUninit<Counters<'static, B, EVENTS>>,
     pub(super) is_counting: bool,
     pub(super) introduction: Option<Introduction>,
     pub(super) events: heapless::Vec<Event, EVENTS>,
-    pub(super) clock: Tally<EVENTS>,
+    pub(super) clock: SpanCounts<EVENTS>,
     last_way: Way,
     last_spoiler: [Option<Reason>; EVENTS],
     /// For each [`Way`], what an empty region costs.
@@ -76,7 +77,7 @@ pub(super) struct Ledger<
     has_company: bool,
     thread: usize,
     open: heapless::Vec<Open<EVENTS>, OPEN>,
-    entries: heapless::Vec<Entry<EVENTS>, NAMES>,
+    entries: heapless::Vec<RegionTotals<EVENTS>, NAMES>,
 }
 
 impl<B: Backend, const EVENTS: usize, const NAMES: usize, const OPEN: usize>
@@ -88,7 +89,7 @@ impl<B: Backend, const EVENTS: usize, const NAMES: usize, const OPEN: usize>
             is_counting: false,
             introduction: None,
             events: heapless::Vec::new(),
-            clock: Tally {
+            clock: SpanCounts {
                 run: 0,
                 ends: [0; 2],
                 gross: [0; EVENTS],
@@ -106,14 +107,15 @@ impl<B: Backend, const EVENTS: usize, const NAMES: usize, const OPEN: usize>
 
     #[inline(always)]
     pub(super) fn counters(&mut self) -> Option<&mut Counters<'static, B, EVENTS>> {
-        // SAFETY: they are there while it counts.
+        // SAFETY: `counters` is initialised while `is_counting`.
         self.is_counting
             .then(|| unsafe { self.counters.assume_init_mut() })
     }
 
-    /// Call it once `counters` have been written, for these events.
+    /// Starts a new run of counting. Call it once `counters` has been written, for these events.
     pub(super) fn begin_run(&mut self, events: &[impl IntoEvent<B>]) {
-        (self.is_counting, self.has_company) = (true, false);
+        self.is_counting = true;
+        self.has_company = false;
         self.clock.run = self.clock.run.wrapping_add(1);
         self.open.clear();
         let Some(counters) = self.counters() else {
@@ -150,14 +152,14 @@ impl<B: Backend, const EVENTS: usize, const NAMES: usize, const OPEN: usize>
         }
         let had_company = self.has_company;
         if let Some(counters) = self.counters() {
-            // Asking lets the other core run for long, so it is not repeated.
+            // The check lets the other core run for long, so it is not repeated once it has found company.
             let has_company = had_company || counters.has_company();
             counters.reset();
             self.has_company = has_company;
         }
     }
 
-    /// False if there is no room.
+    /// Opens a call of the region in the running thread. False if there is no room for another open call.
     pub(super) fn enter(&mut self, name: &'static str) -> bool {
         self.open
             .push(Open {
@@ -168,7 +170,7 @@ impl<B: Backend, const EVENTS: usize, const NAMES: usize, const OPEN: usize>
             .is_ok()
     }
 
-    /// False if the call could not be booked.
+    /// Closes the running thread's latest call of the region, and books it. False if it could not be booked.
     pub(super) fn exit(&mut self, name: &'static str) -> bool {
         let latest = self
             .open
@@ -182,7 +184,7 @@ impl<B: Backend, const EVENTS: usize, const NAMES: usize, const OPEN: usize>
 
     pub(super) fn switch_to(&mut self, thread: usize) {
         let earlier = core::mem::replace(&mut self.thread, thread);
-        // The same step sets a call aside and takes it up again.
+        // The same subtraction sets a call of the old thread aside and takes one of the new thread up again.
         for open in &mut self.open {
             if (open.thread == earlier) != (open.thread == thread) {
                 open.tally = self.clock.less(&open.tally);
@@ -192,7 +194,7 @@ impl<B: Backend, const EVENTS: usize, const NAMES: usize, const OPEN: usize>
 
     /// Adds a call that began when the clock read `then`. False if there is no room for its name.
     #[inline(never)]
-    pub(super) fn book(&mut self, name: &'static str, then: &Tally<EVENTS>) -> bool {
+    pub(super) fn book(&mut self, name: &'static str, then: &SpanCounts<EVENTS>) -> bool {
         if then.run != self.clock.run || !self.is_counting {
             return false;
         }
@@ -200,7 +202,7 @@ impl<B: Backend, const EVENTS: usize, const NAMES: usize, const OPEN: usize>
         let Some(entry) = self.entries.get_mut(place) else {
             return false;
         };
-        // SAFETY: they are there while it counts.
+        // SAFETY: `counters` is initialised while `is_counting`, which was checked above.
         let counters = unsafe { self.counters.assume_init_ref() };
         let call = self.clock.less(then);
         entry.region.calls += 1;
@@ -225,7 +227,8 @@ impl<B: Backend, const EVENTS: usize, const NAMES: usize, const OPEN: usize>
 
             let net = call.gross[place].saturating_sub(overhead);
             let [least, greatest] = &mut entry.extremes[place];
-            (*least, *greatest) = (net.min(*least), net.max(*greatest));
+            *least = net.min(*least);
+            *greatest = net.max(*greatest);
             let region = &mut entry.region;
             region.totals[place] = total;
             region.least[place] = Reading::new(*least, total.reason());
@@ -247,7 +250,7 @@ impl<B: Backend, const EVENTS: usize, const NAMES: usize, const OPEN: usize>
         let (place, zeros) = (self.entries.len(), [Reading::Measured(0); EVENTS]);
         let what = |place| self.events.get(place).map(|event: &Event| event.what);
         let labels = core::array::from_fn(|place| what(place).map_or(Label::Native(0), What::into));
-        _ = self.entries.push(Entry {
+        _ = self.entries.push(RegionTotals {
             region: Region {
                 name,
                 calls: 0,

@@ -19,7 +19,7 @@ use core::cell::UnsafeCell;
 use core::ffi::{CStr, c_char};
 use core::fmt;
 use core::mem::MaybeUninit;
-use ledger::{Ledger, Tally, Way};
+use ledger::{Ledger, SpanCounts, Way};
 use portable_atomic::{AtomicBool, Ordering::Relaxed};
 
 pub(crate) const MISSED: &str = "some calls were not counted: give each core its own regions, with room for every name, and enter each before its exit";
@@ -50,7 +50,8 @@ pub struct Regions<
     B: Backend + 'static = Native,
     const OPEN: usize = NAMES,
 > {
-    /// It holds a PMU while `state` is counting. That is borrowed by the counters there, and touched only under its lock while there are none.
+    /// Initialised only while `state` is counting, when the counters in `state` borrow it. At other times it
+    /// is touched only under the lock of `state`.
     pmu: UnsafeCell<MaybeUninit<Pmu<B>>>,
     state: Lock<Ledger<B, EVENTS, NAMES, OPEN>>,
     missed: AtomicBool,
@@ -100,18 +101,14 @@ impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
         events: [E; EVENTS],
     ) -> Result<(), RegionsError> {
         self.locked(|state| {
-            if state.is_counting {
-                return Err(RegionsError::Started);
-            }
-            if let Some(reason) = pmu.backend.forbids_keeping() {
-                return Err(RegionsError::InUse(reason));
-            }
-            // SAFETY: no counters borrow it, the lock is held, and `self` lives for good.
+            check_stopped(state.is_counting)?;
+            check_keepable(&pmu)?;
+            // SAFETY: no counters borrow the PMU's place, the lock is held, and `self` lives for good.
             let place = || unsafe { &mut *self.pmu.get() };
             match place().write(pmu).counters(events) {
                 Ok(counters) => _ = state.counters.write(counters),
                 Err(conflict) => {
-                    // SAFETY: it has just been written, and nothing borrows it.
+                    // SAFETY: the PMU has just been written, and nothing borrows it.
                     unsafe { place().assume_init_drop() };
                     return Err(RegionsError::Conflict(conflict));
                 }
@@ -127,11 +124,11 @@ impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
         Ok(())
     }
 
-    /// The same for up to `EVENTS` events, with little stack. `take` puts a PMU in its place, and `empty` enters
-    /// and leaves a region as the caller will.
+    /// Like [`start`](Self::start), for up to `EVENTS` events and with little stack. `take` puts a PMU in its
+    /// place, and `empty` enters and leaves a region as the caller will.
     ///
     /// # Safety
-    /// If `take` succeeds, it has written a PMU there.
+    /// If `take` succeeds, it must have written a PMU to the pointer that it was given.
     #[doc(hidden)]
     pub unsafe fn start_in_place<E: From<RegionsError>>(
         &'static self,
@@ -139,17 +136,18 @@ impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
         empty: impl Fn(),
     ) -> Result<(), E> {
         self.locked(|state| {
-            if state.is_counting {
-                return Err(RegionsError::Started.into());
-            }
+            check_stopped(state.is_counting)?;
             let (pmu, mut events) = (self.pmu.get().cast::<Pmu<B>>(), heapless::Vec::new());
             take(pmu, &mut events)?;
-            // SAFETY: `take` has written the PMU, no counters borrow it, the lock is held, and `self` lives for good.
+            // SAFETY: `take` has written the PMU, no counters borrow it, the lock is held, and `self` lives
+            // for good.
             unsafe {
-                let set_up = match (*pmu).backend.forbids_keeping() {
-                    Some(reason) => Err(RegionsError::InUse(reason)),
-                    None => Counters::set_up_into(state.counters.as_mut_ptr(), &mut *pmu, &events)
-                        .map_err(RegionsError::Conflict),
+                let set_up = match check_keepable(&*pmu) {
+                    Err(error) => Err(error),
+                    Ok(()) => {
+                        Counters::set_up_into(state.counters.as_mut_ptr(), &mut *pmu, &events)
+                            .map_err(RegionsError::Conflict)
+                    }
                 };
                 set_up.inspect_err(|_| pmu.drop_in_place())?;
                 state.counters.assume_init_mut().calibrate_in_place();
@@ -161,7 +159,8 @@ impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
         Ok(())
     }
 
-    /// Takes the least of a few empty regions, through the same code as any other.
+    /// Finds the overhead of `way` as the least of a few empty regions, run through the same code as any
+    /// other.
     fn calibrate(&self, way: Way, empty: impl Fn()) {
         let mut overhead = [u64::MAX; EVENTS];
         cpu::without_interrupts(|| {
@@ -186,7 +185,8 @@ impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
                 .counters()
                 .filter(|counters| counters.is_on_its_core())?;
             state.is_counting = false;
-            // SAFETY: both were there while it counted, and the lock is held. The counters borrow the PMU, and go first.
+            // SAFETY: the counters and the PMU were initialised while `is_counting`, and the lock is held.
+            // The counters borrow the PMU, so they are dropped first.
             unsafe {
                 state.counters.assume_init_drop();
                 Some((*self.pmu.get()).assume_init_read())
@@ -202,7 +202,7 @@ impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
         Work::through(work, |call| self.count(name, call))
     }
 
-    /// Never inlined, so that every region has the same overhead.
+    /// Makes the call between two boundaries. Never inlined, so that every region has the same overhead.
     #[inline(never)]
     fn count(&self, name: &'static str, call: Call<'_>) {
         let mut began = None;
@@ -213,9 +213,9 @@ impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
         }
     }
 
-    /// Enters a region if it has not `began`, and otherwise leaves it.
+    /// Enters a region if `began` is `None`, and otherwise leaves it.
     #[inline(never)]
-    fn boundary(&self, name: &'static str, began: &mut Option<Tally<EVENTS>>) {
+    fn boundary(&self, name: &'static str, began: &mut Option<SpanCounts<EVENTS>>) {
         self.while_stopped(Way::Call, |state| {
             began
                 .replace(state.clock)
@@ -226,17 +226,18 @@ impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
     /// Begins a call of the region with this name, which lasts until [`exit`](Self::exit). Like
     /// [`measure`](Self::measure), it never waits.
     ///
-    /// The two may be in different functions, such as a vector and the end of its handler. The count
-    /// can be off by the few instructions with which their callers set their arguments up.
+    /// `enter` and `exit` may be in different functions, such as a vector and the end of its handler. The
+    /// count can be off by the few instructions with which their callers set their arguments up.
     #[inline(never)]
     pub fn enter(&self, name: &'static str) {
-        self.mark(&Mark::Enter(Name::Rust(name)));
+        self.mark(&Mark::Enter(RegionName::Rust(name)));
     }
 
-    /// Ends the running thread's latest call of the region with this name. With none, a call has been [missed](Self::missed).
+    /// Ends the running thread's latest call of the region with this name. With none, a call has been
+    /// [missed](Self::missed).
     #[inline(never)]
     pub fn exit(&self, name: &'static str) {
-        self.mark(&Mark::Exit(Name::Rust(name)));
+        self.mark(&Mark::Exit(RegionName::Rust(name)));
     }
 
     /// Tells that the core now runs the thread with this number. The first is 0.
@@ -247,7 +248,8 @@ impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
         self.mark(&Mark::Switch(thread));
     }
 
-    /// [`enter`](Self::enter) or [`exit`](Self::exit), for a name that is measured only once the counters have stopped.
+    /// [`enter`](Self::enter) or [`exit`](Self::exit), for a C string, whose length is found only once the
+    /// counters have stopped.
     ///
     /// # Safety
     /// The name must be a string of C that never changes.
@@ -255,9 +257,9 @@ impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
     #[inline(always)]
     pub unsafe fn mark_from_c(&self, name: *const c_char, enters: bool) {
         self.mark(&if enters {
-            Mark::Enter(Name::C(name))
+            Mark::Enter(RegionName::C(name))
         } else {
-            Mark::Exit(Name::C(name))
+            Mark::Exit(RegionName::C(name))
         });
     }
 
@@ -331,22 +333,41 @@ impl<const EVENTS: usize, const NAMES: usize, B: Backend, const OPEN: usize>
     }
 }
 
+/// Refuses to start regions that are counting already.
+#[inline(always)]
+fn check_stopped(is_counting: bool) -> Result<(), RegionsError> {
+    if is_counting {
+        Err(RegionsError::Started)
+    } else {
+        Ok(())
+    }
+}
+
+/// Refuses a PMU that regions must not keep, because the firmware needs the same timer.
+#[inline(always)]
+fn check_keepable(pmu: &Pmu<impl Backend>) -> Result<(), RegionsError> {
+    match pmu.backend.forbids_keeping() {
+        Some(reason) => Err(RegionsError::InUse(reason)),
+        None => Ok(()),
+    }
+}
+
 /// A boundary that is not one of [`Regions::measure`].
 #[derive(Clone, Copy)]
 enum Mark {
-    Enter(Name),
-    Exit(Name),
+    Enter(RegionName),
+    Exit(RegionName),
     Switch(usize),
 }
 
 #[derive(Clone, Copy)]
-enum Name {
+enum RegionName {
     Rust(&'static str),
-    /// It lasts for good, and ends with a zero.
+    /// A C string that lasts for good, and ends with a zero.
     C(*const c_char),
 }
 
-impl Name {
+impl RegionName {
     fn text(self) -> &'static str {
         match self {
             Self::Rust(text) => text,
@@ -380,7 +401,7 @@ pub enum RegionsError {
     Conflict(Conflict),
     /// The regions are counting already.
     Started,
-    /// The firmware needs what they would count with.
+    /// The firmware needs the timer that the regions would count with.
     InUse(Reason),
 }
 

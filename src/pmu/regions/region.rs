@@ -7,7 +7,7 @@ use core::fmt;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Region<const EVENTS: usize> {
-    /// Its name.
+    /// The region's name.
     pub name: &'static str,
     /// The calls that have ended.
     pub calls: u64,

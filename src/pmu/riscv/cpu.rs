@@ -33,7 +33,8 @@ unsafe extern "C" fn known_loop(rounds: *mut u8, word: *mut u8) {
     naked_asm!("2: lw t0, 0(a1)", "addi a0, a0, -1", "bnez a0, 2b", "ret")
 }
 
-/// A read of a counter is ordered as input from a device is.
+/// Lets earlier instructions finish. It orders the read of a counter too, which counts as input from a
+/// device.
 #[inline(always)]
 pub(crate) fn fence() {
     // SAFETY: it only waits.
@@ -48,17 +49,19 @@ pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
     let status: usize;
     // SAFETY: it only delays interrupts.
     unsafe {
-        match is_supervisor {
-            true => asm!("csrrci {}, sstatus, {}", out(reg) status, const SIE, options(nostack)),
-            false => asm!("csrrci {}, mstatus, {}", out(reg) status, const MIE, options(nostack)),
+        if is_supervisor {
+            asm!("csrrci {}, sstatus, {}", out(reg) status, const SIE, options(nostack))
+        } else {
+            asm!("csrrci {}, mstatus, {}", out(reg) status, const MIE, options(nostack))
         }
     }
     let result = action();
     // SAFETY: this is the mask found on entry.
     unsafe {
-        match is_supervisor {
-            true => asm!("csrs sstatus, {}", in(reg) status & SIE, options(nostack)),
-            false => asm!("csrs mstatus, {}", in(reg) status & MIE, options(nostack)),
+        if is_supervisor {
+            asm!("csrs sstatus, {}", in(reg) status & SIE, options(nostack))
+        } else {
+            asm!("csrs mstatus, {}", in(reg) status & MIE, options(nostack))
         }
     }
     result
@@ -82,7 +85,7 @@ pub(crate) fn with_an_interrupt_pending<T>(action: impl FnOnce() -> T) -> Option
                 );
             }
             let result = (is_pending & SSI != 0).then(action);
-            // SAFETY: as above.
+            // SAFETY: interrupts are masked, and this puts both bits back as they were found.
             unsafe {
                 asm!(
                     concat!("csrc ", $pending, ", {}"), concat!("csrc ", $enable, ", {}"),

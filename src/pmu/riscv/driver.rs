@@ -23,7 +23,7 @@ pub struct Driver<R> {
     /// from frame to frame.
     earlier: [[u64; 2]; 32],
     emulated: bool,
-    /// An emulator's `minstret` follows its clock, which may not be one of instructions.
+    /// The hart is emulated, and its `minstret` follows a clock that does not count instructions.
     keeps_time_only: bool,
 }
 
@@ -57,7 +57,7 @@ impl<R: Registers> Driver<R> {
             }
             // Ibex's counters mean the same in every release, but what their selectors read does not.
             Some(selector) if hart.design() != Design::Ibex => {
-                let wired = each(unit.hardwired).filter(|&it| unit.event(it) == selector);
+                let wired = each(unit.hardwired).filter(|&counter| unit.event(counter) == selector);
                 let able = wired.fold(unit.programmable(), |set, counter| set | 1 << counter);
                 Ok(event.within(CounterSet(able.into())))
             }
@@ -158,7 +158,8 @@ impl<R: Registers> Backend for Driver<R> {
         if self.unit.has_inhibit {
             self.unit.core.write(Csr::INHIBIT, saved.inhibited);
         }
-        // All of ours go first, because QEMU ignores an event that another counter still has.
+        // Clear all of the driver's events first, because QEMU ignores an event that another counter still
+        // has.
         for counter in each(self.unit.programmable()) {
             self.unit.set_event(counter, 0);
         }
@@ -201,7 +202,8 @@ impl<R: Registers> Backend for Driver<R> {
         self.end([opened, closed]);
     }
 
-    // All of this is the programmable counters' overhead, so it has one copy.
+    // Never inlined, because the programmable counters count all of this function as overhead, which must not
+    // vary.
     #[inline(never)]
     fn call(&mut self, set: CounterSet, call: Call<'_>) {
         if set.is_empty() {
@@ -242,7 +244,7 @@ impl<R: Registers> Backend for Driver<R> {
         CounterSet(self.tally.selected.into())
             .contains(slot.counter)
             .then_some(())?;
-        // One that runs from reset must not wrap before it is read back.
+        // A counter that runs from reset must not wrap before it is read back.
         self.unit.set_count(slot.counter, u64::MAX << 12);
         let bits = self.unit.count(slot.counter).checked_ilog2()? as u8 + 1;
         self.unit
@@ -252,7 +254,7 @@ impl<R: Registers> Backend for Driver<R> {
 
     fn self_test(&mut self, emulated: bool) -> Health {
         self.unit = cpu::without_interrupts(|| Unit::survey(self.unit.core));
-        // QEMU 10 leaves its ID registers 0, so it is known by its ways.
+        // QEMU 10 leaves its ID registers 0, so it is recognised by how it counts.
         self.unit.is_nameless_qemu = self.unit.core.ids()[..3] == [0; 3]
             && cpu::without_interrupts(|| self.counts_an_event_once());
         self.emulated = emulated || self.unit.hart().is_qemu();

@@ -16,9 +16,9 @@ const CYCLES: Event = Event::new(1 << 0).on(MPCCR);
 const INSTRUCTIONS: Event = Event::new(1 << 1).on(MPCCR);
 /// `mpcmr` with `COUNT_EN` and `COUNT_SAT`.
 const COUNT_AND_SATURATE: u32 = 0b11;
-/// A count beyond this starts again from 0 before a window, which leaves that nearly all 32 bits.
+/// A count above this is zeroed before a window, so that the window has nearly all 32 bits to count in.
 const MOST_BEFORE_A_WINDOW: u32 = 1 << 26;
-/// The count comes last, so that it is put back under its own event.
+/// The registers that are saved. The count comes last, so that it is put back under its own event.
 const STATE: [Csr; 3] = [Csr::MPCER, Csr::MPCMR, Csr::MPCCR];
 
 /// The driver of the counter of an ESP32-C2, C3, C6 or H2.
@@ -175,7 +175,8 @@ impl<R: EspressifRegisters> Backend for EspressifDriver<R> {
     }
 
     fn self_test(&mut self, emulated: bool) -> Health {
-        (self.has_counter, self.emulated) = (self.core.has_counter(), emulated);
+        self.has_counter = self.core.has_counter();
+        self.emulated = emulated;
         health::self_test(self, emulated)
     }
 }

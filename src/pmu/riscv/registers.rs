@@ -19,7 +19,7 @@ impl Csr {
         Self(0xb00 + counter as u16)
     }
 
-    /// Its upper half, on RV32.
+    /// The upper half of a counter, on RV32.
     pub(super) const fn count_high(counter: u8) -> Self {
         Self(0xb80 + counter as u16)
     }
@@ -29,7 +29,7 @@ impl Csr {
         Self(0x320 + counter as u16)
     }
 
-    /// Its upper half, on RV32 with Sscofpmf.
+    /// The upper half of an `mhpmevent`, on RV32 with Sscofpmf.
     pub(super) const fn event_high(counter: u8) -> Self {
         Self(0x720 + counter as u16)
     }
@@ -49,13 +49,13 @@ pub unsafe trait Counting: Copy {
     /// Reads a counter that exists, or on RV32 its lower half.
     fn low(self, counter: u8) -> usize;
 
-    /// Reads its upper half, on RV32.
+    /// Reads the upper half of a counter, on RV32.
     fn high(self, counter: u8) -> usize;
 
-    /// Opens a window: a fence, then the two reads.
+    /// Opens a window: a fence, then reads of the cycles and the instructions.
     fn open(self) -> Stamps;
 
-    /// Closes one: a fence, then the two reads the other way round.
+    /// Closes a window: a fence, then reads of the instructions and the cycles.
     fn close(self) -> Stamps;
 
     /// Opens a window, makes the call and closes it.
@@ -101,7 +101,7 @@ pub unsafe trait EspressifRegisters: Copy {
     /// Reads `mpcer`, `mpcmr` or `mpccr`, after a fence.
     fn read(self, csr: Csr) -> u32;
 
-    /// Writes one of them.
+    /// Writes `mpcer`, `mpcmr` or `mpccr`.
     fn write(self, csr: Csr, value: u32);
 
     /// Reads `mpccr`, makes the call and reads it again.

@@ -46,21 +46,21 @@ pub struct SbiDriver<F> {
     /// One bit a counter, by its register's number.
     counters: u32,
     width: u8,
-    /// The firmware's own number for each.
+    /// The firmware's own number for each counter.
     indices: [u8; 32],
     selectors: [u64; 32],
-    /// Those that the firmware has given to this driver.
+    /// The counters that the firmware has given to this driver.
     claimed: u32,
     tally: Tally,
     emulated: bool,
     /// Something in machine mode answers `ecall`.
     has_firmware: bool,
-    /// An emulator's `instret` follows its clock, which may not be one of instructions.
+    /// The hart is emulated, and its `instret` follows a clock that does not count instructions.
     keeps_time_only: bool,
 }
 
 impl<F: Firmware> SbiDriver<F> {
-    /// Touches nothing. `number` tells this hart from the others.
+    /// A driver that has touched nothing yet. `number` tells this hart from the others.
     #[doc(hidden)]
     pub fn new(core: F, number: u32) -> Self {
         Self {
@@ -85,7 +85,8 @@ impl<F: Firmware> SbiDriver<F> {
         }
     }
 
-    /// For a kernel that is its own firmware, and answers no call. It then has `cycle` and `instret` alone.
+    /// Makes no calls of the firmware from now on, for a kernel that is its own firmware and answers none.
+    /// The driver then has `cycle` and `instret` alone.
     #[doc(hidden)]
     pub fn without_firmware(&mut self) {
         self.has_firmware = false;
@@ -112,9 +113,10 @@ impl<F: Firmware> SbiDriver<F> {
         }
         let count = self.ask(pmu::EXTENSION, pmu::COUNTERS, 0).unwrap_or(0);
         // The top bit marks a counter that the firmware keeps in software.
-        let firmwares_own = match self.core.is_32_bit() {
-            true => 1 << 31,
-            false => 1 << (usize::BITS - 1),
+        let firmwares_own = if self.core.is_32_bit() {
+            1 << 31
+        } else {
+            1 << (usize::BITS - 1)
         };
         for index in (0..=u8::MAX).take(count) {
             let info = self.ask(pmu::EXTENSION, pmu::INFO, index.into());
@@ -133,7 +135,8 @@ impl<F: Firmware> SbiDriver<F> {
         }
         // QEMU 10 leaves its ID registers 0. No real hart counts three kinds of TLB miss and
         // nothing of its branches or caches.
-        let offers = |generic| sbi::selector(generic).is_some_and(|it| self.able(it) != 0);
+        let offers =
+            |generic| sbi::selector(generic).is_some_and(|selector| self.able(selector) != 0);
         let tlb = [
             Generic::DtlbLoadMisses,
             Generic::DtlbStoreMisses,
@@ -156,9 +159,10 @@ impl<F: Firmware> SbiDriver<F> {
     /// Asks for the event on just this counter.
     fn configure(&self, counter: u8, selector: u64) -> bool {
         let (index, (event, data)) = (self.index(counter), sbi::request(selector));
-        let [low, high] = match self.core.is_32_bit() {
-            true => [data as u32 as usize, (data >> 32) as usize],
-            false => [data as usize, 0],
+        let [low, high] = if self.core.is_32_bit() {
+            [data as u32 as usize, (data >> 32) as usize]
+        } else {
+            [data as usize, 0]
         };
         let arguments = [index, 1, 0, event as usize, low, high];
         self.has_firmware && self.core.call(pmu::EXTENSION, pmu::CONFIGURE, arguments) == Ok(index)
@@ -166,7 +170,7 @@ impl<F: Firmware> SbiDriver<F> {
 
     fn release(&self, counter: u8) {
         let arguments = [self.index(counter), 1, pmu::RESET, 0, 0, 0];
-        // One that was never started is freed too, with an error that says so.
+        // A counter that was never started is freed too, with an error that says so.
         _ = self.core.call(pmu::EXTENSION, pmu::STOP, arguments);
     }
 
@@ -212,9 +216,11 @@ impl<F: Firmware> SbiDriver<F> {
         }
     }
 
-    /// QEMU counts an event on one counter only, so one serves all who ask for it.
+    /// The selected counter that has this event. QEMU counts an event on one counter only, so that one serves
+    /// all who ask for it.
     fn holder(&self, selector: u64) -> Option<u8> {
-        each(self.tally.selected).find(|&it| self.selectors[usize::from(it) % 32] == selector)
+        each(self.tally.selected)
+            .find(|&counter| self.selectors[usize::from(counter) % 32] == selector)
     }
 
     fn is_running(&self, counter: u8) -> bool {
@@ -224,7 +230,8 @@ impl<F: Firmware> SbiDriver<F> {
     #[inline(never)]
     fn end(&mut self, stamps: [Stamps; 2]) {
         self.tally.end(self.core, stamps);
-        // `mcountinhibit` cannot be read from here. One that never ran is the self-test's to name.
+        // `mcountinhibit` cannot be read in supervisor mode, so look for a counter that ran and has stopped.
+        // A counter that never ran is left to the self-test.
         for (place, counter) in [MCYCLE, MINSTRET].into_iter().enumerate() {
             let has_stopped = stamps[0][place] != stamps[1][place] && !self.is_running(counter);
             self.tally.disturbed |= u32::from(has_stopped) << counter;
@@ -271,24 +278,30 @@ impl<F: Firmware> Backend for SbiDriver<F> {
     }
 
     fn save(&mut self) {
-        (self.tally.selected, self.claimed) = (0, 0);
+        self.tally.selected = 0;
+        self.claimed = 0;
         for (counter, generic) in [(MCYCLE, Generic::Cycles), (MINSTRET, Generic::Instructions)] {
             if self.counters != 0
                 && !self.is_running(counter)
                 && let Some(selector) = sbi::selector(generic)
             {
-                // If it stays stopped, the self-test says so.
+                // If the counter stays stopped, the self-test says so.
                 _ = self.claim(counter, selector);
             }
         }
     }
 
     fn restore(&mut self, (): &()) {
-        each(self.claimed).for_each(|counter| self.release(counter));
+        for counter in each(self.claimed) {
+            self.release(counter);
+        }
     }
 
     fn program(&mut self, event: &Event, slot: Slot) -> Result<(), Reason> {
-        if let Some(selector) = event.selector().filter(|&it| self.holder(it).is_none()) {
+        if let Some(selector) = event
+            .selector()
+            .filter(|&selector| self.holder(selector).is_none())
+        {
             self.claim(slot.counter, selector)?;
             self.selectors[usize::from(slot.counter) % 32] = selector;
             self.tally.selected |= 1 << slot.counter;
@@ -312,7 +325,8 @@ impl<F: Firmware> Backend for SbiDriver<F> {
         self.end([opened, closed]);
     }
 
-    // All of this is the programmable counters' overhead, so it has one copy.
+    // Never inlined, because the programmable counters count all of this function as overhead, which must not
+    // vary.
     #[inline(never)]
     fn call(&mut self, set: CounterSet, call: Call<'_>) {
         if set.is_empty() {
@@ -337,10 +351,12 @@ impl<F: Firmware> Backend for SbiDriver<F> {
     }
 
     fn doubt_zero(&self, event: &Event) -> Option<Reason> {
-        match self.hart.vouches_for(event.selector()?) {
-            true => None,
-            false if self.emulated => Some(Reason::NOT_EMULATED),
-            false => Some(Reason::RISCV_UNCONFIRMED_ZERO),
+        if self.hart.vouches_for(event.selector()?) {
+            None
+        } else if self.emulated {
+            Some(Reason::NOT_EMULATED)
+        } else {
+            Some(Reason::RISCV_UNCONFIRMED_ZERO)
         }
     }
 

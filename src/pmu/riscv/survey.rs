@@ -15,9 +15,9 @@ pub(super) struct Unit<R> {
     pub(super) core: R,
     /// One bit a counter.
     pub(super) counters: u32,
-    /// Those whose selector cannot be changed. They may run from reset, and are only ever read.
+    /// The counters whose selector cannot be changed. They may run from reset, and are only ever read.
     pub(super) hardwired: u32,
-    /// The width of the narrowest, in bits.
+    /// The width of the narrowest counter, in bits.
     pub(super) width: u8,
     pub(super) has_inhibit: bool,
     has_high_events: bool,
@@ -42,7 +42,8 @@ impl<R: Registers> Unit<R> {
     pub(super) fn survey(core: R) -> Self {
         let mut unit = Self::unknown(core);
         let has = |csr| core.exists(csr) == Some(true);
-        // The architecture promises these two, so where nothing can be tried they are believed.
+        // The architecture promises `mcycle` and `minstret`, so they are taken to exist where they cannot be
+        // tried.
         let fixed = [MCYCLE, MINSTRET].map(|counter| core.exists(Csr::count(counter)));
         if fixed.contains(&Some(false)) {
             return unit;

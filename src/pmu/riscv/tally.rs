@@ -40,7 +40,7 @@ pub(super) struct Tally {
     before: [u64; 2],
     /// The counters that something else has stopped or set back since the last reset.
     pub(super) disturbed: u32,
-    /// The counters in use beside those two.
+    /// The counters in use beside `mcycle` and `minstret`.
     pub(super) selected: u32,
 }
 
@@ -53,10 +53,12 @@ impl Tally {
     };
 
     pub(super) fn reset(&mut self) {
-        (self.counts, self.disturbed) = ([0; 32], 0);
+        self.counts = [0; 32];
+        self.disturbed = 0;
     }
 
-    /// The selected counters are read outside the window of the two fixed ones.
+    /// Reads the counters before a window. The selected counters are read outside the window of the two fixed
+    /// ones.
     #[inline(never)]
     pub(super) fn begin(&mut self, core: impl Counting) {
         self.before = [MCYCLE, MINSTRET].map(|counter| count(core, counter));
@@ -72,7 +74,8 @@ impl Tally {
             let total = &mut self.counts[usize::from(counter) % 32];
             *total = total.wrapping_add(count(core, counter));
         }
-        // A stamp may be half a count. The whole reads on either side supply the rest.
+        // On RV32 a stamp is only the lower half of a count. The whole reads on either side supply the upper
+        // half.
         let bits = if core.is_32_bit() { 32 } else { 64 };
         let between = |from: u64, to: u64| to.wrapping_sub(from) & CounterSet::first(bits).0;
         for (place, counter) in [MCYCLE, MINSTRET].into_iter().enumerate() {
@@ -91,7 +94,7 @@ impl Tally {
     pub(super) fn read(&self, counter: u8, width: u8) -> Result<u64, Reason> {
         let width = if counter <= MINSTRET { 64 } else { width };
         let count = self.counts[usize::from(counter) % 32];
-        // Nothing counts to half of 64 bits, so that is a counter that was set back.
+        // No real count reaches 2^63, so such a total comes from a counter that was set back.
         let went_back = counter > MINSTRET && width == 64 && count.cast_signed() < 0;
         if went_back || CounterSet(self.disturbed.into()).contains(counter) {
             return Err(Reason::REPROGRAMMED);

@@ -77,7 +77,7 @@ pub(super) struct SamplingInfo {
     pub(super) active: u8,
     pub(super) basic_bytes: usize,
     pub(super) diagnostic_bytes: usize,
-    /// Valid only while sampling is enabled.
+    /// Where the next sample goes. Valid only while sampling is enabled.
     pub(super) position: Position,
     pub(super) suspended: bool,
 }

@@ -25,7 +25,7 @@ pub struct Saved {
 }
 
 #[derive(Clone, Copy)]
-struct Tally {
+struct EventTotal {
     counter: Counter,
     /// The counter's value when the window opened.
     opened: u64,
@@ -40,13 +40,13 @@ pub(super) struct Counting<M> {
     programmed: [CounterSet; Set::ALL.len()],
     /// The places that the open window counts.
     running: CounterSet,
-    tallies: [Tally; PLACES as usize],
+    tallies: [EventTotal; PLACES as usize],
     pub(super) gate: Gate,
 }
 
 impl<M: Machine> Counting<M> {
     pub(super) fn new(machine: M, has_stcctm: bool) -> Self {
-        let unused = Tally {
+        let unused = EventTotal {
             counter: Counter::CYCLES,
             opened: 0,
             total: Ok(0),
@@ -104,7 +104,8 @@ impl<M: Machine> Counting<M> {
         }
         let tally = self.tallies.get_mut(usize::from(place));
         let tally = tally.ok_or(Reason::NO_SUCH_COUNTER)?;
-        (tally.counter, tally.total) = (counter, Ok(0));
+        tally.counter = counter;
+        tally.total = Ok(0);
         for (set, members) in Set::ALL.into_iter().zip(&mut self.programmed) {
             members.0 = members.0 & !(1 << place) | u64::from(set == counter.set()) << place;
         }
@@ -125,7 +126,7 @@ impl<M: Machine> Counting<M> {
     /// Readies the gate, and notes where the counters stand.
     #[inline(never)]
     pub(super) fn prepare(&mut self, places: CounterSet) {
-        // What was lost before the window is no loss to it.
+        // Discard the pending alerts, since a loss before the window does not affect it.
         self.machine.take_alerts();
         self.running = places;
         let info = self.info();
@@ -178,7 +179,7 @@ impl<M: Machine> Counting<M> {
     }
 
     /// Reads the running counters: several of one set with STCCTM, any other with ECCTR.
-    fn visit(&mut self, mut each: impl FnMut(&mut Tally, Option<u64>)) {
+    fn visit(&mut self, mut each: impl FnMut(&mut EventTotal, Option<u64>)) {
         let mut buffer = [0; SET_SIZE];
         for (set, members) in Set::ALL.into_iter().zip(self.programmed) {
             let members = members & self.running;
@@ -189,9 +190,10 @@ impl<M: Machine> Counting<M> {
             let stored = self.has_stcctm && several && self.store(set, values) == 0;
             for place in each_of(members) {
                 let tally = &mut self.tallies[place];
-                let (value, code) = match stored {
-                    true => (values[tally.counter.index()], 0),
-                    false => self.machine.ecctr(tally.counter.number()),
+                let (value, code) = if stored {
+                    (values[tally.counter.index()], 0)
+                } else {
+                    self.machine.ecctr(tally.counter.number())
                 };
                 each(tally, (code == 0).then_some(value));
             }
@@ -218,7 +220,7 @@ fn unreadable(counter: Counter, info: CounterInfo) -> Reason {
     }
 }
 
-/// The places in a set, in as many steps as there are: the MT-diagnostic counters count these too.
+/// The places in a set, in one step for each, because the MT-diagnostic counters count these steps too.
 fn each_of(CounterSet(mut places): CounterSet) -> impl Iterator<Item = usize> {
     core::iter::from_fn(move || {
         let place = places.trailing_zeros() as usize;

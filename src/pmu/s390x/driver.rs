@@ -12,12 +12,12 @@ use crate::pmu::{TimerDriver, TimerEvent, health};
 
 /// Where an event's count comes from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Source {
+pub enum CountSource {
     Counter(Counter),
     Clock(TimerEvent),
 }
 
-impl Demand for Source {
+impl Demand for CountSource {
     fn choice(&self, number: u8) -> Option<Choice> {
         Counter::CYCLES.choice(number)
     }
@@ -30,7 +30,7 @@ pub struct Driver<M> {
     counting: Option<Counting<M>>,
     clock: TimerDriver<Tod<M>>,
     ticks: u64,
-    /// From the clock, rounded window by window so that its jitter cannot add up.
+    /// The instructions worked out from the clock, rounded window by window so that its jitter cannot add up.
     instructions: u64,
 }
 
@@ -47,7 +47,8 @@ impl<M: Machine> Driver<M> {
         let mut facilities = Facilities::default();
         if let Some(info) = counting.as_ref().map(Counting::info) {
             facilities.machine_type = (machine.stidp() >> 16) as u16;
-            (facilities.cfvn, facilities.csvn) = (info.cfvn, info.csvn);
+            facilities.cfvn = info.cfvn;
+            facilities.csvn = info.csvn;
             facilities.authorised = info.authorised;
         }
         facilities.sampling =
@@ -62,7 +63,7 @@ impl<M: Machine> Driver<M> {
         }
     }
 
-    fn admit(&self, counter: Counter) -> Result<Source, Reason> {
+    fn admit(&self, counter: Counter) -> Result<CountSource, Reason> {
         let model = self.facilities.model();
         if self.counting.is_none() {
             Err(Reason::NO_PMU)
@@ -71,7 +72,7 @@ impl<M: Machine> Driver<M> {
         } else if !self.facilities.has(counter) {
             Err(Reason::NOT_IMPLEMENTED)
         } else {
-            Ok(Source::Counter(counter))
+            Ok(CountSource::Counter(counter))
         }
     }
 
@@ -96,7 +97,7 @@ impl<M: Machine> Sealed for Driver<M> {}
 impl Sealed for Counter {}
 
 impl<M: Machine> Backend for Driver<M> {
-    type Event = Source;
+    type Event = CountSource;
     type Saved = Saved;
     /// The clock's stamp, where there is no counter facility.
     type Window = Option<u64>;
@@ -125,10 +126,10 @@ impl<M: Machine> Backend for Driver<M> {
         64
     }
 
-    fn resolve(&self, event: Event) -> Result<Resolved<Source>, Reason> {
+    fn resolve(&self, event: Event) -> Result<Resolved<CountSource>, Reason> {
         if self.counting.is_none() || event.what == What::Generic(Generic::Ticks) {
             let Resolved { event, caveat } = self.clock.resolve(event)?;
-            let event = Source::Clock(event);
+            let event = CountSource::Clock(event);
             return Ok(Resolved { event, caveat });
         }
         let Resolved {
@@ -140,16 +141,16 @@ impl<M: Machine> Backend for Driver<M> {
         }
         self.admit(counter)?;
         let filtered = self.facilities.at(counter, event.levels);
-        let event = Source::Counter(filtered.ok_or(Reason::NO_FILTER)?);
+        let event = CountSource::Counter(filtered.ok_or(Reason::NO_FILTER)?);
         Ok(Resolved { event, caveat })
     }
 
-    fn class(&self, event: &Source) -> Class {
+    fn class(&self, event: &CountSource) -> Class {
         // The self-test counts with the basic set, and says nothing of another set without it.
         let tested = |set| set == Set::Basic || self.facilities.authorises(Set::Basic);
         match event {
-            Source::Clock(event) => self.clock.class(event),
-            Source::Counter(counter) => match counter.number() {
+            CountSource::Clock(event) => self.clock.class(event),
+            CountSource::Counter(counter) => match counter.number() {
                 0 | 32 if tested(counter.set()) => Class::Time,
                 1 | 33 if tested(counter.set()) => Class::Instructions,
                 _ => Class::Other,
@@ -168,16 +169,19 @@ impl<M: Machine> Backend for Driver<M> {
         }
     }
 
-    fn program(&mut self, event: &Source, slot: Slot) -> Result<(), Reason> {
+    fn program(&mut self, event: &CountSource, slot: Slot) -> Result<(), Reason> {
         match (event, &mut self.counting) {
-            (Source::Clock(_), _) => Ok(()),
-            (Source::Counter(counter), Some(counting)) => counting.program(*counter, slot.counter),
-            (Source::Counter(_), None) => Err(Reason::NO_PMU),
+            (CountSource::Clock(_), _) => Ok(()),
+            (CountSource::Counter(counter), Some(counting)) => {
+                counting.program(*counter, slot.counter)
+            }
+            (CountSource::Counter(_), None) => Err(Reason::NO_PMU),
         }
     }
 
     fn reset(&mut self, set: CounterSet) {
-        (self.ticks, self.instructions) = (0, 0);
+        self.ticks = 0;
+        self.instructions = 0;
         if let Some(counting) = &mut self.counting {
             counting.reset(set);
         }
@@ -203,7 +207,8 @@ impl<M: Machine> Backend for Driver<M> {
         self.settle();
     }
 
-    // The MT-diagnostic counters never stop, so all of this is their overhead: it has one copy.
+    // Never inlined, because the MT-diagnostic counters never stop and count all of this function as
+    // overhead, which must not vary.
     #[inline(never)]
     fn call(&mut self, set: CounterSet, call: Call<'_>) {
         if let Some(counting) = &mut self.counting {
@@ -215,20 +220,20 @@ impl<M: Machine> Backend for Driver<M> {
         self.settle();
     }
 
-    fn read(&mut self, event: &Source, slot: Slot) -> Result<u64, Reason> {
+    fn read(&mut self, event: &CountSource, slot: Slot) -> Result<u64, Reason> {
         match event {
-            Source::Counter(_) => self
+            CountSource::Counter(_) => self
                 .counting
                 .as_ref()
                 .ok_or(Reason::NO_PMU)?
                 .read(slot.counter),
-            Source::Clock(_) if self.ticks == u64::MAX => Err(Reason::OVERFLOW),
-            Source::Clock(TimerEvent::Ticks) => Ok(self.ticks),
-            Source::Clock(TimerEvent::Instructions) => Ok(self.instructions),
+            CountSource::Clock(_) if self.ticks == u64::MAX => Err(Reason::OVERFLOW),
+            CountSource::Clock(TimerEvent::Ticks) => Ok(self.ticks),
+            CountSource::Clock(TimerEvent::Instructions) => Ok(self.instructions),
         }
     }
 
-    fn probes(&self) -> [Option<Source>; 4] {
+    fn probes(&self) -> [Option<CountSource>; 4] {
         let probe = |counter| self.admit(counter).ok();
         [
             probe(Counter::CYCLES),
@@ -243,10 +248,10 @@ impl<M: Machine> Backend for Driver<M> {
         (!authorised).then_some(Reason::S390X_SET_NOT_AUTHORISED)
     }
 
-    fn doubt_zero(&self, event: &Source) -> Option<Reason> {
+    fn doubt_zero(&self, event: &CountSource) -> Option<Reason> {
         match event {
-            Source::Clock(event) => self.clock.doubt_zero(event),
-            Source::Counter(counter) => (counter.set() == Set::Extended
+            CountSource::Clock(event) => self.clock.doubt_zero(event),
+            CountSource::Counter(counter) => (counter.set() == Set::Extended
                 && counter.model().is_none())
             .then_some(Reason::S390X_UNNAMED_COUNTER),
         }
@@ -297,7 +302,7 @@ impl<M: Machine> IntoEvent<Driver<M>> for Counter {
         Event::from(self).what.into()
     }
 
-    fn resolve(self, driver: &Driver<M>) -> Result<Resolved<Source>, Reason> {
+    fn resolve(self, driver: &Driver<M>) -> Result<Resolved<CountSource>, Reason> {
         driver.admit(self).map(Resolved::exact)
     }
 }

@@ -197,7 +197,7 @@ unsafe impl Machine for Hardware {
 
     #[inline(always)]
     fn close(self, gate: &mut Gate) {
-        // SAFETY: as for `open`.
+        // SAFETY: only the gate and the controls of the counter sets change.
         unsafe {
             asm!(
                 "qctri {seen}({gate})", "lcctl {pause}({gate})", "stckf {closed}({gate})",
@@ -214,7 +214,7 @@ unsafe impl Machine for Hardware {
     }
 
     fn time(self, call: Call<'_>) -> u64 {
-        // SAFETY: as for `count`.
+        // SAFETY: the window makes the call once and keeps the calling convention.
         unsafe { timing_window(call.slot, call.body, call.entry) }
     }
 }
@@ -271,7 +271,8 @@ unsafe extern "C" fn counting_window(slot: *mut u8, body: *mut u8, entry: Entry,
     )
 }
 
-/// STCKF waits for nothing, so a serialising branch stands beside it.
+/// Gives the ticks of the TOD clock around a call. STCKF waits for nothing, so a serialising branch stands
+/// beside it.
 #[unsafe(naked)]
 unsafe extern "C" fn timing_window(slot: *mut u8, body: *mut u8, entry: Entry) -> u64 {
     naked_asm!(

@@ -19,7 +19,7 @@ impl Default for Block {
 pub struct Gate {
     /// The controls that start the sets.
     pub run: u64,
-    /// The controls that stop them.
+    /// The controls that stop the sets.
     pub pause: u64,
     /// The TOD clock before the start.
     pub opened: u64,
@@ -61,7 +61,7 @@ pub unsafe trait Machine: Copy {
     /// Loads the sampling controls.
     ///
     /// # Safety
-    /// The machine writes to the blocks that they lead to, until sampling is turned off.
+    /// The machine writes to the blocks that the controls lead to, until sampling is turned off.
     unsafe fn lsctl(self, controls: &Block) -> u8;
     /// Loads the program parameter.
     fn lpp(self, parameter: u64);
@@ -90,7 +90,8 @@ pub unsafe trait Machine: Copy {
         self.lcctl(gate.run);
     }
 
-    /// Stops them. A set that other code has stopped shows only before this.
+    /// Stops the counter sets. It queries them first, since a set that other code has stopped shows only
+    /// until then.
     fn close(self, gate: &mut Gate) {
         gate.seen = self.qctri();
         self.lcctl(gate.pause);

@@ -30,7 +30,7 @@ impl Page {
 
 pub(super) struct Ring<'m, M> {
     machine: M,
-    /// Not a reference, because the machine writes here too.
+    /// The caller's pages. Not a reference, because the machine writes to them too.
     pages: NonNull<[Page]>,
     /// The pages in use: a last table with no block is left out.
     used: usize,
@@ -53,7 +53,9 @@ impl<'m, M: Machine> Ring<'m, M> {
                 needed: 2 * PAGE_BYTES,
             });
         }
-        pages.iter_mut().for_each(|page| page.0.fill(0));
+        for page in pages.iter_mut() {
+            page.0.fill(0);
+        }
         let ring = Self {
             machine,
             pages: pages.into(),
@@ -127,7 +129,9 @@ impl<'m, M: Machine> Ring<'m, M> {
         // SAFETY: the block is one of the pages, and the machine keeps off its data.
         let data = unsafe { &mut *self.page(self.oldest).cast::<[u8; DATA_BYTES]>() };
         let entries = data.chunks_exact(self.entry_bytes);
-        entries.map_while(read_entry).flatten().for_each(each);
+        for sample in entries.map_while(read_entry).flatten() {
+            each(sample);
+        }
         data.fill(0);
 
         // The machine goes on counting lost samples here, up to the moment that the block is free.
@@ -150,7 +154,8 @@ impl<'m, M: Machine> Ring<'m, M> {
     }
 }
 
-/// None at the end of a block's samples; an inner none for an entry that says nothing of any code.
+/// Decodes one entry. `None` at the end of a block's samples, and `Some(None)` for an entry that says nothing
+/// of any code.
 fn read_entry(entry: &[u8]) -> Option<Option<Sample<'_>>> {
     const BASIC_FORMAT: u64 = 1;
     const WAITING: u8 = 0x10;

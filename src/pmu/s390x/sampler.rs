@@ -12,7 +12,7 @@ use core::marker::PhantomData;
 pub enum Mode {
     /// The instruction's address, the CPU's state and the tag, in 32 bytes.
     Basic,
-    /// The same, followed in [`Sample::raw`] by an entry whose layout is the machine's own.
+    /// A basic entry, followed in [`Sample::raw`] by an entry whose layout is the machine's own.
     Diagnostic,
 }
 
@@ -59,7 +59,7 @@ pub struct BlockSampler<'p, 'm, M: Machine> {
 #[derive(Clone, Copy)]
 struct Running {
     period: u64,
-    /// Whether measurement alerts could interrupt before.
+    /// Whether measurement alerts could interrupt before sampling started.
     alerts: bool,
 }
 
@@ -129,7 +129,7 @@ impl<M: Machine> Sealed for BlockSampler<'_, '_, M> {}
 impl<M: Machine> Sampler for BlockSampler<'_, '_, M> {
     fn start(&mut self, period: u64) -> Result<(), SamplingError> {
         self.stop();
-        // The position is lost too, until a drain has emptied the ring.
+        // After trouble the position in the ring is lost, until a drain has emptied the ring.
         self.trouble.map_or(Ok(()), Err)?;
         let limits = available(self.machine, self.mode)?.limits;
         let (min, max) = (limits.min_period, limits.max_period);

@@ -14,11 +14,12 @@ use crate::pmu::{
     TimerEvent,
 };
 
-/// Beside a PMU, the time-stamp counter serves as these two: one for each of its names.
+/// The two counter numbers that the time-stamp counter has beside a PMU: one for `ticks` and one for
+/// `ref-cycles`.
 const STAMPS: CounterSet = CounterSet(3 << 62);
 
 #[expect(clippy::large_enum_variant, reason = "there is no heap")]
-enum Kind<R> {
+enum DetectedPmu<R> {
     Selectors(SelectorDriver<R>),
     NetBurst(netburst::Driver<R>),
     /// The time-stamp counter alone.
@@ -27,7 +28,7 @@ enum Kind<R> {
 
 /// The driver for whichever PMU an x86 core has, or else for its time-stamp counter.
 pub struct Driver<R, C> {
-    kind: Kind<R>,
+    kind: DetectedPmu<R>,
     timer: TimerDriver<C>,
     weak_fence: Option<WeakFence<R>>,
     /// The PMU's counters in the open inline window.
@@ -40,9 +41,9 @@ pub struct Driver<R, C> {
 pub enum AnyEvent {
     Selector(Encoding),
     NetBurst(NetBurstEvent),
-    /// With no PMU.
+    /// An event of the time-stamp counter, on a core with no PMU.
     Timer(TimerEvent),
-    /// Beside a PMU.
+    /// The time-stamp counter, read beside a PMU.
     Stamp,
 }
 
@@ -59,7 +60,7 @@ impl Demand for AnyEvent {
     }
 }
 
-/// What the driver found.
+/// The state that the driver found, and puts back.
 #[doc(hidden)]
 pub struct Saved {
     overflow_flags: u64,
@@ -71,9 +72,9 @@ pub struct Saved {
 macro_rules! with_pmu {
     ($kind:expr, $pmu:ident => $with:expr, $without:expr) => {
         match $kind {
-            Kind::Selectors($pmu) => $with,
-            Kind::NetBurst($pmu) => $with,
-            Kind::Timer => $without,
+            DetectedPmu::Selectors($pmu) => $with,
+            DetectedPmu::NetBurst($pmu) => $with,
+            DetectedPmu::Timer => $without,
         }
     };
 }
@@ -82,8 +83,8 @@ macro_rules! with_pmu {
 macro_rules! with_owner {
     ($kind:expr, $timer:expr, $any:expr, |$driver:ident, $event:ident| $action:expr) => {
         match ($kind, $any) {
-            (Kind::Selectors($driver), AnyEvent::Selector($event)) => $action,
-            (Kind::NetBurst($driver), AnyEvent::NetBurst($event)) => $action,
+            (DetectedPmu::Selectors($driver), AnyEvent::Selector($event)) => $action,
+            (DetectedPmu::NetBurst($driver), AnyEvent::NetBurst($event)) => $action,
             (_, other) => {
                 let $driver = $timer;
                 let $event = match other {
@@ -109,11 +110,11 @@ impl<R: Registers, C: Clock> Driver<R, C> {
     pub fn detect(registers: Option<R>, clock: C) -> Self {
         let kind = registers.and_then(|registers| {
             SelectorDriver::detect(registers)
-                .map(Kind::Selectors)
-                .or_else(|| netburst::Driver::detect(registers).map(Kind::NetBurst))
+                .map(DetectedPmu::Selectors)
+                .or_else(|| netburst::Driver::detect(registers).map(DetectedPmu::NetBurst))
         });
         Self {
-            kind: kind.unwrap_or(Kind::Timer),
+            kind: kind.unwrap_or(DetectedPmu::Timer),
             timer: TimerDriver::new(clock),
             weak_fence: registers.and_then(WeakFence::detect),
             running: CounterSet::NONE,
@@ -184,13 +185,13 @@ impl<R: Registers, C: Clock> Backend for Driver<R, C> {
 
     fn resolve(&self, event: Event) -> Result<Resolved<AnyEvent>, Reason> {
         let on_pmu = match &self.kind {
-            Kind::Selectors(pmu) => pmu
+            DetectedPmu::Selectors(pmu) => pmu
                 .resolve(event)
                 .map(|own| wrapped(own, AnyEvent::Selector)),
-            Kind::NetBurst(pmu) => pmu
+            DetectedPmu::NetBurst(pmu) => pmu
                 .resolve(event)
                 .map(|own| wrapped(own, AnyEvent::NetBurst)),
-            Kind::Timer => return Ok(wrapped(self.timer.resolve(event)?, AnyEvent::Timer)),
+            DetectedPmu::Timer => return Ok(wrapped(self.timer.resolve(event)?, AnyEvent::Timer)),
         };
         match (on_pmu, event.what) {
             (Err(Reason::NO_MAPPING), What::Generic(Generic::Ticks | Generic::RefCycles)) => {
@@ -212,18 +213,18 @@ impl<R: Registers, C: Clock> Backend for Driver<R, C> {
             strong_fence: self.weak_fence.is_none_or(|fence| fence.replace(true)),
         };
         match &mut self.kind {
-            Kind::Selectors(pmu) => saved.overflow_flags = pmu.save(),
-            Kind::NetBurst(pmu) => saved.netburst = pmu.save(),
-            Kind::Timer => {}
+            DetectedPmu::Selectors(pmu) => saved.overflow_flags = pmu.save(),
+            DetectedPmu::NetBurst(pmu) => saved.netburst = pmu.save(),
+            DetectedPmu::Timer => {}
         }
         saved
     }
 
     fn restore(&mut self, saved: &Saved) {
         match &mut self.kind {
-            Kind::Selectors(pmu) => pmu.restore(&saved.overflow_flags),
-            Kind::NetBurst(pmu) => pmu.restore(&saved.netburst),
-            Kind::Timer => {}
+            DetectedPmu::Selectors(pmu) => pmu.restore(&saved.overflow_flags),
+            DetectedPmu::NetBurst(pmu) => pmu.restore(&saved.netburst),
+            DetectedPmu::Timer => {}
         }
         if let Some(fence) = self.weak_fence {
             fence.replace(saved.strong_fence);
@@ -274,7 +275,7 @@ impl<R: Registers, C: Clock> Backend for Driver<R, C> {
         })
     }
 
-    /// The PMU's driver runs its own self-test.
+    /// There are no probes here, because the PMU's driver runs its own self-test.
     fn probes(&self) -> [Option<AnyEvent>; 4] {
         [None; 4]
     }
@@ -288,12 +289,13 @@ impl<R: Registers, C: Clock> Backend for Driver<R, C> {
         with_pmu!(&mut self.kind, pmu => pmu.preload(slot, below_top), None)
     }
 
-    /// A PMU that keeps its settings and counts nothing is as good as none.
+    /// Tests the PMU, and falls back on the time-stamp counter if the PMU keeps its settings but counts
+    /// nothing.
     fn self_test(&mut self, emulated: bool) -> Health {
         let on_pmu = with_pmu!(&mut self.kind, pmu => Some(pmu.self_test(emulated)), None);
         let alive = on_pmu.filter(|health| health.trouble != [Some(Reason::DEAD_COUNTER); 3]);
         alive.unwrap_or_else(|| {
-            self.kind = Kind::Timer;
+            self.kind = DetectedPmu::Timer;
             let saved = self.save();
             let health = self.timer.self_test(emulated);
             self.restore(&saved);
@@ -330,7 +332,7 @@ impl<R: Registers, C: Clock> IntoEvent<Driver<R, C>> for NetBurstEvent {
     }
 }
 
-/// So that the same code builds on the host.
+/// A timer accepts the Pentium 4's events too, so that code which names them also builds on the host.
 impl<C: Clock> IntoEvent<TimerDriver<C>> for NetBurstEvent {
     fn label(self) -> Label {
         Event::from(self).what.into()

@@ -32,7 +32,7 @@ impl<R: Registers> Cpuid<R> {
         Signature(self.leaf(1, 0)[0])
     }
 
-    /// A hypervisor may fault on any register that CPUID does not promise.
+    /// Whether a hypervisor is present. It may fault on any register that CPUID does not promise.
     pub(super) fn hypervisor(self) -> bool {
         self.leaf(1, 0)[2] >> 31 != 0
     }

@@ -16,7 +16,8 @@ fn bit(word: u32, bit: u32) -> bool {
     word >> bit & 1 != 0
 }
 
-/// Alder and Raptor Lake are hybrids with no leaf 0x23, so nothing tells of their big cores' counters.
+/// Whether this is Alder or Raptor Lake: hybrids with no leaf 0x23, so that nothing tells of their big cores'
+/// counters.
 fn is_alder_lake(signature: Signature) -> bool {
     signature.family() == 6 && matches!(signature.model(), 0x97 | 0x9a | 0xb7 | 0xba | 0xbf | 0xd7)
 }
@@ -52,7 +53,7 @@ pub(super) fn layout<R: Registers>(registers: R) -> Option<Layout> {
 
 fn keeps_a_write(registers: impl Registers, selector: u32) -> bool {
     let found = registers.rdmsr(selector);
-    // Not 0, which is what an absent register reads, and not what it holds.
+    // The test value is neither 0, which an absent register reads, nor what the register holds.
     let other = if found == 0xc0 { 0x1c0 } else { 0xc0 };
     registers.wrmsr(selector, other);
     let kept = registers.rdmsr(selector) == other;
@@ -72,7 +73,10 @@ fn intel<R: Registers>(cpuid: Cpuid<R>) -> Option<Layout> {
     match version {
         1 => fixed = 0,
         // Early Core 2 parts have three fixed counters and report none.
-        2 if fixed == 0 && !hypervisor => (fixed, fixed_width) = (0b111, general_width),
+        2 if fixed == 0 && !hypervisor => {
+            fixed = 0b111;
+            fixed_width = general_width;
+        }
         5.. => fixed |= u64::from(fixed_bitmap),
         _ => {}
     }
@@ -84,9 +88,11 @@ fn intel<R: Registers>(cpuid: Cpuid<R>) -> Option<Layout> {
     );
     if has_own && bit(cpuid.leaf(0x23, 0)[0], 1) {
         let [own_general, own_fixed, ..] = cpuid.leaf(0x23, 1);
-        (general, fixed) = (own_general.into(), own_fixed.into());
+        general = own_general.into();
+        fixed = own_fixed.into();
     } else if is_alder_lake(signature) && core_type == Some(CoreType::Performance) && !hypervisor {
-        (general, fixed) = (0xff, 0xf);
+        general = 0xff;
+        fixed = 0xf;
     }
     let counters = general & CounterSet::first(MAX_GENERAL).0 | (fixed & 0xf) << CounterSet::FIXED;
     let has_capabilities = bit(cpuid.leaf(1, 0)[2], 15);
@@ -108,10 +114,14 @@ fn intel<R: Registers>(cpuid: Cpuid<R>) -> Option<Layout> {
         general_width,
         fixed_width,
         extended: is_able(13),
-        smm: match hypervisor {
-            false if version >= 2 && is_able(12) => Smm::Freezes,
-            false if counts_smis(signature) => Smm::IsCounted,
-            _ => Smm::IsHidden,
+        smm: if hypervisor {
+            Smm::IsHidden
+        } else if version >= 2 && is_able(12) {
+            Smm::Freezes
+        } else if counts_smis(signature) {
+            Smm::IsCounted
+        } else {
+            Smm::IsHidden
         },
     })
 }

@@ -45,7 +45,8 @@ impl<R: Registers> WeakFence<R> {
     const DE_CFG: u32 = 0xc001_1029;
     const SERIALISE: u64 = 1 << 1;
 
-    /// Families 0Fh and 11h always fence and lack the register. Under a hypervisor it is the host's.
+    /// Finds out whether the core's LFENCE is weak. Families 0Fh and 11h always fence and lack DE_CFG, and
+    /// under a hypervisor that register is the host's.
     pub(super) fn detect(registers: R) -> Option<Self> {
         let cpuid = Cpuid(registers);
         let weak = cpuid.vendor() == Some(Vendor::Amd)

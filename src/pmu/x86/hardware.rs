@@ -35,7 +35,7 @@ unsafe impl Registers for Hardware {
 
     #[inline(always)]
     fn wrmsr(self, msr: u32, value: u64) {
-        // SAFETY: as for `rdmsr`.
+        // SAFETY: `new` was promised ring 0 and the PMU's registers.
         unsafe { Msr::new(msr).write(value) }
     }
 
@@ -67,7 +67,8 @@ unsafe impl Registers for Hardware {
     }
 }
 
-/// The last switch stands outside the loops, so that its window holds no branch but the call.
+/// The assembly of a window. The last switch stands outside the loops, so that its window holds no branch but
+/// the call.
 ///
 /// WRMSR serialises. RDMSR does not, so an LFENCE keeps it from overlapping the body, which would
 /// hide some of its cost from every window but the empty one.

@@ -51,11 +51,11 @@ impl Global {
 
 /// One counter's registers.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Place {
+pub(super) struct CounterRegisters {
     pub(super) control: u32,
     control_kind: Control,
     pub(super) count: u32,
-    /// The uncore's counters are read with RDMSR.
+    /// The counter's index for RDPMC. `None` for the uncore's counters, which are read with RDMSR.
     pub(super) rdpmc: Option<u32>,
     pub(super) width: u8,
     pub(super) global: Option<Global>,
@@ -70,7 +70,7 @@ enum Control {
     UncoreFixed,
 }
 
-impl Place {
+impl CounterRegisters {
     /// The bits of the control register that are this counter's and read back as written.
     pub(super) fn field(&self) -> u64 {
         match self.control_kind {
@@ -118,11 +118,11 @@ pub(super) struct Layout {
 /// What can be done about the firmware's work in system-management mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Smm {
-    /// The counters can be made to stand still in it.
+    /// The counters can be made to stand still in system-management mode.
     Freezes,
-    /// A register counts its interrupts.
+    /// A register counts the system-management interrupts.
     IsCounted,
-    /// Nothing tells of it.
+    /// Nothing tells of system-management mode.
     IsHidden,
 }
 
@@ -146,7 +146,8 @@ impl Layout {
         }
     }
 
-    /// The uncore's global registers come first, which gives the core the narrower window.
+    /// The global registers that `set` needs, with its bits in each. The uncore's come first, which gives the
+    /// core the narrower window.
     #[inline(always)]
     pub(super) fn groups(
         &self,
@@ -163,9 +164,9 @@ impl Layout {
         (INTEL_COUNTERS..INTEL_COUNTERS + u32::from(MAX_GENERAL)).contains(&msr)
     }
 
-    pub(super) fn place(&self, counter: u8) -> Place {
+    pub(super) fn place(&self, counter: u8) -> CounterRegisters {
         let n = u32::from(counter);
-        let general = |control, count| Place {
+        let general = |control, count| CounterRegisters {
             control,
             control_kind: Control::Selector,
             count,
@@ -173,7 +174,7 @@ impl Layout {
             width: self.general_width,
             global: self.global(),
         };
-        let uncore = |control, control_kind, count| Place {
+        let uncore = |control, control_kind, count| CounterRegisters {
             control,
             control_kind,
             count,
@@ -189,7 +190,7 @@ impl Layout {
             }
             (CounterSet::FIXED.., ..) => {
                 let n = counter - CounterSet::FIXED;
-                Place {
+                CounterRegisters {
                     control_kind: Control::Fixed(4 * n),
                     rdpmc: Some(1 << 30 | u32::from(n)),
                     width: self.fixed_width,

@@ -11,7 +11,8 @@ static OWNED: SpinMutex<heapless::Vec<u32, 32>> = SpinMutex::new(heapless::Vec::
 pub(super) struct PackageClaim(u32);
 
 impl PackageClaim {
-    /// None if another core has them. It does not wait, because that core may keep them for good.
+    /// Claims a package's shared counters. `None` if another core has them. It does not wait, because that
+    /// core may keep them for good.
     pub(super) fn take(package: u32) -> Option<Self> {
         cpu::without_interrupts(|| {
             let mut owned = OWNED.lock();

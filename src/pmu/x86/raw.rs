@@ -34,7 +34,8 @@ pub struct RawCounters<R> {
 }
 
 impl<R: Registers> RawCounters<R> {
-    /// None if the core has neither PMU, or if a hypervisor hides it.
+    /// Finds the core's counters. `None` if it has neither Intel's architectural PMU nor AMD's, or a
+    /// hypervisor hides it.
     pub fn detect(registers: R) -> Option<Self> {
         Some(Self {
             layout: detect::layout(registers)?,
@@ -330,6 +331,8 @@ impl<R: Registers> RawCounters<R> {
 
     /// Forgets what was set up, and gives the package up.
     pub(super) fn release(&mut self) {
-        (self.package, self.pairs, self.timing_loads) = (None, CounterSet::NONE, CounterSet::NONE);
+        self.package = None;
+        self.pairs = CounterSet::NONE;
+        self.timing_loads = CounterSet::NONE;
     }
 }

@@ -1,4 +1,4 @@
-//! Why an x86 reading is not plainly measured. The Pentium 4's reasons start at 0x240.
+//! Why an x86 reading is not plainly measured. The Pentium 4's reasons start at 0x280.
 
 use crate::event::x86::Unfit;
 use crate::pmu::Reason;

@@ -14,7 +14,7 @@ pub struct Switch {
     pub msr: u32,
     /// The value that starts the counters.
     pub on: u64,
-    /// The value that stops them.
+    /// The value that stops the counters.
     pub off: u64,
     /// What the register held at the end of the window.
     pub seen: u64,
@@ -50,7 +50,7 @@ pub unsafe trait Registers: Copy {
         }
     }
 
-    /// Closes it.
+    /// Closes a window.
     #[inline(always)]
     fn close(self, switches: &mut [Switch]) {
         for switch in switches.iter_mut().rev() {

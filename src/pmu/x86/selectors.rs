@@ -45,7 +45,8 @@ pub struct SelectorDriver<R> {
 }
 
 impl<R: Registers> SelectorDriver<R> {
-    /// None if the core has neither PMU, or if a hypervisor hides it.
+    /// Finds the PMU. `None` if the core has neither Intel's architectural PMU nor AMD's, or a hypervisor
+    /// hides it.
     pub fn detect(registers: R) -> Option<Self> {
         Some(Self {
             raw: RawCounters::detect(registers)?,
@@ -93,7 +94,7 @@ impl<R: Registers> SelectorDriver<R> {
         self.opened = self.raw.registers.rdtsc();
     }
 
-    /// Stays 0 where they do not matter, or cannot be seen.
+    /// The count of system-management interrupts. It stays 0 where they do not matter, or cannot be seen.
     fn smis_so_far(&self) -> u64 {
         match self.raw.layout.smm {
             Smm::IsCounted => self.raw.registers.rdmsr(SMI_COUNT),
@@ -210,7 +211,8 @@ impl<R: Registers> Backend for SelectorDriver<R> {
         })
     }
 
-    /// Backwards, so that each counter has its old value before anything lets it run.
+    /// Writes the journal back in reverse, so that each counter has its old value before anything lets it
+    /// run.
     fn restore(&mut self, &flags: &u64) {
         self.raw.clear_overflow(core::mem::take(&mut self.running));
         if let Some(msr) = self.raw.layout.set_status().filter(|_| flags != 0) {
@@ -237,10 +239,11 @@ impl<R: Registers> Backend for SelectorDriver<R> {
     }
 
     fn reset(&mut self, set: CounterSet) {
-        // The only set that it refuses here is the empty one, which needs nothing.
+        // The only set that `reset` refuses here is the empty one, which needs nothing.
         let _ = self.raw.reset(set);
         self.disturbed.0 &= !set.0;
-        (self.elapsed, self.had_smi) = (0, false);
+        self.elapsed = 0;
+        self.had_smi = false;
     }
 
     #[inline(always)]
@@ -289,7 +292,7 @@ impl<R: Registers> Backend for SelectorDriver<R> {
 
     fn doubt_zero(&self, event: &Encoding) -> Option<Reason> {
         match self.class(event) {
-            // The self-test has seen these count.
+            // The self-test has seen cycles and instructions count.
             Class::Time | Class::Instructions => None,
             Class::Other if self.raw.processor().features.hypervisor => Some(Reason::GUEST_ZERO),
             Class::Other => (!event.is_confirmed).then_some(Reason::UNCONFIRMED_ZERO),

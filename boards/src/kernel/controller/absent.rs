@@ -5,7 +5,8 @@ use barebench_runtime::traps::{Lack, SecondCore};
 pub(crate) const SOFTWARE: u32 = 0;
 pub(crate) const TIMER: u32 = 1;
 
-/// Whether the controller is there. Unless it is, only [`start_second_core`] is called.
+/// Checks that the board has a usable controller. If it has none, the only other function of this module that
+/// is called is [`start_second_core`].
 pub(crate) fn check() -> Result<(), Lack> {
     Err("it needs a board whose interrupt controller barebench knows, such as aarch64-virt")
 }
@@ -18,7 +19,8 @@ pub(crate) fn raise(_number: u32) {}
 
 pub(crate) fn arm_timer(_ticks: u32) {}
 
-/// Gives the number of the interrupt that is being taken, unless it is spurious, and keeps it from coming again.
+/// Gives the number of the interrupt that is being taken, unless it is spurious, and keeps it from coming
+/// again.
 pub(crate) fn claim_and_end(_cause: usize) -> Option<u32> {
     None
 }

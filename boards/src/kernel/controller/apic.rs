@@ -67,7 +67,9 @@ pub(crate) fn start_second_core(plan: *const SecondCore) -> Result<(), Lack> {
     DESTINATION.write(1 << 24);
     for command in [INIT, START_UP, START_UP] {
         COMMAND.write(command);
-        (0..10_000).for_each(|_| cpu::give_way());
+        for _ in 0..10_000 {
+            cpu::give_way();
+        }
     }
     Ok(())
 }

@@ -2,7 +2,7 @@
 
 use core::arch::asm;
 
-/// Has it raise its interrupt after so many ticks, and go on doing so until it is stopped.
+/// Has the timer raise its interrupt after `ticks` ticks, and keep raising it until the timer is stopped.
 #[inline]
 pub(crate) fn arm_timer(ticks: u32) {
     // SAFETY: nothing else uses this timer.

@@ -5,9 +5,9 @@ use barebench_runtime::arch;
 use barebench_runtime::kernel::Register;
 use barebench_runtime::traps::{Lack, SecondCore};
 
-/// The first of four mailboxes.
+/// The interrupt of the first of the core's four mailboxes.
 pub(crate) const SOFTWARE: u32 = 4;
-/// The last of four timers.
+/// The interrupt of the virtual timer, the last of the core's four timers.
 pub(crate) const TIMER: u32 = 3;
 const MAILBOXES: core::ops::Range<u32> = SOFTWARE..SOFTWARE + 4;
 

@@ -1,5 +1,5 @@
-//! QEMU's RISC-V `virt` machine: its CLINT in machine mode, and the firmware in supervisor mode. An interrupt's
-//! number is its cause.
+//! QEMU's RISC-V `virt` machine: its CLINT in machine mode, and the firmware in supervisor mode. An
+//! interrupt's number is its cause.
 
 use barebench_runtime::traps::{Lack, SecondCore, cpu};
 use core::arch::asm;
@@ -96,7 +96,8 @@ core::cfg_select! {
         pub(crate) fn start_second_core(plan: *const SecondCore) -> Result<(), Lack> {
             const HART_STATES: usize = 0x48_534d;
             let entry = (cpu::second_core as *const ()).addr();
-            // SAFETY: the hart starts in code that is made for it. The firmware refuses the one that runs this.
+            // SAFETY: the hart starts in code that is made for it. The firmware refuses the one that runs
+            // this.
             let start = |hart| unsafe { call_firmware(HART_STATES, [hart, entry, plan.expose_provenance()]) };
             if (0..2).any(start) { Ok(()) } else { Err(super::ONE_CORE) }
         }

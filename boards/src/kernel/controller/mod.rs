@@ -1,4 +1,5 @@
-//! Each board's interrupt controller, its timer, and its way to start a second core. `absent.rs` describes the items.
+//! Each board's interrupt controller, its timer, and its way to start a second core. `absent.rs` describes
+//! the items.
 
 core::cfg_select! {
     code = "ArmVirt" => {

@@ -63,7 +63,7 @@ impl Arm {
         );
     }
 
-    /// AArch32 writes only the low half of a long counter.
+    /// Writes a counter, and checks the value's width. AArch32 writes only the low half of a long counter.
     fn write_count(&self, state: &mut State, counter: usize, value: u64) {
         let chip = self.chip.get();
         let is_long = chip.version >= if counter == CYCLE_COUNTER { 3 } else { 6 };

@@ -17,7 +17,7 @@ pub struct Chip {
     pub el3: bool,
     /// The exception level that the driver runs at.
     pub level: u8,
-    /// Whether that is in Secure state. On ARMv7, SPNIDEN is low.
+    /// Whether the driver runs in Secure state. On ARMv7, SPNIDEN is then taken to be low.
     pub secure: bool,
     /// Whether a hypervisor lets only cycles and instructions count.
     pub filtered: bool,

@@ -88,7 +88,8 @@ impl ModelledCore for Arm {
         self.count(work);
     }
 
-    /// AArch32 cannot reach the high halves of long counters, nor set flags without PMOVSSET.
+    /// The registers, less what a driver cannot put back: in AArch32 the high halves of long counters, and
+    /// without PMOVSSET the overflow flags.
     fn state(&self) -> State {
         let (chip, mut state) = (self.chip.get(), self.registers());
         if !chip.aarch64 {
@@ -106,7 +107,9 @@ impl ModelledCore for Arm {
         let all = chip.counter_bits();
         self.change(|state| {
             state.pmcr = 0b11_1000;
-            (state.pmcnten, state.pminten, state.pmovs) = (all & !2, all & !4, all & !8);
+            state.pmcnten = all & !2;
+            state.pminten = all & !4;
+            state.pmovs = all & !8;
             state.pmselr = 2;
             for counter in (0..32).filter(|counter| all >> counter & 1 != 0) {
                 state.types[counter] =

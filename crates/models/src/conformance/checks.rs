@@ -25,7 +25,8 @@ fn measure<const N: usize>(
         .1
 }
 
-/// A window by hand subtracts nothing, so it may take in some of the driver's own instructions.
+/// Checks cycles and instructions with some slack. A window between `start` and `stop` subtracts nothing, so
+/// it may take in some of the driver's own instructions.
 #[track_caller]
 fn assert_about(readings: [Reading; 2], instructions: u64) {
     const SLACK: u64 = 1000;

@@ -15,13 +15,13 @@ use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 pub struct Work {
     /// The instructions, among them the loads and branches.
     pub instructions: u64,
-    /// The cycles that they take.
+    /// The cycles that the instructions take.
     pub cycles: u64,
     /// The loads.
     pub loads: u64,
     /// The branches.
     pub branches: u64,
-    /// Whether it runs unprivileged, and not at the driver's own level.
+    /// Whether the code runs unprivileged, and not at the driver's own level.
     pub user: bool,
 }
 
@@ -48,7 +48,7 @@ impl Work {
         })
     }
 
-    /// The same on silicon, where a branch takes longer than arithmetic.
+    /// This work as it runs on silicon, where each branch takes a cycle longer than arithmetic.
     pub const fn on_silicon(self) -> Self {
         Self {
             cycles: self.cycles + self.branches,
@@ -81,7 +81,7 @@ pub trait ModelledCore {
         [Generic::Cycles.into(), Generic::Instructions.into()]
     }
 
-    /// Counts the work on whatever is enabled. It may be 2^60 instructions long.
+    /// Counts the work on whichever counters are enabled. The work may be 2^60 instructions long.
     fn execute(&self, work: Work);
 
     /// A copy of the registers.

@@ -13,7 +13,7 @@ pub struct Activity {
     pub stores: u64,
     /// Micro-operations on vectors of 32-bit floats that retire. Twice as many execute.
     pub packed_singles: u64,
-    /// The same for the x87.
+    /// Micro-operations of the x87 unit that retire. Twice as many execute.
     pub x87: u64,
     /// Loads that miss the level 1 cache.
     pub l1_load_misses: u64,

@@ -72,7 +72,7 @@ impl Chip {
 pub struct State([u64; 0x100]);
 
 impl State {
-    /// The value of one.
+    /// The value of the MSR with this address.
     pub fn get(&self, msr: u32) -> u64 {
         self.0[(msr - COUNTER) as usize]
     }

@@ -20,13 +20,13 @@ const COUNTERS: [Option<usize>; 5] = [None, Some(4), Some(0), Some(2), Some(3)];
 /// What the firmware offers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
-    /// The extension, with `cycle` and `instret` running.
+    /// The PMU extension, with `cycle` and `instret` running.
     Running,
-    /// The extension, with every counter stopped.
+    /// The PMU extension, with every counter stopped.
     Stopped,
-    /// No extension, but `cycle` and `instret` run.
+    /// No PMU extension, but `cycle` and `instret` run.
     WithoutPmu,
-    /// The extension, but `mcounteren` is 0.
+    /// The PMU extension, but `mcounteren` is 0, so no counter can be read.
     Closed,
 }
 
@@ -94,7 +94,8 @@ impl Supervised {
         let was_on = self.hart.inhibit.get() >> counter & 1 == 0;
         (self.hart.inhibit).update(|bits| bits & !(1 << counter) | u64::from(!on) << counter);
         if on {
-            // What a programmable counter holds is nobody's, and the fixed ones are the kernel's.
+            // Starting a programmable counter must set its count. The fixed counters are the kernel's, and
+            // must keep theirs.
             assert_eq!(
                 flags & 1 != 0,
                 counter > 2,
@@ -138,7 +139,8 @@ impl Firmware for &Supervised {
             _ if !has_pmu => Err(NOT_SUPPORTED),
             (PMU, 0) => Ok(COUNTERS.len()),
             (PMU, 1) => match COUNTERS.get(arguments[0]).ok_or(INVALID_PARAMETER)? {
-                // The rest of such a counter's description means nothing.
+                // The top bit marks a counter kept in software, and the other bits of its description mean
+                // nothing.
                 None => Ok(1 << (design.xlen - 1) | 0xc05),
                 Some(counter @ ..3) => Ok(63 << 12 | (0xc00 + counter)),
                 Some(counter) => Ok((design.width as usize - 1) << 12 | (0xc00 + counter)),

@@ -12,9 +12,9 @@ use core::cell::Cell;
 
 /// This made-up vendor's selector for instructions.
 pub const INSTRUCTIONS: u64 = 0x200;
-/// Its selector for loads.
+/// The made-up vendor's selector for loads.
 pub const LOADS: u64 = 0x4000;
-/// The bits of a selector that it implements.
+/// The bits of a selector that the made-up vendor implements.
 const SELECTOR_BITS: u64 = 0xff_0000_ffff;
 
 /// How a hart's programmable counters get their events.
@@ -36,15 +36,15 @@ pub struct Design {
     pub xlen: u32,
     /// The programmable counters, from 3 up.
     pub programmable: usize,
-    /// Their width.
+    /// The width of the programmable counters, in bits.
     pub width: u32,
-    /// Whether the others trap, in place of reading 0.
+    /// Whether an access to an absent counter traps, in place of reading 0.
     pub absent_ones_trap: bool,
     /// Whether there is `mcountinhibit`, and on RV32 `mhpmeventh`.
     pub is_recent: bool,
     /// Whether there are `mcycle` and `minstret`.
     pub has_fixed: bool,
-    /// What their selectors are like.
+    /// How the programmable counters get their events.
     pub selectors: Selectors,
 }
 

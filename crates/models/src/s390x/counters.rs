@@ -17,10 +17,10 @@ pub const MT_DIAGNOSTIC: u16 = 0x20;
 
 struct Set {
     mask: u16,
-    /// STCCTM's name for it.
+    /// The number by which STCCTM names the set.
     code: u8,
     installed: Range<u16>,
-    /// What its counters held before the work below.
+    /// What the set's counters held before `cycles` and `instructions` were counted.
     preset: u64,
     cycles: u64,
     instructions: u64,
@@ -79,7 +79,7 @@ impl Counters {
         u64::from(self.enabled) << 16 | u64::from(self.active)
     }
 
-    /// False if the controls name a set that is not authorised.
+    /// Loads LCCTL's controls. Gives false, and changes nothing, if they name a set that is not authorised.
     pub(super) fn load(&mut self, controls: u64) -> bool {
         assert_eq!(controls & !0x2f_002f, 0, "LCCTL with reserved bits");
         let enabled = (controls >> 16) as u16 & !MT_DIAGNOSTIC;
@@ -97,24 +97,28 @@ impl Counters {
         self.switch(self.enabled, self.active);
     }
 
-    /// A disabled set loses its counts.
+    /// Enables and starts these sets. A set that is disabled loses its counts.
     fn switch(&mut self, enabled: u16, active: u16) {
         self.enabled = (enabled | self.always_on) & self.authorised;
         self.active = (active | self.always_on) & self.authorised;
         for set in &mut self.sets {
             if set.mask & self.enabled == 0 {
-                (set.preset, set.cycles, set.instructions) = (0, 0, 0);
+                set.preset = 0;
+                set.cycles = 0;
+                set.instructions = 0;
             }
         }
     }
 
     pub(super) fn preset(&mut self, value: u64) {
         for set in &mut self.sets {
-            (set.preset, set.cycles, set.instructions) = (value, 0, 0);
+            set.preset = value;
+            set.cycles = 0;
+            set.instructions = 0;
         }
     }
 
-    /// None unless the counter is installed and its set is enabled.
+    /// A counter's value. `None` unless the counter is installed and its set is enabled.
     pub(super) fn value(&self, number: u16) -> Option<u64> {
         let set = self.sets.iter().find(|set| set.installed.contains(&number));
         let set = set.filter(|set| set.mask & self.enabled != 0)?;

@@ -130,7 +130,7 @@ unsafe impl Machine for &Cpu {
 
     unsafe fn cdsg(self, place: *mut [u8; 16], old: [u8; 16], new: [u8; 16]) -> [u8; 16] {
         assert_eq!(place.addr() % 16, 0, "specification exception");
-        // A sample may fall due between the program's look at the place and this.
+        // A sample may fall due between the program's read of `place` and this compare-and-swap.
         self.execute(Work::plain(1));
         // SAFETY: the caller answers for the place.
         unsafe {

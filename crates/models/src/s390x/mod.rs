@@ -30,7 +30,7 @@ const SAMPLING_AUTHORISATION_CHANGED: u32 = 1 << 23;
 /// What is installed, and what the partition may use at first.
 #[derive(Clone, Copy, Debug)]
 pub struct Config {
-    /// As STIDP stores it.
+    /// The machine type, as STIDP stores it.
     pub machine_type: u16,
     /// The counter first version number.
     pub cfvn: u16,

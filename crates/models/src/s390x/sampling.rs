@@ -51,14 +51,16 @@ impl Sampling {
     }
 
     pub(super) fn forbid(&mut self) {
-        (self.authorised, self.controls) = (0, 0);
+        self.authorised = 0;
+        self.controls = 0;
     }
 
     pub(super) fn query(&self, suspended: bool) -> [u8; 64] {
         let mut block = [0; 64];
         let flags = (self.authorised << 16 | self.controls) as u32;
         block[..4].copy_from_slice(&flags.to_be_bytes());
-        (block[5], block[7]) = (32, DIAGNOSTIC_BYTES as u8);
+        block[5] = 32;
+        block[7] = DIAGNOSTIC_BYTES as u8;
         let [tear, dear] = match self.controls {
             0 => [0xbad0_0000_0000_0000; 2],
             _ => [self.tear, self.dear],
@@ -70,7 +72,7 @@ impl Sampling {
         block
     }
 
-    /// False if the controls name a mode that is not authorised.
+    /// Loads LSCTL's controls. Gives false, and changes nothing, if they name a mode that is not authorised.
     pub(super) fn load(&mut self, block: &[u8; 64]) -> bool {
         let words = block.as_chunks().0;
         let [flags, period, tear, dear, reserved @ ..] =
@@ -90,8 +92,10 @@ impl Sampling {
             assert_ne!(flags & HOST, 0, "only the host's samples are modelled");
             assert!(PERIODS.contains(&period), "LSCTL with a period of {period}");
             assert_eq!(self.controls & ACTIVE, 0, "LSCTL while sampling is active");
-            (self.period, self.until_next) = (period, period);
-            (self.tear, self.dear) = (tear, dear);
+            self.period = period;
+            self.until_next = period;
+            self.tear = tear;
+            self.dear = dear;
             let offset = dear.wrapping_sub(self.block());
             assert!(offset < TRAILER, "the DEAR is not in the TEAR's block");
         }
@@ -126,7 +130,8 @@ impl Sampling {
         assert_eq!(self.read(self.dear), [0; 2], "a sample was never drained");
         let mut basic = [0; 32];
         basic[1] = 1;
-        [basic[3], basic[4]] = [psw.flags[0], psw.flags[1] | 0x40];
+        basic[3] = psw.flags[0];
+        basic[4] = psw.flags[1] | 0x40;
         basic[8..16].copy_from_slice(&psw.address.to_be_bytes());
         basic[24..].copy_from_slice(&self.parameter.to_be_bytes());
         self.write(self.dear, basic);
@@ -185,7 +190,7 @@ impl Sampling {
     }
 
     fn write<const N: usize>(&self, real: u64, bytes: [u8; N]) {
-        // SAFETY: as for `read`.
+        // SAFETY: LSCTL's caller lent the memory that its tables lead to.
         unsafe { self.pointer::<[u8; N]>(real).write(bytes) }
     }
 }

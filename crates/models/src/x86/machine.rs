@@ -30,7 +30,8 @@ impl ModelledCore for Model {
         if self.part.version < first_to_set_flags || self.part.host != Host::Bare {
             msrs.core.status = 0;
         }
-        (msrs.uncore.status, msrs.smi_count) = (0, 0);
+        msrs.uncore.status = 0;
+        msrs.smi_count = 0;
         msrs
     }
 
@@ -39,7 +40,8 @@ impl ModelledCore for Model {
         let used = |general: u8, fixed: u8, width: u8, selector| {
             let mut bank = Bank::default();
             for n in 0..general.into() {
-                (bank.selectors[n], bank.counts[n]) = (selector, (1 << width) - 5 - n as u64);
+                bank.selectors[n] = selector;
+                bank.counts[n] = (1 << width) - 5 - n as u64;
             }
             bank.fixed_counts[..fixed.into()].fill((1 << width) - 3);
             if part.version >= 2 {
@@ -67,7 +69,10 @@ impl ModelledCore for Model {
     fn tamper(&self, way: usize) -> bool {
         let core = &mut self.msrs.borrow_mut().core;
         match way {
-            0 => (core.selectors, core.fixed_control) = ([0x43_00c4; 8], 0),
+            0 => {
+                core.selectors = [0x43_00c4; 8];
+                core.fixed_control = 0;
+            }
             1 => {
                 core.selectors = core.selectors.map(|selector| selector & !(1 << 22));
                 core.fixed_control &= 0xaaaa;

@@ -21,7 +21,7 @@ pub struct Msrs {
     pub(super) core: Bank,
     pub(super) uncore: Bank,
     pub(super) uncore_match: u64,
-    /// In the order of [`Part::filters`].
+    /// The values of the filter registers, in the order of [`Part::filters`].
     pub(super) filters: [u64; 4],
     pub(super) pebs_enable: u64,
     pub(super) misc_enable: u64,
@@ -33,7 +33,7 @@ pub struct Msrs {
 
 /// How a write reaches a register.
 pub(super) enum Write {
-    /// Any other bit faults.
+    /// These bits take the value written. Setting any other bit faults.
     Bits(u64),
     /// The low 32 bits, with their sign extended to this mask.
     SignExtended(u64),

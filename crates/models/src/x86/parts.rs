@@ -5,7 +5,7 @@
 pub enum Maker {
     /// Intel's architectural PMU.
     Intel,
-    /// AMD's.
+    /// AMD's PMU.
     Amd,
 }
 
@@ -14,13 +14,14 @@ pub enum Maker {
 pub enum Host {
     /// There is no hypervisor.
     Bare,
-    /// It offers what CPUID promises, and faults on every other register.
+    /// The hypervisor offers what CPUID promises, and faults on every other register.
     Virtual,
-    /// The same, but its filter lets only cycles and instructions count. It takes any other event.
+    /// Like `Virtual`, but a filter lets only cycles and instructions count. Any other event is accepted and
+    /// stays 0.
     Filtering,
-    /// It hides the PMU from CPUID, and faults on all of its registers.
+    /// The hypervisor hides the PMU from CPUID, and faults on all of the PMU's registers.
     Hiding,
-    /// It hides itself too. The PMU's registers drop writes and read 0, and RDPMC faults.
+    /// The hypervisor hides itself from CPUID. The PMU's registers drop writes and read 0, and RDPMC faults.
     Masquerading,
 }
 
@@ -47,11 +48,11 @@ pub struct Part {
     pub general: u8,
     /// The fixed counters.
     pub fixed: u8,
-    /// The width of both kinds.
+    /// The width of the general and the fixed counters, in bits.
     pub width: u8,
-    /// It has the full-width aliases of the general counters.
+    /// The part has the full-width aliases of the general counters.
     pub full_width: bool,
-    /// Its counters can be made to stand still in system-management mode.
+    /// The part's counters can be made to stand still in system-management mode.
     pub freezes_in_smm: bool,
     /// The architectural events that CPUID disowns.
     pub missing_events: u32,
@@ -59,9 +60,9 @@ pub struct Part {
     pub loads: u16,
     /// The registers that events share: the event that reads each, its address, its valid bits.
     pub filters: &'static [(u16, u32, u64)],
-    /// It has Nehalem's counter limits and errata.
+    /// The part has Nehalem's counter limits and errata.
     pub nehalem: bool,
-    /// It has Nehalem's uncore.
+    /// The part has Nehalem's uncore.
     pub uncore: bool,
     /// The core type, and the counters that leaf 0xA gives for all cores of a hybrid part.
     pub hybrid: Option<(u8, u8, u8)>,
@@ -180,7 +181,7 @@ impl Part {
         hybrid: Some((0x40, 8, 3)),
         ..Self::SAPPHIRE_RAPIDS
     };
-    /// An efficiency core of the same part.
+    /// An efficiency core of a Core Ultra 7 155H.
     pub const METEOR_LAKE_E: Self = Self {
         fixed: 3,
         filters: &[

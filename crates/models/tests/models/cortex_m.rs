@@ -35,7 +35,7 @@ const EMULATOR: Design = Design {
 
 conformance!(emulator, Core::new(EMULATOR));
 
-// The other checks count instructions over more than 255 cycles.
+// The checks left out here count instructions over more than 255 cycles, which the DWT cannot.
 conformance!(
     locked_dwt, Core::new(Design { id: M4.id, ..M7 });
     passes_the_self_test,
@@ -273,9 +273,9 @@ unsafe impl Registers for Twins {
 
 #[test]
 fn regions_miss_a_call_on_the_other_core_and_leave_its_counters_alone() {
-    for design in [M4, M0_PLUS].map(|it| Design {
+    for design in [M4, M0_PLUS].map(|design| Design {
         has_handler: false,
-        ..it
+        ..design
     }) {
         let [first, second] = [(); 2].map(|()| &*Box::leak(Box::new(Core::new(design))));
         // The second core counts cycles as people do by hand.

@@ -172,7 +172,11 @@ fn the_comparator_splits_the_cycles() {
     let mut counters = pmu
         .counters([Event::new(Kind::BranchRetired).edge()])
         .unwrap();
-    let ((), bursts) = counters.measure(|| (0..7).for_each(|_| core.perform(BUSY)));
+    let ((), bursts) = counters.measure(|| {
+        for _ in 0..7 {
+            core.perform(BUSY);
+        }
+    });
     assert_eq!(bursts, [Reading::Measured(7)]);
 }
 

@@ -36,7 +36,7 @@ pub(crate) fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
     let were_unmasked = mask_interrupts();
     let result = action();
     if were_unmasked {
-        // SAFETY: this is how they were found.
+        // SAFETY: interrupts were unmasked on entry, so no critical section is open.
         unsafe { unmask_interrupts() };
     }
     result

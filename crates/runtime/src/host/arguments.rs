@@ -14,7 +14,7 @@ const WITH_VALUE: [&str; 7] = [
     "--test-threads",
     "-Z",
 ];
-/// Its other flags, which mean nothing here.
+/// The test harness's flags that take no value, and mean nothing here.
 const HARMLESS: [&str; 12] = [
     "--ensure-time",
     "--exclude-should-panic",
@@ -46,7 +46,8 @@ pub(crate) fn default_options() -> Options<'static> {
             "--ignored" => options.first = u32::MAX,
             flag if WITH_VALUE.contains(&flag) => drop(words.next()),
             flag if HARMLESS.contains(&flag) || has_its_value(flag) => {}
-            // To pass over `--baseline` would be to pass a gate unseen.
+            // An unknown flag is refused, because ignoring one such as `--baseline` would pass a gate
+            // unchecked.
             flag if flag.starts_with('-') => refuse(format_args!(
                 "{flag} needs barebench's runner: use `cargo barebench run --board host`, or give \
                  cargo a board's --target"
@@ -61,7 +62,7 @@ pub(crate) fn default_options() -> Options<'static> {
     options
 }
 
-/// As in `--color=never` and `-Zunstable-options`.
+/// Whether the word is a flag joined to its value, as in `--color=never` and `-Zunstable-options`.
 fn has_its_value(word: &str) -> bool {
     let flag = word.split_once('=').map(|(flag, _)| flag);
     word.starts_with("-Z") || flag.is_some_and(|flag| WITH_VALUE.contains(&flag))

@@ -17,7 +17,7 @@ const FAULTS: [(c_int, &str); 6] = [
     (libc::SIGTRAP, "breakpoint"),
     (libc::SIGABRT, "abort"),
 ];
-/// The runner sends this to ask where a silent program stands.
+/// The signal with which the runner asks where a silent program stands.
 const WHERE: c_int = libc::SIGUSR1;
 const HANDLER_STACK_BYTES: usize = 256 << 10;
 
@@ -27,7 +27,7 @@ pub(super) fn prepare_process() {
         FRAMES.get_or_init(|| stdout.expect("stdout is closed").into());
         // SAFETY: both descriptors stay open. What the user prints must not mix with the frames.
         unsafe { libc::dup2(libc::STDERR_FILENO, libc::STDOUT_FILENO) };
-        // From this the runner works out where the program was loaded.
+        // The runner works out where the program was loaded from the address of the options block.
         super::write(&(options::block().as_ptr().addr() as u64).to_le_bytes());
     }
     for signal in FAULTS.map(|(signal, _)| signal).into_iter().chain([WHERE]) {
@@ -40,7 +40,7 @@ pub(super) fn prepare_process() {
             libc::sigaction(signal, &action, ptr::null_mut());
         }
     }
-    // The program's thread must be the one to answer.
+    // Block the runner's signal on this thread, so that the benchmarks' thread answers it.
     mask_where(libc::SIG_BLOCK);
 }
 

@@ -18,7 +18,7 @@ use std::io::Write;
 use std::sync::OnceLock;
 
 const STACK_BYTES: usize = 1 << 20;
-/// Room for what the system keeps on a thread's stack. The real guard lies within twice this.
+/// Room for what the system keeps on a thread's stack. The real guard lies within twice this many bytes.
 const SLACK_BYTES: usize = 64 << 10;
 const SAMPLE_WORDS: usize = 4096;
 
@@ -45,7 +45,7 @@ pub(crate) fn power_off(status: u8) -> ! {
     std::process::exit(status.into())
 }
 
-/// A process cannot flush the caches, so it fills them with something else.
+/// Fills the caches with other data, because a process cannot flush them.
 pub(crate) fn evict_caches() {
     static FILLER: [AtomicU8; 64 << 20] = [const { AtomicU8::new(0) }; _];
     for line in FILLER.iter().step_by(64) {
@@ -55,12 +55,12 @@ pub(crate) fn evict_caches() {
 
 pub(crate) fn prepare_sampling() {}
 
-/// A process's statics and heap are mixed with those of its libraries, so it cannot tell.
+/// Always `None`, because a process's statics and heap are mixed with those of its libraries.
 pub(crate) fn fingerprint(_frames: Range<usize>) -> Option<usize> {
     None
 }
 
-/// Nothing resets a process.
+/// Always the first benchmark, because nothing resets a process.
 pub(crate) fn resumes_at() -> u32 {
     0
 }
@@ -71,8 +71,10 @@ pub(crate) fn thread() -> usize {
     MARK.with(|mark| core::ptr::from_ref(mark).addr())
 }
 
+/// The harness's buffer.
+///
 /// # Safety
-/// None here. A kernel's may be taken once.
+/// Always safe in a process. The function is `unsafe` to match the kernel's, which may be called only once.
 pub(crate) unsafe fn samples() -> &'static mut [u64] {
     std::vec![0; SAMPLE_WORDS].leak()
 }

@@ -7,21 +7,21 @@ use core::ops::Range;
 use core::ptr::{self, NonNull};
 use core::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-/// Fewer sizes of free block take 400 bytes to keep track of, in place of 1,700.
+/// A microcontroller has fewer sizes of free block, which take 400 bytes to keep track of in place of 1,700.
 #[cfg(microcontroller)]
-type Pool = rlsf::Tlsf<'static, u32, u8, 24, 4>;
+type Tlsf = rlsf::Tlsf<'static, u32, u8, 24, 4>;
 #[cfg(not(microcontroller))]
-type Pool = rlsf::Tlsf<'static, u32, u16, 26, 16>;
+type Tlsf = rlsf::Tlsf<'static, u32, u16, 26, 16>;
 
 /// A heap of this size takes little time to read whole.
 const SMALL_HEAP_BYTES: usize = 64 << 10;
 
-static POOL: Shared<Pool> = Shared::new(Pool::new());
+static POOL: Shared<Tlsf> = Shared::new(Tlsf::new());
 /// The end of the pool's memory, whose last granule is a block that marks it.
 static END: AtomicUsize = AtomicUsize::new(0);
 
 #[inline]
-fn with_pool<R>(action: impl FnOnce(&mut Pool) -> R) -> R {
+fn with_pool<R>(action: impl FnOnce(&mut Tlsf) -> R) -> R {
     POOL.with(action).expect(INTERRUPTED)
 }
 
@@ -41,11 +41,12 @@ pub(super) unsafe fn give(memory: Range<usize>) {
 /// The start and the end of the heap, between which nothing is allocated and the pool keeps nothing.
 /// `None` if a large heap is half full.
 ///
-/// It asks the pool for its last free block, as a note of each allocation would add to its cost.
+/// This asks the pool for its last free block, because noting each allocation would add to an allocation's
+/// cost.
 pub(super) fn in_use() -> Option<[Range<usize>; 2]> {
     let (start, end) = (super::heap().start, END.load(Relaxed));
     let last = end.saturating_sub(rlsf::GRANULARITY).max(start);
-    let last_free_block = |pool: &mut Pool| {
+    let last_free_block = |pool: &mut Tlsf| {
         let block = pool.allocate(Layout::from_size_align((last - start) / 2, 1).ok()?)?;
         let to_the_end = Layout::from_size_align(last - block.addr().get(), 1).ok()?;
         // SAFETY: the block is from this pool, and is given back once. It cannot move, as no other

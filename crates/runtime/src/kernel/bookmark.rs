@@ -1,11 +1,11 @@
 //! The benchmark with which to go on after the runner has reset the machine.
 //!
-//! It lies at the start of the heap, which neither a loader nor the boot code writes.
+//! The bookmark lies at the start of the heap, which neither a loader nor the boot code writes.
 
 use super::layout;
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 
-/// What this boot found. 0 stands for nothing.
+/// The benchmark index that this boot found in the bookmark, or 0 for none.
 static FOUND: AtomicU32 = AtomicU32::new(0);
 /// Tells a bookmark from what else the heap may have held.
 const SEAL: u32 = 0xb00c_3a2c;

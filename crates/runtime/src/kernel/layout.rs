@@ -27,7 +27,8 @@ struct MemoryMap {
     devices: [[u64; 2]; 0],
 }
 
-/// The compiler takes a static never to lie at 0, where flash often starts. This hides the address.
+/// A linker symbol's address, hidden from the compiler. It takes a static never to lie at 0, where flash
+/// often starts.
 fn address(symbol: *const [u8; 0]) -> usize {
     core::hint::black_box(symbol.expose_provenance())
 }

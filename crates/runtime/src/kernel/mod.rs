@@ -25,10 +25,10 @@ use barebench_wire::{Cause, Options};
 unsafe extern "Rust" {
     /// The linker script makes this the symbol of one use of `board!`.
     safe static __barebench_board: Functions;
-    /// The same, unless a probe reads the console.
+    /// The functions for the console: those of `__barebench_board`, unless a probe reads the console.
     safe static __barebench_console: Functions;
     safe fn __barebench_main() -> !;
-    /// That of `interrupts!`, or else `__barebench_no_interrupts`.
+    /// The set-up function that `interrupts!` defines, or else `__barebench_no_interrupts`.
     safe fn __barebench_set_up_interrupts();
 }
 
@@ -79,13 +79,13 @@ pub(crate) fn reset_interrupt_mask() {
     }
 }
 
-/// A kernel has one.
+/// The running thread's number, which is constant because a kernel has one thread.
 #[inline]
 pub(crate) fn thread() -> usize {
     1
 }
 
-/// With no runner there is nobody to ask.
+/// The options when no runner has filled any in. A kernel has no command line to read.
 pub(crate) fn default_options() -> Options<'static> {
     Options::default()
 }

@@ -16,7 +16,7 @@ impl Pool {
     pub(crate) const EMPTY: Self = Self([0; POOL_BYTES]);
 }
 
-// An MMU may mark the entries that it uses.
+// The tables are left out of a benchmark's state, because an MMU may mark the entries that it uses.
 #[unsafe(link_section = ".bss.barebench")]
 static mut POOL: Pool = Pool::EMPTY;
 
@@ -64,11 +64,11 @@ pub(crate) trait Format {
 /// # Safety
 /// Call it once.
 pub(crate) unsafe fn build<F: Format>(devices: impl Iterator<Item = [u64; 2]> + Clone) -> usize {
-    // SAFETY: the caller's promise leaves the pool to this.
+    // SAFETY: the caller calls this only once, so no other tables are in the pool.
     unsafe { build_in::<F>(&raw mut POOL, devices) }
 }
 
-/// The same, in a pool of the caller's.
+/// Like [`build`], with the tables in a pool of the caller's.
 ///
 /// # Safety
 /// No other tables may be in that pool.
@@ -159,7 +159,11 @@ impl<D: Iterator<Item = [u64; 2]> + Clone> Builder<D> {
                 .then_some((memory, low <= start && end <= high))
         };
         let in_ram = self.ram.iter().find_map(|&range| find(Memory::Ram, range));
-        in_ram.or_else(|| self.devices.clone().find_map(|it| find(Memory::Device, it)))
+        in_ram.or_else(|| {
+            self.devices
+                .clone()
+                .find_map(|range| find(Memory::Device, range))
+        })
     }
 
     fn allocate<T>(&mut self, entries: usize) -> *mut T {

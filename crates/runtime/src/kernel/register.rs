@@ -5,7 +5,7 @@
 pub struct Register(usize);
 
 impl Register {
-    /// The one at `address`.
+    /// The register at `address`.
     ///
     /// # Safety
     /// `address` must be a register of this machine that cannot be made to change RAM.

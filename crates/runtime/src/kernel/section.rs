@@ -5,7 +5,8 @@ use crate::arch;
 use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use critical_section::RawRestoreState;
 
-// The user's crates choose the type of the state that is passed around, so it is kept here.
+// The depth and the earlier mask are kept in statics, because the user's crates choose the type of the state
+// that `critical-section` passes around.
 static DEPTH: AtomicUsize = AtomicUsize::new(0);
 static WERE_UNMASKED: AtomicBool = AtomicBool::new(false);
 
@@ -25,7 +26,7 @@ unsafe fn __barebench_leave_critical_section(_: RawRestoreState) {
     let depth = DEPTH.load(Relaxed) - 1;
     DEPTH.store(depth, Relaxed);
     if depth == 0 && WERE_UNMASKED.load(Relaxed) {
-        // SAFETY: the outermost section has ended, and they were unmasked before it.
+        // SAFETY: the outermost section has ended, and interrupts were unmasked before it.
         unsafe { arch::unmask_interrupts() };
     }
 }

@@ -38,7 +38,7 @@ impl Extent {
         self.ranges().fold(0, hash)
     }
 
-    /// Where a copy of it can lie: at the end of the unused heap, which an allocator comes to last.
+    /// Where a copy of these ranges can lie: at the end of the unused heap, which an allocator comes to last.
     fn room(&self) -> Option<usize> {
         let bytes = self.ranges().map(ExactSizeIterator::len).sum();
         self.heap[1]
@@ -60,8 +60,10 @@ fn hash(mut hash: usize, range: &Range<usize>) -> usize {
     hash
 }
 
+/// Copies `bytes` bytes, a word at a time.
+///
 /// # Safety
-/// Both must be aligned RAM, and no reference may rely on what `to` holds.
+/// `from` and `to` must be aligned RAM, and no reference may rely on what `to` holds.
 unsafe fn copy(from: usize, to: usize, bytes: usize) {
     for offset in (0..bytes).step_by(WORD) {
         // SAFETY: the caller's promise.
@@ -85,7 +87,7 @@ pub(crate) struct State {
 }
 
 impl State {
-    /// `None` if it cannot be told.
+    /// The state of memory now. `None` if too much of the heap is in use to tell.
     pub(crate) fn now() -> Option<Self> {
         let extent = Extent::now()?;
         Some(Self {

@@ -1,4 +1,5 @@
-//! Stands in on a board that has none of this. Each function that can fail does, so no other is ever called.
+//! Stands in on a board with no support for traps. Each function that can fail does, so no other is ever
+//! called.
 
 use super::{Lack, SecondCore, Wrapper};
 
@@ -12,12 +13,12 @@ pub fn install() -> Result<(), Lack> {
 /// Has each interrupt call `handler` with its cause, which on Arm only the controller knows.
 pub fn on_interrupt(_handler: fn(usize)) {}
 
-/// Whether a system call reaches those vectors.
+/// Whether a system call reaches the vectors of [`install`].
 pub fn has_system_calls() -> Result<(), Lack> {
     Err(LACK)
 }
 
-/// Makes one, or with `TO_HYPERVISOR` the nearest thing to a hypercall.
+/// Makes a system call, or with `TO_HYPERVISOR` the nearest thing to a hypercall.
 ///
 /// # Safety
 /// The vectors must be installed.

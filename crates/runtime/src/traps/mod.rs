@@ -1,5 +1,5 @@
-//! What `barebench_boards::kernel` is made of: handlers, other privilege levels, a spare page, a second thread and a
-//! second core. An image links only the parts that it uses.
+//! What `barebench_boards::kernel` is made of: handlers, other privilege levels, a spare page, a second
+//! thread and a second core. An image links only the parts that it uses.
 //!
 //! `cpu` is the part that each architecture has for itself. `absent.rs` describes its items.
 
@@ -29,13 +29,14 @@ pub type Wrapper = unsafe extern "C" fn(slot: *mut u8, target: *mut u8);
 /// The handler of system calls.
 pub type SystemCall = extern "C" fn(usize, usize, usize) -> usize;
 
-/// Runs an action with the core's interrupts unmasked. A Cortex-M has them so all along.
+/// Runs an action with the core's interrupts unmasked, where the board can. A Cortex-M leaves them unmasked
+/// all along.
 pub(crate) const WITH_INTERRUPTS: Option<fn(&mut dyn FnMut())> = core::cfg_select! {
     all(target_os = "none", not(cortex_m), not(target_arch = "s390x")) => { Some(crate::arch::with_interrupts) }
     _ => { None }
 };
 
-/// The vectors call it.
+/// The [`SystemCall`] handler that the vectors call.
 pub(crate) static SYSTEM_CALL: AtomicPtr<()> = AtomicPtr::new(unexpected_system_call as *mut ());
 static FAULT: AtomicPtr<()> = AtomicPtr::new(core::ptr::null_mut());
 
@@ -47,12 +48,13 @@ extern "C" fn unexpected_system_call(_: usize, _: usize, _: usize) -> usize {
     panic!("a system call has no handler: give it one with `SystemCalls::handled_by`")
 }
 
-/// Call it with the vectors [installed](cpu::install).
+/// Has each system call run `handler`. The vectors must have been [installed](cpu::install).
 pub fn on_system_call(handler: SystemCall) {
     SYSTEM_CALL.store(handler as *mut (), Ordering::Release);
 }
 
-/// Has each fault of an access to memory call `handler` with the address. That says whether to try again.
+/// Has each fault of an access to memory call `handler` with the address. The handler says whether to try
+/// again.
 pub fn on_fault(handler: fn(usize) -> bool) {
     FAULT.store(handler as *mut (), Ordering::Release);
 }
@@ -79,20 +81,20 @@ pub(crate) fn resolves_fault(address: usize) -> bool {
 #[repr(C, align(16))]
 pub struct Stack(core::cell::UnsafeCell<[u8; Self::BYTES]>);
 
-// SAFETY: it gives out only an address.
+// SAFETY: a `Stack` gives out only an address.
 unsafe impl Sync for Stack {}
 
 impl Stack {
-    /// Its size.
+    /// The stack's size.
     pub const BYTES: usize = 16 << 10;
 
-    /// One that is all zeros.
+    /// A stack that is all zeros.
     #[expect(clippy::new_without_default, reason = "it is only for statics")]
     pub const fn new() -> Self {
         Self(core::cell::UnsafeCell::new([0; Self::BYTES]))
     }
 
-    /// The address from which it grows down.
+    /// The address from which the stack grows down.
     pub fn top(&self) -> usize {
         self.0.get().expose_provenance() + Self::BYTES
     }
@@ -101,10 +103,10 @@ impl Stack {
 /// What a second core finds as it starts.
 #[repr(C)]
 pub struct SecondCore {
-    /// The top of its stack.
+    /// The top of the core's stack.
     pub stack: usize,
-    /// What it runs, once it has the first core's map of memory.
+    /// What the core runs, once it has the first core's page tables.
     pub run: extern "C" fn() -> !,
-    /// The root of that map.
+    /// The root of the first core's page tables.
     pub root: usize,
 }

@@ -26,7 +26,8 @@ pub(crate) fn fence() {
     asm::isb();
 }
 
-/// FIQs are left alone: they often belong to Secure firmware, and may not be maskable.
+/// Runs `action` with IRQs masked. FIQs are left alone: they often belong to Secure firmware, and may not be
+/// maskable.
 ///
 /// It has no branch, so it costs the same whether or not interrupts were masked already.
 #[inline(always)]

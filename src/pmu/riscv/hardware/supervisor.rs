@@ -53,7 +53,7 @@ unsafe impl Counting for Supervisor {
     }
 
     fn high(self, counter: u8) -> usize {
-        // SAFETY: as above.
+        // SAFETY: `place` stays inside the table, and reading a counter has no effect.
         unsafe { read(0, place(counter, true)) }
     }
 }

@@ -24,8 +24,8 @@ pub(super) fn model(registers: impl Registers) -> Option<Model> {
     })
 }
 
-/// An emulator may ignore the MSRs and fault on RDPMC. The other thread may be counting just now,
-/// so the test uses a register that no event does.
+/// Whether an ESCR keeps what is written to it. An emulator may ignore the MSRs and fault on RDPMC. The other
+/// thread may be counting just now, so the test uses a register that no event does.
 fn holds_a_selector(registers: impl Registers) -> bool {
     /// One bit of the event select, which counts nothing without a privilege level.
     const PATTERN: u64 = 1 << 25;
@@ -37,7 +37,8 @@ fn holds_a_selector(registers: impl Registers) -> bool {
     held
 }
 
-/// Leaf 1 counts a package's threads, so a Pentium D's two cores look like siblings there.
+/// The threads of one core. Leaf 1 counts a package's threads, so a Pentium D's two cores look like siblings
+/// there.
 fn threads_per_core(cpuid: Cpuid<impl Registers>) -> u32 {
     let [_, ebx, _, edx] = cpuid.leaf(1, 0);
     let threads = if !edx.get_bit(28) {

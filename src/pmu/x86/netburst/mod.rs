@@ -67,9 +67,10 @@ impl<R: Registers> Driver<R> {
     }
 
     fn route(&self, event: &netburst::Event, slot: Slot) -> Result<Route, Reason> {
-        let thread = match self.model.hyper_threading && self.apic_id & 1 == 1 {
-            false => Thread::First,
-            true => Thread::Second,
+        let thread = if self.model.hyper_threading && self.apic_id & 1 == 1 {
+            Thread::Second
+        } else {
+            Thread::First
         };
         let route = event.route(slot.choice, thread);
         let wired = route.filter(|route| route.counted.escr.counters().contains(slot.counter));
@@ -84,7 +85,8 @@ impl<R: Registers> Driver<R> {
         })
     }
 
-    /// A block with no counter enabled may be powered down, and then its ESCRs tag nothing.
+    /// Keeps a counter running in the helper's block. A block with no counter enabled may be powered down,
+    /// and then its ESCRs tag nothing.
     fn keep_powered(&self, helper: Escr) {
         let in_use = |counter: u8| self.cccrs[usize::from(counter)] != 0;
         if !helper.block().iter().any(in_use) {
@@ -99,8 +101,8 @@ impl<R: Registers> Driver<R> {
         self.registers.wrmsr(cccr_msr(counter), cccr);
     }
 
-    /// Highest counter first, so that `cycles`, which is on one of the lowest, sees the fewest of
-    /// the slow writes.
+    /// Makes the switches for a window. The highest counter comes first, so that `cycles`, which is on one of
+    /// the lowest, sees the fewest of the slow writes.
     fn line_up(&mut self, set: CounterSet) {
         let counters = (0..18).rev().filter(|&counter| set.contains(counter));
         let switch = |counter: u8| {
@@ -141,12 +143,10 @@ impl<R: Registers> Driver<R> {
             self.reset(set);
             self.call(set, Call::known_loop(100));
             let counted = self.read(&cycles, slot);
-            // It must stand still even while its neighbour runs.
-            cycles
-                .kind()
-                .escrs()
-                .take(1)
-                .for_each(|escr| self.run_unread(escr));
+            // The suspect counter must stand still even while its neighbour runs.
+            if let Some(escr) = cycles.kind().escrs().next() {
+                self.run_unread(escr);
+            }
             self.call(CounterSet::NONE, Call::known_loop(100));
             matches!(counted, Ok(1..)) && self.read(&cycles, slot) == counted
         };
@@ -171,7 +171,7 @@ impl Sealed for netburst::Event {}
 
 impl<R: Registers> Backend for Driver<R> {
     type Event = netburst::Event;
-    /// None if the other thread had the registers.
+    /// The saved registers, or `None` if the other thread had them.
     type Saved = Option<Saved>;
     type Window = ();
     type Findings = Health;
@@ -220,11 +220,13 @@ impl<R: Registers> Backend for Driver<R> {
 
     fn save(&mut self) -> Self::Saved {
         if self.model.hyper_threading {
-            // With the top bit set, no package has this number.
+            // Claim the core as if it were a package. The top bit keeps its number apart from any real
+            // package's.
             self.claim = PackageClaim::take(1 << 31 | self.apic_id >> 1);
             self.locked_out = self.claim.is_none();
         }
-        (self.cccrs, self.tags) = ([0; 18], 0);
+        self.cccrs = [0; 18];
+        self.tags = 0;
         (!self.locked_out).then(|| Saved::take(self.registers, self.model))
     }
 

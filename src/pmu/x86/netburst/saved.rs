@@ -8,7 +8,7 @@ use crate::pmu::x86::Registers;
 pub struct Saved {
     cccrs: [u32; 18],
     counts: [u64; 18],
-    /// In the order of [`selectors`].
+    /// The selectors' values, in the order of [`selectors`].
     selectors: [u32; 47],
 }
 
@@ -19,7 +19,7 @@ fn selectors(model: Model) -> impl Iterator<Item = u32> {
     escrs.map(Escr::msr).chain(replay)
 }
 
-/// Erratum N15: one write may not reach the counter.
+/// Writes a counter twice, because by erratum N15 one write may not reach it.
 pub(super) fn write_count(registers: impl Registers, counter: u8, count: u64) {
     registers.wrmsr(counter_msr(counter), count);
     registers.wrmsr(counter_msr(counter), count);
@@ -44,7 +44,7 @@ impl Saved {
         saved
     }
 
-    /// The CCCRs come last, since they start whatever was running.
+    /// Writes every register back. The CCCRs come last, since they start whatever was running.
     pub(super) fn put_back(&self, registers: impl Registers, model: Model) {
         for (counter, count) in COUNTERS.iter().zip(self.counts) {
             registers.wrmsr(cccr_msr(counter), 0);

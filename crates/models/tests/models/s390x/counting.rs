@@ -64,7 +64,10 @@ fn the_versions_decide_which_counters_exist() {
         (3, 8, &[5, 33, 83, 287, 495]),
     ];
     for (cfvn, csvn, lasts) in last_counters {
-        let cpu = z15(|config| (config.cfvn, config.csvn) = (cfvn, csvn));
+        let cpu = z15(|config| {
+            config.cfvn = cfvn;
+            config.csvn = csvn;
+        });
         let exists = |number| {
             let firsts = [0, 32, 64, 128, 448].into_iter();
             firsts
@@ -213,7 +216,10 @@ fn user_code_is_counted_by_the_problem_state_set_where_it_has_the_counter() {
 
 #[test]
 fn the_identity_tells_the_facilities() {
-    let cpu = z15(|config| (config.authorised, config.may_sample) = (BASIC, [true, false]));
+    let cpu = z15(|config| {
+        config.authorised = BASIC;
+        config.may_sample = [true, false];
+    });
     let found = Facilities::from_identity(&take(&cpu).identity()).unwrap();
     assert_eq!(found.model(), Some(Model::Z15));
     assert_eq!((found.cfvn, found.csvn, found.authorised), (3, 6, BASIC));

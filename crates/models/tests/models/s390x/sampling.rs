@@ -7,7 +7,7 @@ use barebench::pmu::{Sampler, SamplingError};
 use barebench_models::conformance::{ModelledCore, Work};
 use barebench_models::s390x::*;
 
-/// Long enough that the driver's own instructions never add up to a sample.
+/// A sampling period long enough that the driver's own instructions never add up to a sample.
 const PERIOD: u64 = 1_000_000;
 const IN_A_BLOCK: u64 = 126;
 

@@ -48,7 +48,7 @@ fn a_hidden_pmu_leaves_the_time_stamp_counter() {
 }
 
 #[test]
-fn so_does_a_pmu_that_counts_nothing() {
+fn a_pmu_that_counts_nothing_leaves_the_time_stamp_counter() {
     for part in PARTS {
         let model = Model::new(part);
         model.break_counters();

@@ -24,7 +24,7 @@ fn all_nine_counters_work_beside_the_cores() {
 }
 
 #[test]
-fn it_does_not_widen_the_cores_window() {
+fn the_uncore_does_not_widen_the_cores_window() {
     let model = Model::new(Part::NEHALEM);
     let (mut pmu, instructions) = (take(&model), Generic::Instructions.into());
     let [alone] = pmu.counters([instructions]).unwrap().overhead();
@@ -37,7 +37,7 @@ fn it_does_not_widen_the_cores_window() {
 }
 
 #[test]
-fn other_parts_say_that_they_lack_it() {
+fn parts_without_nehalems_uncore_say_so() {
     for part in [Part::NEHALEM_EX, Part::SKYLAKE] {
         assert_eq!(
             measure(&Model::new(part), [READS]),
@@ -47,7 +47,7 @@ fn other_parts_say_that_they_lack_it() {
 }
 
 #[test]
-fn it_knows_no_privilege_levels() {
+fn the_uncore_knows_no_privilege_levels() {
     let readings = measure(&Model::new(Part::NEHALEM), [READS.event().at(Levels::USER)]);
     assert_eq!(readings, [Reading::Unsupported(Reason::NO_FILTER)]);
 }
@@ -81,7 +81,7 @@ fn a_package_has_one_owner_at_a_time() {
 }
 
 #[test]
-fn it_wraps_at_48_bits_and_notices_being_stopped() {
+fn the_uncore_wraps_at_48_bits_and_notices_being_stopped() {
     let model = Model::new(Part::NEHALEM);
     let mut pmu = take(&model);
     let mut counters = pmu.counters([READS, UncoreEvent::CLOCK]).unwrap();

@@ -1,6 +1,7 @@
 //! ARMv7-A and AArch64. `cpu` is the part that differs between 32 and 64 bits.
 
 mod caches;
+mod cores;
 #[cfg_attr(target_arch = "aarch64", path = "aarch64/mod.rs")]
 #[cfg_attr(target_arch = "arm", path = "armv7/mod.rs")]
 mod cpu;

@@ -23,7 +23,9 @@ pub(crate) fn evict() {
         for way in 0..=last_way {
             // The way stands in the top bits, and the set above those of a 32-byte line.
             let way = way.unbounded_shl(last_way.leading_zeros());
-            (0..=last_set).for_each(|set| DCCISW.write(way | set << 5));
+            for set in 0..=last_set {
+                DCCISW.write(way | set << 5);
+            }
         }
     }
     if control & INSTRUCTION_CACHE_ON != 0 {

@@ -30,7 +30,8 @@ const CAUSES: [(u32, &str); 8] = [
 /// The registers that the core does not save: r4 to r7, which ARMv6-M can also use as addresses.
 type Unsaved = [usize; 4];
 
-/// The stack may be what failed, so the report starts again from above its top.
+/// The entry of every unhandled exception. The stack may be what failed, so the report runs on the fault
+/// stack.
 #[unsafe(naked)]
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __barebench_fault() {
@@ -66,7 +67,8 @@ extern "C" fn fault(frame: usize, unsaved: &Unsaved) -> ! {
     report(status, pc, link & !1, flags, &registers)
 }
 
-/// The core had nowhere to save the program counter, so the innermost frame must tell.
+/// Reports a fault for which the core could not stack its registers. The program counter is lost, so it is
+/// inferred from the return address in the innermost frame.
 #[inline(never)]
 fn unsaved_frame(frame: usize, &[.., frame_pointer]: &Unsaved, has_overflowed: bool) -> ! {
     let caller = on_stack(frame_pointer.wrapping_add(4)).map(|link| link & !1);
@@ -75,9 +77,10 @@ fn unsaved_frame(frame: usize, &[.., frame_pointer]: &Unsaved, has_overflowed: b
         caller,
         address: Some(frame),
     };
-    match has_overflowed {
-        true => failure::stack_overflow(trap),
-        false => failure::fault("bad stack pointer", trap),
+    if has_overflowed {
+        failure::stack_overflow(trap)
+    } else {
+        failure::fault("bad stack pointer", trap)
     }
 }
 
@@ -98,7 +101,7 @@ fn report(status: u32, pc: usize, link: usize, flags: usize, registers: &[usize;
             let addresses = [(MMFAR_VALID, MMFAR), (BFAR_VALID, BFAR)];
             let address = addresses.iter().find(|(valid, _)| status & valid != 0);
             let address = address.map(|(_, register)| register.read() as usize);
-            (cause.map_or("HardFault", |it| it.1), address)
+            (cause.map_or("HardFault", |&(_, name)| name), address)
         }
         2 => ("NonMaskableInt has no handler", None),
         11 => ("SVCall has no handler", None),
@@ -133,7 +136,8 @@ impl fmt::Display for InHandler {
     }
 }
 
-/// An M0 has one fault for everything, so the instruction must tell what went wrong.
+/// Gives a fault's name and address on an M0, which has one fault for everything, by decoding the
+/// instruction.
 fn infer_cause(pc: usize, flags: usize, registers: &[usize; 8]) -> (&'static str, Option<usize>) {
     const THUMB: usize = 1 << 24;
     if flags & THUMB == 0 {
@@ -148,7 +152,7 @@ fn infer_cause(pc: usize, flags: usize, registers: &[usize; 8]) -> (&'static str
         }
         (Some((address, _)), _) => ("bus fault", Some(address)),
         (None, 0xbe) => ("breakpoint", None),
-        // All of ARMv6-M's 32-bit instructions are harmless, so this is one of a larger core's.
+        // All of ARMv6-M's 32-bit instructions are harmless, so one that faults belongs to a larger core.
         (None, 0xde | 0xe8..) => ("undefined instruction", None),
         (None, _) => ("HardFault", None),
     }

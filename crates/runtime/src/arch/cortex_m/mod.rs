@@ -19,7 +19,7 @@ const CPUID: Register = register(0xe000_ed00);
 const VTOR: Register = register(0xe000_ed08);
 const CPACR: Register = register(0xe000_ed88);
 
-/// The most that the target's cores can have, or that chips do have.
+/// The interrupts in the vector table: the most that the target's cores can have, or that chips do have.
 const INTERRUPTS: usize = if cfg!(target_has_atomic = "8") { 240 } else { 32 };
 
 const fn register(address: usize) -> Register {
@@ -38,7 +38,7 @@ global_asm!(
         .endr
     // Boot ROMs read the reserved words as settings, one of which can lock the debug port.
         .word 0, 0, 0, SVCall, DebugMonitor, 0, PendSV, {systick}
-    // The table of `interrupts!` goes between the two.
+    // The linker puts the table of `interrupts!` between the section above and the one below.
     .section .vectors.unhandled, "a"
         .rept {interrupts}
         .word __barebench_fault
@@ -76,7 +76,8 @@ global_asm!(
     systick = sym barebench::pmu::cortex_m::count_a_wrap,
 );
 
-/// ARMv6-M and ARMv8-M Baseline have no FPU, and no register that tells faults apart.
+/// Whether the core is ARMv6-M or ARMv8-M Baseline, which have no FPU and no register that tells faults
+/// apart.
 fn is_baseline() -> bool {
     CPUID.read().get_bits(16..20) == 0xc
 }
@@ -87,20 +88,21 @@ pub fn barrier() {
     unsafe { asm!("dsb", "isb", options(nostack, preserves_flags)) };
 }
 
-/// Runs before the statics have their values, and uses none.
+/// Turns the FPU on and points VTOR at the vectors. It runs before the statics have their values, and uses
+/// none.
 extern "C" fn prepare_core() {
     const FULL_ACCESS_TO_THE_FPU: u32 = 0xf << 20;
     if !is_baseline() {
         CPACR.write(FULL_ACCESS_TO_THE_FPU);
     }
-    // An M0 has none, and ignores this.
+    // An M0 has no VTOR, and ignores this write.
     VTOR.write(kernel::code().start as u32);
     barrier();
 }
 
 unsafe extern "C" fn boot() -> ! {
     kernel::set_up_board();
-    // The core reads its vectors past the MPU.
+    // The null page may hold the vectors, which the core reads past the MPU.
     mpu::forbid([kernel::null_page(), kernel::stack_guard()]);
     // SAFETY: this runs once, and no code has masked interrupts to protect anything.
     unsafe {
@@ -109,7 +111,7 @@ unsafe extern "C" fn boot() -> ! {
     }
 }
 
-/// Says whether they were unmasked.
+/// Masks interrupts, and says whether they were unmasked before.
 #[inline]
 pub(crate) fn mask_interrupts() -> bool {
     let mask: u32;

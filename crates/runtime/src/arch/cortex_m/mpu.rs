@@ -9,7 +9,7 @@ const TYPE: Register = register(0xe000_ed90);
 const CONTROL: Register = register(0xe000_ed94);
 const NUMBER: Register = register(0xe000_ed98);
 const BASE: Register = register(0xe000_ed9c);
-/// The size and attributes before ARMv8-M, and the limit since.
+/// The register that holds a region's size and attributes before ARMv8-M, and its limit from ARMv8-M on.
 const EXTENT: Register = register(0xe000_eda0);
 
 const ON: u32 = 1;
@@ -17,7 +17,8 @@ const OVER_THE_DEFAULT_MAP: u32 = 1 << 2;
 /// The least that ARMv6-M can protect.
 const SMALLEST_REGION: usize = 256;
 
-/// Each range's size is a power of two, and it is aligned to that.
+/// Makes any access to these ranges fault. Each range's size must be a power of two, and it must be aligned
+/// to that.
 pub(super) fn forbid(ranges: [Range<usize>; 2]) {
     let regions = TYPE.read().get_bits(8..16);
     // A board that has set the unit up keeps its own regions.
@@ -26,7 +27,7 @@ pub(super) fn forbid(ranges: [Range<usize>; 2]) {
     }
     // The parts of ARMv8-M are numbered from 0xd20.
     let is_v8 = CPUID.read().get_bits(4..16) >= 0xd20;
-    let ranges = ranges.iter().filter(|it| it.len() >= SMALLEST_REGION);
+    let ranges = ranges.iter().filter(|range| range.len() >= SMALLEST_REGION);
     for (number, range) in (0..).step_by(2).zip(ranges) {
         let (start, end) = (range.start as u32, range.end as u32);
         if is_v8 {

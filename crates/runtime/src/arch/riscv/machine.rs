@@ -5,10 +5,12 @@ use core::arch::asm;
 
 /// The bit of the status register that enables interrupts.
 pub(super) const ENABLE: usize = 1 << 3;
-/// Some cores, Ibex among them, only have vectored traps, from a table that is aligned to 256.
+/// The mode bit of `mtvec`. Some cores, Ibex among them, only have vectored traps, from a table aligned to
+/// 256.
 pub(super) const VECTORED: usize = 1;
 
-/// Machine mode has no paging, but locked PMP entries bind it too.
+/// Guards the null page and the stack, then starts the program. Machine mode has no paging, but locked PMP
+/// entries bind it too.
 pub(super) unsafe extern "C" fn boot() -> ! {
     const LOCKED_RANGE_WITH_NO_ACCESS: usize = 0x88;
     kernel::set_up_board();

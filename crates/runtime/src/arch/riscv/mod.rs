@@ -110,7 +110,7 @@ global_asm!(
     vectored = const mode::VECTORED,
 );
 
-/// No instruction of the base set empties a data cache.
+/// Flushes instructions and translations only, because no instruction of the base set empties a data cache.
 pub(crate) fn evict_caches() {
     let were_unmasked = mask_interrupts();
     // SAFETY: instructions and translations are fetched again. The word is `fence.i`, which the
@@ -133,7 +133,7 @@ pub(crate) fn with_interrupts(action: &mut dyn FnMut()) {
     }
 }
 
-/// Says whether they were unmasked.
+/// Masks interrupts, and says whether they were unmasked before.
 #[inline]
 pub(crate) fn mask_interrupts() -> bool {
     let status: usize;

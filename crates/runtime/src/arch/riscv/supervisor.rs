@@ -6,7 +6,8 @@ use core::arch::asm;
 
 /// The bit of the status register that enables interrupts.
 pub(super) const ENABLE: usize = 1 << 1;
-/// In passing a trap on, OpenSBI 1.1 takes this bit for a part of the address.
+/// The mode bit of `stvec`. It stays clear, because OpenSBI 1.1 takes it for a part of the address when it
+/// passes a trap on.
 pub(super) const VECTORED: usize = 0;
 
 pub(super) unsafe extern "C" fn boot() -> ! {

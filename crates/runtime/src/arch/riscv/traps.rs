@@ -1,4 +1,5 @@
-//! RISC-V's part of [`crate::traps`]. Machine mode has user mode and system calls, and supervisor mode has pages.
+//! RISC-V's part of [`crate::traps`]. Machine mode has user mode and system calls, and supervisor mode has
+//! pages.
 #![allow(missing_docs, clippy::missing_safety_doc, reason = "see `traps/absent.rs`")]
 
 use super::mode::ENABLE;
@@ -22,7 +23,8 @@ macro_rules! word {
     };
 }
 
-/// Loads (`"l"`) or stores (`"s"`) registers, and those of any FPU, in places of 8 bytes from the stack pointer up.
+/// Loads (`"l"`) or stores (`"s"`) registers, and those of any FPU, in places of 8 bytes from the stack
+/// pointer up.
 macro_rules! each {
     ($letter:literal, $general:literal, $floating:literal) => {
         concat!(
@@ -39,7 +41,7 @@ macro_rules! each {
     };
 }
 
-/// What a call may change, but for t0.
+/// Loads or stores the registers that a call may change, except t0.
 macro_rules! callers {
     ($letter:literal) => {
         each!(
@@ -50,7 +52,7 @@ macro_rules! callers {
     };
 }
 
-/// What a callee must keep, and t0 with it.
+/// Loads or stores the registers that a callee must keep, and t0.
 macro_rules! callees {
     ($letter:literal) => {
         each!(
@@ -61,7 +63,8 @@ macro_rules! callees {
     };
 }
 
-/// Saves all that the end of a window puts back. Leaves the status in t0, and the body in a2 with its arguments ready.
+/// Saves all that the end of a window puts back. Leaves the status in t0, and the body in a2 with its
+/// arguments ready.
 macro_rules! open_window {
     () => {
         concat!(
@@ -79,7 +82,7 @@ global_asm!(
     concat!("csrrw sp, ", csr!("scratch"), ", sp"),
     "addi sp, sp, -288",
     concat!(word!("s"), " t0, 280(sp)"),
-    // The causes from 8 to 11 are environment calls, which may change what a call may.
+    // The causes from 8 to 11 are environment calls, which may clobber the same registers as a function call.
     concat!("csrr t0, ", csr!("cause")),
     "addi t0, t0, -8; sltiu t0, t0, 4; beqz t0, 2f",
     concat!("csrr t0, ", csr!("epc"), "; addi t0, t0, 4; csrw ", csr!("epc"), ", t0"),
@@ -122,7 +125,8 @@ extern "C" fn trap(cause: usize, pc: usize, value: usize, link: usize, stack: us
 
 pub fn install() -> Result<(), Lack> {
     let is_taken: usize;
-    // SAFETY: this vector passes on all that no handler takes. A core that cannot use it gets the old one back.
+    // SAFETY: this vector passes on all that no handler takes. A core that cannot use it gets the old one
+    // back.
     unsafe {
         asm!(
             "lla {0}, __interrupt_stack_top",
@@ -263,7 +267,8 @@ pub unsafe extern "C" fn switch(_other: *mut usize, _start: Option<extern "C" fn
     )
 }
 
-/// QEMU goes on to its next hart at a `wfi`. One ends at once while an interrupt is pending, though that be masked.
+/// Has QEMU go on to its next hart, which it does at a `wfi`. An interrupt is kept pending and masked
+/// meanwhile, so that the `wfi` ends at once.
 pub fn give_way() {
     const SUPERVISORS_SOFTWARE_INTERRUPT: usize = 1 << 1;
     // SAFETY: interrupts are masked meanwhile, and all three bits end as they were found.
@@ -282,7 +287,7 @@ pub fn give_way() {
     }
 }
 
-/// A hart starts with its number in a0, and so has the plan in a1.
+/// Where a second hart starts. It has its own number in a0, and so the plan in a1.
 #[unsafe(naked)]
 pub unsafe extern "C" fn second_core(_plan: *const SecondCore) -> ! {
     naked_asm!(

@@ -99,7 +99,8 @@ extern "C" fn interruption(state: &mut Interrupted, class: usize) {
     // SAFETY: translation is off, and the machine has just stored these.
     unsafe {
         let old = low_core::<Psw>(OLD_PSWS).add(class).read_volatile();
-        (state.mask, state.address) = (old.mask, old.address);
+        state.mask = old.mask;
+        state.address = old.address;
         [state.length, state.code] = low_core::<[u16; 2]>(LENGTH_AND_CODE).read_volatile();
     }
     if class != PROGRAM {
@@ -128,7 +129,7 @@ fn report(state: &Interrupted) -> ! {
         0x10 | 0x11 | 0x38 => {
             // SAFETY: translation is off. The machine tells the page, and flags below it.
             let id = unsafe { low_core::<usize>(TRANSLATION_EXCEPTION_ID).read_volatile() };
-            // These leave the PSW at the instruction; the others leave it after.
+            // Translation exceptions leave the PSW at the instruction. The other exceptions leave it after.
             failure::fault("page fault", trap(state, 0, Some(id & !0xfff)))
         }
         _ => CLASSES[PROGRAM],
@@ -144,7 +145,8 @@ fn trap(state: &Interrupted, passed: u16, address: Option<usize>) -> Trap {
     }
 }
 
-/// A function that needs r14 for something else has saved it in its caller's frame.
+/// The interrupted function's return address: r14, or else the copy in its caller's frame, where a function
+/// that needs r14 for something else has saved it.
 fn return_address(state: &Interrupted) -> Option<usize> {
     const R14_IN_A_FRAME: usize = 112;
     let [.., link, stack_pointer] = state.registers.map(|register| register as usize);

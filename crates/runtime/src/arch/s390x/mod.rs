@@ -68,7 +68,7 @@ fn mapped_heap() -> Range<usize> {
     kernel::heap().start..kernel::heap().end.min(tables::MAPPED_BYTES)
 }
 
-/// No instruction empties the caches, so other memory is read through a core's own.
+/// Empties a core's own caches by reading other memory through them, because no instruction does so.
 pub(crate) fn evict_caches() {
     const LINE_BYTES: usize = 256;
     const LARGEST_LEVEL_2: usize = 36 << 20;

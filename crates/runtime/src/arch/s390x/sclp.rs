@@ -15,7 +15,7 @@ const BLOCK_BYTES: usize = 4096;
 #[repr(align(4096))]
 struct Block([u8; BLOCK_BYTES]);
 
-/// Not on the stack, whose peak a benchmark that logs would otherwise see grow by two pages.
+/// The block for every call. On the stack it would add two pages to the peak of a benchmark that logs.
 #[unsafe(link_section = ".bss.barebench")]
 static mut BLOCK: Block = Block([0; BLOCK_BYTES]);
 

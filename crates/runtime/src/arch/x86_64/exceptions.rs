@@ -97,14 +97,16 @@ pub(super) unsafe fn install() {
         (*tss).interrupt_stack_table[0] = VirtAddr::from_ptr(&__fault_stack_top);
         (*tss).interrupt_stack_table[1] = VirtAddr::from_ptr(&__interrupt_stack_top);
         (*gdt).append(Descriptor::kernel_code_segment());
-        // SYSCALL and SYSRET want them in this order.
+        // SYSCALL and SYSRET need the segments in this order.
         (*gdt).append(Descriptor::kernel_data_segment());
         (*gdt).append(Descriptor::user_data_segment());
         (*gdt).append(Descriptor::user_code_segment());
         let task = (*gdt).append(Descriptor::tss_segment(&*tss));
         (*gdt).load();
         load_tss(task);
-        (0..VECTORS).for_each(|vector| route(vector, 0));
+        for vector in 0..VECTORS {
+            route(vector, 0);
+        }
         lidt(&DescriptorTablePointer {
             limit: size_of_val(&*idt) as u16 - 1,
             base: VirtAddr::from_ptr(idt),

@@ -28,7 +28,7 @@ function memmove
     ret
 .size memmove, . - memmove
 
-// It copies upwards, so it serves memmove too.
+// memcpy copies upwards, so memmove uses it wherever that is safe.
 function memcpy
     mov %rdi, %rax
     jmp 2f
@@ -93,7 +93,7 @@ function strlen
     ret
 .size strlen, . - strlen
 
-// Nothing unwinds, but the library's own code names these.
+// Nothing unwinds, but `core`'s own code names these two symbols.
 function rust_eh_personality
     ud2
 function _Unwind_Resume

@@ -99,7 +99,11 @@ pub(super) fn is_attached() -> bool {
 
 pub(super) fn show(text: &str) {
     if let Some(buffer) = BUFFER.with(|buffer| *buffer).flatten() {
-        SCREEN.with(|screen| text.chars().for_each(|c| screen.print(buffer, c)));
+        SCREEN.with(|screen| {
+            for character in text.chars() {
+                screen.print(buffer, character);
+            }
+        });
     }
 }
 

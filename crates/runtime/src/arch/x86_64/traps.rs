@@ -29,7 +29,7 @@ pub const START_UP_PAGE: usize = 0x8000;
 
 static mut IDT: MaybeUninit<[Entry<HandlerFunc>; VECTORS]> = MaybeUninit::uninit();
 static INTERRUPT: AtomicPtr<()> = AtomicPtr::new(core::ptr::null_mut());
-/// SYSCALL does not tell from which ring it came.
+/// Whether the body is running in ring 3. SYSCALL does not tell from which ring it came.
 static IS_UNPRIVILEGED: AtomicBool = AtomicBool::new(false);
 
 global_asm!(
@@ -82,7 +82,7 @@ macro_rules! save {
     };
 }
 
-/// Pops that, and returns.
+/// Pops the registers that `save!` pushed, and returns.
 macro_rules! restore {
     () => {
         "pop r15; pop r14; pop r13; pop r12; pop rbx; pop rbp; ret"
@@ -103,7 +103,7 @@ extern "C" fn interrupt(vector: usize) {
     handler.expect("an interrupt has no handler: name one in `interrupts!`")(vector);
 }
 
-/// Where SYSCALL leads, on the caller's stack. It may change what a call may.
+/// Where SYSCALL leads, on the caller's stack. It may clobber the same registers as a function call.
 #[unsafe(naked)]
 unsafe extern "C" fn system_call_entry() {
     naked_asm!(
@@ -126,7 +126,8 @@ pub fn install() -> Result<(), Lack> {
         false
     });
     let mut gates = [Entry::missing(); VECTORS];
-    // SAFETY: only one core runs, with interrupts masked. Each stub is its vector's, and the stack is in the TSS.
+    // SAFETY: only one core runs, with interrupts masked. Each stub is its vector's, and the stack is in the
+    // TSS.
     unsafe {
         gates[..EXCEPTIONS].copy_from_slice(&(&raw const exceptions::IDT).read());
         for (gate, stub) in gates[EXCEPTIONS..].iter_mut().zip(&__barebench_interrupt_stubs) {
@@ -228,7 +229,8 @@ pub fn root() -> usize {
     Cr3::read_raw().0.start_address().as_u64() as usize
 }
 
-// A second core starts in real mode, in a copy of this. It goes straight to long mode, with the boot code's tables.
+// A second core starts in real mode, in a copy of this code. It goes straight to long mode, with the boot
+// code's tables.
 global_asm!(
     r#"
     .section .rodata.__barebench_start_up, "a"

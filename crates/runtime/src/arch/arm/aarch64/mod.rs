@@ -124,7 +124,7 @@ pub(super) unsafe fn enable_mmu(root: usize) {
     unsafe { enable_mmu_of(highest_level(), root) }
 }
 
-/// The same, for this level or a lower one.
+/// Turns on the MMU and the caches of exception level `level`, which is the running one or a lower one.
 ///
 /// # Safety
 /// As for [`enable_mmu`].
@@ -185,7 +185,7 @@ pub(super) fn data_cache(level: usize) -> Geometry {
 }
 
 pub(super) fn clean_and_invalidate(set_and_way: usize) {
-    // SAFETY: the line is written back first, so memory keeps its contents.
+    // SAFETY: the cache line is written back first, so memory keeps its contents.
     unsafe { asm!("dc cisw, {}", in(reg) set_and_way, options(nostack)) };
 }
 

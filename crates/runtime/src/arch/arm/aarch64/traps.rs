@@ -6,6 +6,7 @@ use crate::kernel::paging::{self, Format, Level, Memory, Pool};
 use crate::traps::{self, Lack, SYSTEM_CALL, SecondCore, WINDOW, Wrapper};
 use core::arch::{asm, global_asm, naked_asm};
 
+pub use super::cores::{give_way, root};
 pub use super::hooks::set_irq_handler as on_interrupt;
 
 global_asm!(
@@ -24,7 +25,7 @@ global_asm!(
         sub w30, w30, #0x15
         cmp w30, #1
         b.hi 2f
-        // A system call may change what a call may.
+        // A system call may clobber the same registers as a function call, so they are not saved.
         adrp x30, {system_call}
         ldr x30, [x30, :lo12:{system_call}]
         blr x30
@@ -73,7 +74,7 @@ macro_rules! save {
     };
 }
 
-/// Pops that, and returns.
+/// Pops the registers that `save!` pushed, and returns.
 macro_rules! restore {
     () => {
         r#".irp pair, "d8, d9", "d10, d11", "d12, d13", "d14, d15", "x19, x20", "x21, x22", "x23, x24", "x25, x26", "x27, x28", "x29, x30"
@@ -83,7 +84,8 @@ macro_rules! restore {
     };
 }
 
-/// Saves all that the end of a window puts back. Leaves the masks in x9, and the body in x2 with its arguments ready.
+/// Saves all that the end of a window puts back. Leaves the masks in x9, and the body in x2 with its
+/// arguments ready.
 macro_rules! open_window {
     () => {
         concat!(
@@ -138,7 +140,8 @@ pub fn has_system_calls() -> Result<(), Lack> {
 
 #[inline(always)]
 pub unsafe fn system_call<const TO_HYPERVISOR: bool>([first, second, third]: [usize; 3]) -> usize {
-    // It is a function, as the caller of inline assembly would have to save the vector registers that a callee keeps.
+    // This is a function, because the caller of inline assembly would have to save the vector registers that
+    // a callee keeps.
     #[unsafe(naked)]
     unsafe extern "C" fn call<const TO_HYPERVISOR: bool>(_: usize, _: usize, _: usize) -> usize {
         // SVC, or else HVC.
@@ -149,9 +152,9 @@ pub unsafe fn system_call<const TO_HYPERVISOR: bool>([first, second, third]: [us
 }
 
 /// Tables with which EL0 and EL1 can both run the code and use the data. What EL0 may write, EL1 never runs.
-struct Shared;
+struct UserTables;
 
-impl Format for Shared {
+impl Format for UserTables {
     type Entry = u64;
     const LEVELS: &[Level] = Tables::LEVELS;
     const KEEPS_CODE_APART: bool = true;
@@ -203,10 +206,10 @@ pub fn lower_level(is_guest: bool) -> Result<Wrapper, Lack> {
         (false, _) => return Err("it needs a board that starts at EL1"),
         (true, _) => return Err("it needs EL2: add --qemu-args '-machine virtualization=on'"),
     }
-    // SAFETY: the tables map the same addresses as those that they replace, and nothing writes to code. A second
-    // call writes the same entries again.
+    // SAFETY: the tables map the same addresses as those that they replace, and nothing writes to code. A
+    // second call writes the same entries again.
     unsafe {
-        let root = paging::build_in::<Shared>(&raw mut POOL, crate::kernel::devices().iter().copied());
+        let root = paging::build_in::<UserTables>(&raw mut POOL, crate::kernel::devices().iter().copied());
         cpu::enable_mmu_of(1, root);
         if is_guest {
             /// EL1 is AArch64, and its SMC and its interrupts come here.
@@ -303,27 +306,13 @@ pub unsafe extern "C" fn switch(_other: *mut usize, _start: Option<extern "C" fn
     )
 }
 
-#[inline]
-pub fn give_way() {
-    // SAFETY: it is only a hint.
-    unsafe { asm!("yield", options(nostack)) };
-}
-
-pub fn root() -> usize {
-    cpu::root()
-}
-
-/// The core starts at EL1 with its caches off, so the plan must have been written back to memory.
+/// Where a second core starts. It is at EL1 with its caches off, so the plan must have been written back to
+/// memory.
 #[unsafe(naked)]
 pub unsafe extern "C" fn second_core(_plan: *const SecondCore) -> ! {
-    unsafe extern "C" fn go_on(plan: &SecondCore) -> ! {
-        // SAFETY: those are the tables with which the first core runs this code.
-        unsafe { cpu::enable_mmu(plan.root) };
-        (plan.run)()
-    }
     naked_asm!(
         "ldr x9, =__barebench_vectors", "msr vbar_el1, x9", "mov x9, #(3 << 20)", "msr cpacr_el1, x9", "isb",
         "ldr x9, [x0]", "mov sp, x9", "b {}",
-        sym go_on,
+        sym super::cores::run_plan,
     )
 }

@@ -117,9 +117,10 @@ impl Format for Tables {
 /// # Safety
 /// The tables at `root` must map the running program to itself.
 pub(super) unsafe fn enable_mmu(root: usize) {
-    /// M, C, Z and I.
+    /// The bits of SCTLR to set: M, C, Z and I.
     const ON: usize = 0x1805;
-    /// Alignment checks, high vectors, TEX remapping, the access flag and Thumb exceptions.
+    /// The bits of SCTLR to clear: alignment checks, high vectors, TEX remapping, the access flag and Thumb
+    /// exceptions.
     const OFF: usize = 0x7000_2002;
     const CACHED_WALKS: usize = 0x4a;
     let sctlr = read!(0, "c1, c0, 0") & !OFF | ON;

@@ -6,6 +6,7 @@ use crate::kernel::paging;
 use crate::traps::{self, Lack, SYSTEM_CALL, SecondCore, WINDOW, Wrapper};
 use core::arch::{asm, global_asm, naked_asm};
 
+pub use super::cores::{give_way, root};
 pub use super::hooks::set_irq_handler as on_interrupt;
 
 global_asm!(
@@ -34,7 +35,7 @@ global_asm!(
         beq {end_window}
         b __barebench_vectors + 4
 
-    // A system call may change what a call may.
+    // A system call may clobber the same registers as a function call, so they are not saved.
     3:  push {{r12, lr}}
         ldr r12, ={system_call}
         ldr r12, [r12]
@@ -78,14 +79,15 @@ macro_rules! save {
     };
 }
 
-/// Pops that but for the link register, which is left in its own.
+/// Pops the registers that `save!` pushed, and does not return: the return address is left in `lr`.
 macro_rules! restore {
     () => {
         "vpop {{d8-d15}}; pop {{r4-r12, lr}}"
     };
 }
 
-/// Saves all that the end of a window puts back. Leaves the status in r12, and the body in r2 with its arguments ready.
+/// Saves all that the end of a window puts back. Leaves the status in r12, and the body in r2 with its
+/// arguments ready.
 macro_rules! open_window {
     () => {
         concat!("mrs r12, cpsr\n", save!(), "; ldr r2, ={window}; str sp, [r2]; ldr r2, [r1]; ldr r1, [r1, #4]")
@@ -114,7 +116,8 @@ pub fn has_system_calls() -> Result<(), Lack> {
 
 #[inline(always)]
 pub unsafe fn system_call<const TO_HYPERVISOR: bool>([first, second, third]: [usize; 3]) -> usize {
-    // It is a function, as the compiler cannot name what a call may change on a target with no FPU.
+    // This is a function, because on a target with no FPU the compiler cannot name all that a call may
+    // change.
     #[unsafe(naked)]
     unsafe extern "C" fn call(_: usize, _: usize, _: usize) -> usize {
         naked_asm!("push {{r12, lr}}", "svc #0", "pop {{r12, pc}}")
@@ -184,30 +187,15 @@ pub unsafe extern "C" fn switch(_other: *mut usize, _start: Option<extern "C" fn
     naked_asm!(save!(), "ldr r2, [r0]", "str sp, [r0]", "mov sp, r2", "cmp r1, #0", "blxne r1", restore!(), "bx lr")
 }
 
-#[inline]
-pub fn give_way() {
-    // SAFETY: it is only a hint.
-    unsafe { asm!("yield", options(nostack)) };
-}
-
-pub fn root() -> usize {
-    cpu::root()
-}
-
-/// The core starts with its caches off, so the plan must have been written back to memory.
+/// Where a second core starts. Its caches are off, so the plan must have been written back to memory.
 #[unsafe(naked)]
 pub unsafe extern "C" fn second_core(_plan: *const SecondCore) -> ! {
-    unsafe extern "C" fn go_on(plan: &SecondCore) -> ! {
-        // SAFETY: those are the tables with which the first core runs this code.
-        unsafe { cpu::enable_mmu(plan.root) };
-        (plan.run)()
-    }
     naked_asm!(
         ".fpu vfpv3",
         "ldr r1, =__barebench_vectors", "mcr p15, 0, r1, c12, c0, 0",
         // The FPU, in CPACR and in its own register.
         "mov r1, #(0xf << 20)", "mcr p15, 0, r1, c1, c0, 2", "isb", "mov r1, #(1 << 30)", "vmsr fpexc, r1",
         "ldr sp, [r0]", "b {}", ".ltorg",
-        sym go_on,
+        sym super::cores::run_plan,
     )
 }
