@@ -41,12 +41,12 @@ impl Architecture {
         !matches!(self, Self::Armv7 | Self::CortexM | Self::Riscv32)
     }
 
-    /// Whether its start-up code can copy data out of flash.
+    /// Whether the architecture's start-up code can copy data out of flash.
     pub(crate) fn runs_from_flash(self) -> bool {
         matches!(self, Self::CortexM | Self::Riscv32 | Self::Riscv64)
     }
 
-    /// Whether a debugger or an emulator can stand in for its console.
+    /// Whether a debugger or an emulator can act as the console of such a core.
     pub fn has_semihosting(self) -> bool {
         !matches!(self, Self::S390x | Self::X86_64)
     }

@@ -5,9 +5,9 @@ use serde::Deserialize;
 use std::fmt;
 use std::str::FromStr;
 
-/// A model keeps a word for each line.
+/// The most lines in a cache, since a model keeps a word of memory for each line.
 const MOST_LINES: u64 = 1 << 22;
-/// A model searches a set line by line.
+/// The most ways in a cache, since a model searches a set line by line.
 const MOST_WAYS: u64 = 1024;
 
 /// The table `[caches]`.
@@ -26,7 +26,7 @@ pub struct Caches {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Cache {
-    /// Its size.
+    /// The capacity of the cache.
     pub bytes: Bytes,
     /// The lines in a set.
     pub ways: u64,
@@ -35,9 +35,11 @@ pub struct Cache {
 }
 
 impl Cache {
-    /// The same cache, if a model can be made of it.
+    /// Returns the cache if its geometry can be modelled, and otherwise the rule that it breaks.
     pub fn checked(self) -> Result<Self, String> {
-        let (bytes, ways, line) = (self.bytes.0, self.ways, self.line);
+        let bytes = self.bytes.0;
+        let ways = self.ways;
+        let line = self.line;
         let rule = if !line.is_power_of_two() || !(4..=4096).contains(&line) {
             "the line must be a power of two from 4 to 4096 bytes"
         } else if !(1..=MOST_WAYS).contains(&ways) {

@@ -17,7 +17,7 @@ pub struct CachedMemory {
     pub ll: Cache,
     /// The cycles that a load waits for a line from the second level.
     pub second_level_cycles: u16,
-    /// The cycles that it waits in all for a line from DRAM.
+    /// The total cycles that a load waits for a line from DRAM.
     pub dram_cycles: u16,
     /// The bytes that one entry of a TLB maps. It is a power of two.
     pub page_bytes: u64,
@@ -26,7 +26,8 @@ pub struct CachedMemory {
 }
 
 impl CachedMemory {
-    /// That of a board with this core.
+    /// Reads the memories of a board with this core. Latencies that the board omits get the core's
+    /// defaults.
     pub(crate) fn of(board: &Board, core: Core) -> Result<Self, Error> {
         // From tinymembench on a Raspberry Pi 2, an ODROID-C4 and a Raspberry Pi 3.
         let (second_level_cycles, dram_cycles) = match core {
@@ -75,7 +76,7 @@ impl CachedMemory {
     }
 }
 
-/// Baselines store this text.
+/// Describes the memories in words. Baselines store this text, so it must not change.
 impl fmt::Display for CachedMemory {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self {

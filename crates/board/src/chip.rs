@@ -17,9 +17,9 @@ pub struct Chip {
     pub timing: Timing,
     /// What a Cortex-A has in place of a flash.
     pub cached_memory: Option<CachedMemory>,
-    /// Its firmware sees the model's time, so that a wait for a timer takes as long as on the chip.
+    /// The firmware sees the model's time, so a wait for a timer takes as long as on the chip.
     pub keeps_time: bool,
-    /// What its description says of its error, in place of what is known of its core's.
+    /// The board's own statement of the model's error. It replaces what is known for the core.
     pub own_error: Option<String>,
 }
 
@@ -37,7 +37,7 @@ impl Chip {
         }
     }
 
-    /// The same chip, once firmware has set its flash up so.
+    /// The chip after firmware has applied these settings to its flash.
     pub fn with(&self, settings: FlashSettings) -> Self {
         let timing = self.timing;
         Self {
@@ -81,7 +81,7 @@ impl Chip {
         )
     }
 
-    /// The programs on which it was compared with a chip, and the outcome.
+    /// The programs on which this model was compared with a real chip, and the error that was found.
     fn evidence(&self) -> Option<(&'static str, &'static str)> {
         let timing = self.timing;
         let line_bytes = timing.line_buffer.map(|bytes| bytes.0);
@@ -169,7 +169,7 @@ impl Board {
         }))
     }
 
-    /// A key that the core's model would not read must not seem to have its effect.
+    /// Refuses Cortex-A keys on a Cortex-M and the reverse, since the model would silently ignore them.
     fn refuse_keys_of_other_family(&self, core: Core) -> Result<(), Error> {
         let Timing {
             second_level_cycles,

@@ -6,7 +6,7 @@ use std::process::{Command, Stdio};
 
 const PROBE: &str =
     "#![no_std] #[unsafe(no_mangle)] pub fn product(a: f32, b: f32) -> f32 { a * b }";
-/// What multiplies where no instruction does.
+/// The library routines that multiply `f32`s on a target with no instruction for that.
 const ROUTINES: [&str; 2] = ["__mulsf3", "__aeabi_fmul"];
 
 /// Whether `rustc`, which has been given its target and flags, multiplies `f32`s in software.

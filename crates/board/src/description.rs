@@ -6,7 +6,7 @@ use toml::{Table, Value};
 
 /// The name and the text of each of barebench's own boards.
 const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/descriptions.rs"));
-/// Keys that speak of one file alone.
+/// Keys that apply only to the file that has them, and not to a file that extends it.
 const NOT_INHERITED: [&str; 3] = ["name", "aliases", "feature"];
 /// Keys that barebench writes for itself.
 const RESERVED: [&str; 2] = ["feature", "build"];
@@ -17,7 +17,7 @@ const LARGEST_FILE: u64 = 1 << 20;
 pub struct Description {
     /// What the keys say.
     pub board: Board,
-    /// The user's file, then each of theirs that it extends. Empty for barebench's own boards.
+    /// The user's file, then each user's file that it extends. Empty for barebench's own boards.
     pub files: Vec<PathBuf>,
     keys: Table,
 }
@@ -28,7 +28,7 @@ impl Description {
         BUILT_IN.iter().map(Self::of_own).collect()
     }
 
-    /// The one of them that has this name, or the chip that has this part number.
+    /// The built-in board with this name, or else the built-in chip with this part number.
     pub fn built_in(name: &str) -> Result<Self, Error> {
         let all = Self::all_built_in()?;
         let is_its_part = |own: &&Self| {
@@ -39,10 +39,10 @@ impl Description {
         };
         let found = all
             .iter()
-            .find(|it| it.board.answers_to(name))
+            .find(|own| own.board.answers_to(name))
             .or_else(|| all.iter().find(is_its_part));
         found.cloned().ok_or_else(|| {
-            let names = Vec::from_iter(all.iter().map(|it| it.board.name.as_str()));
+            let names: Vec<_> = all.iter().map(|own| own.board.name.as_str()).collect();
             let names = names.join(", ");
             Error::new(format_args!(
                 "there is no board {name:?}. The boards are {names}"
@@ -50,7 +50,7 @@ impl Description {
         })
     }
 
-    /// What stands in where no board has `target`. Nothing can be linked for it.
+    /// A placeholder for a `target` that no board takes. No image can be linked for it.
     pub fn none_for(target: &str) -> Self {
         Self {
             board: Board {
@@ -75,7 +75,8 @@ impl Description {
         Self::extending(None, toml::toml! { probe.chip = chip }, &name)
     }
 
-    /// One file with all of its keys, and with `defaults` where it has none.
+    /// The text of a self-contained board file: all of this description's keys, with `defaults` for the
+    /// rest.
     pub fn completed(&self, mut defaults: Table) -> String {
         overlay(&mut defaults, self.keys.clone());
         defaults.remove("extends");
@@ -99,7 +100,7 @@ impl Description {
         read().map_err(|error| error.in_file(name))
     }
 
-    /// `children` are the files that extend this one.
+    /// Reads a user's file and those that it extends. `children` are the files that extend this one.
     fn load_below(path: &Path, children: &[PathBuf]) -> Result<Self, Error> {
         let read = || {
             let file = dunce::canonicalize(path).map_err(Error::new)?;
@@ -131,8 +132,8 @@ impl Description {
         read().map_err(|error: Error| error.in_file(path.display()))
     }
 
-    /// Whether a user's file of the same name wins over this one of barebench's own boards. A chip's or a
-    /// Cortex-A's name is one that users give to their own files.
+    /// Whether a user's file of the same name overrides this built-in board. That is so for chips and
+    /// Cortex-As, whose names users also give to their own files.
     pub fn gives_way(&self) -> bool {
         self.board.mcu.is_some() || self.board.name.starts_with("cortex-a")
     }
@@ -154,10 +155,15 @@ impl Description {
     }
 
     fn extending(parent: Option<Self>, own: Table, default_name: &str) -> Result<Self, Error> {
-        let (mut keys, files) = parent.map_or_else(Default::default, |it| (it.keys, it.files));
+        let (mut keys, files) =
+            parent.map_or_else(Default::default, |parent| (parent.keys, parent.files));
         keys.retain(|key, _| !NOT_INHERITED.contains(&key));
         keys.insert("name".to_owned(), default_name.into());
-        match Vec::from_iter(runners::KEYS.iter().filter(|key| own.contains_key(**key)))[..] {
+        match runners::KEYS
+            .iter()
+            .filter(|key| own.contains_key(**key))
+            .collect::<Vec<_>>()[..]
+        {
             [] => {}
             [chosen] => keys.retain(|key, _| key == *chosen || !runners::KEYS.contains(&key)),
             [one, other, ..] => {
@@ -165,7 +171,7 @@ impl Description {
                 return Err(Error::at(other, problem));
             }
         }
-        // An emulated board's memory is no chip's.
+        // A real chip does not inherit the memory map of an emulated board.
         if own.contains_key("probe") && files.is_empty() {
             keys.remove("memory");
         }
@@ -185,7 +191,7 @@ impl Board {
     }
 }
 
-/// Whether there is a file at a path, and it is none of these.
+/// Whether a file exists at `path`, and is not one of `files`.
 fn is_another_file(path: &Path, files: &[PathBuf]) -> bool {
     dunce::canonicalize(path).is_ok_and(|file| !files.contains(&file))
 }
@@ -215,7 +221,7 @@ fn anchor_command(own: &mut Table, folder: &Path) {
     own.insert(KEY.to_owned(), folder.to_string_lossy().as_ref().into());
 }
 
-/// The same for the path that a key of a table gives.
+/// Resolves the path in `table.key` against `folder`, the folder of the file that gives the path.
 fn anchor_path(own: &mut Table, [table, key]: [&str; 2], folder: &Path) {
     if let Some(Value::String(path)) = own.get_mut(table).and_then(|table| table.get_mut(key)) {
         *path = folder.join(&path).to_string_lossy().into_owned();
@@ -233,7 +239,7 @@ fn names_another_cortex_a(inherited: &Table, own: &Table) -> bool {
         && cpu(own).is_some_and(|own| Some(own) != cpu(inherited))
 }
 
-/// Tables are merged key by key. Anything else is replaced.
+/// Puts `own` over `inherited`. Tables are merged key by key, and any other value is replaced.
 fn overlay(inherited: &mut Table, own: Table) {
     for (key, value) in own {
         match (inherited.get_mut(&key), value) {
@@ -243,7 +249,8 @@ fn overlay(inherited: &mut Table, own: Table) {
     }
 }
 
-/// Baselines know a board by its name alone. A chip's name may be taken, as users had those first.
+/// Refuses the name of a built-in board, since baselines know a board by its name alone. The names of
+/// boards that [give way](Description::gives_way) are allowed.
 fn ensure_name_is_free(board: &Board) -> Result<(), Error> {
     let name = &board.name;
     if name.eq_ignore_ascii_case("all")

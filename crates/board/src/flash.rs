@@ -3,7 +3,7 @@
 use crate::{Board, Bytes, Core, Description, Error, Frequency};
 use serde::Deserialize;
 
-/// The table `[flash]`. What has no field here is always as `[timing]` describes it.
+/// The table `[flash]`. A feature with no register field here is always as `[timing]` describes it.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields, default)]
 pub struct FlashControl {
@@ -11,11 +11,11 @@ pub struct FlashControl {
     pub fastest_clocks: Vec<Frequency>,
     /// The field that holds the wait states.
     pub wait_states: Option<Field>,
-    /// The one that turns on `timing.prefetch`.
+    /// The field that turns on `timing.prefetch`.
     pub prefetch: Option<Field>,
-    /// The one that turns on `timing.cache`.
+    /// The field that turns on `timing.cache`.
     pub cache: Option<Field>,
-    /// The one that turns on `timing.data-cache`.
+    /// The field that turns on `timing.data-cache`.
     pub data_cache: Option<Field>,
 }
 
@@ -27,9 +27,9 @@ pub struct Field {
     pub register: Bytes,
     /// The lowest of the bits.
     pub bit: u8,
-    /// How many there are, if more than one.
+    /// The number of bits, if more than one.
     pub width: Option<u8>,
-    /// A 1 turns it off.
+    /// A 1 in the field turns the feature off.
     #[serde(default)]
     pub is_inverted: bool,
 }
@@ -39,12 +39,12 @@ impl Field {
         (!u32::MAX.unbounded_shl(self.width.unwrap_or(1).into())).unbounded_shl(self.bit.into())
     }
 
-    /// `read` gives the value of a register.
+    /// The field's current value. `read` gives the value of the register at an address.
     fn value(self, mut read: impl FnMut(u32) -> u32) -> u32 {
         (read(self.register.0 as u32) & self.mask()).unbounded_shr(self.bit.into())
     }
 
-    /// The register, the bits and their value, with which it holds this.
+    /// The write that sets the field to `value`: the register's address, the mask and the masked bits.
     fn holding(self, value: u32) -> (u32, u32, u32) {
         (
             self.register.0 as u32,
@@ -65,7 +65,7 @@ pub struct FlashSettings {
 }
 
 impl FlashSettings {
-    /// As one number, for a trace.
+    /// Packs the settings into one number, for a trace.
     pub fn bits(self) -> u64 {
         u32::from_le_bytes([
             self.wait_states,
@@ -89,13 +89,13 @@ impl FlashSettings {
 }
 
 impl Board {
-    /// The fastest clock that its chip allows, if it describes one.
+    /// The fastest clock that the board's chip allows, if the board describes a chip.
     pub fn top_clock(&self) -> Option<Frequency> {
         self.mcu.as_ref()?.top_clock
     }
 
-    /// For a real chip that no code of the user's sets up: barebench's own board of that chip, at the same clock.
-    /// An M7 has none, as its caches need more than a bit to start.
+    /// The built-in board of the same chip at the same clock, for a real chip that no code of the
+    /// user's sets up. An M7 has no twin, as its caches need more than one bit to start.
     pub fn modelled_twin(&self) -> Option<Self> {
         let probe = self.probe.as_ref().filter(|_| self.code.is_none())?;
         let twin = Description::built_in(&probe.chip).ok()?.board;
@@ -107,7 +107,7 @@ impl Board {
         })
     }
 
-    /// The fewest wait states with which its flash keeps up with a clock.
+    /// The fewest wait states with which the board's flash keeps up with `clock`.
     fn wait_states_at(&self, clock: Option<Frequency>) -> u8 {
         let too_slow = self
             .flash
@@ -117,7 +117,7 @@ impl Board {
         too_slow.count() as u8
     }
 
-    /// Those of a flash that is set up for the board's clock, or else for the chip's fastest.
+    /// The wait states of a flash that is set up for the board's clock, or else for the chip's fastest.
     pub(crate) fn wait_states_when_set_up(&self) -> u8 {
         self.wait_states
             .unwrap_or_else(|| self.wait_states_at(self.clock.or(self.top_clock())))
@@ -135,7 +135,8 @@ impl Board {
         }
     }
 
-    /// What its registers say, which `read` gives. No chip runs with too few wait states for its clock.
+    /// The flash's settings according to its registers, whose values `read` gives. The wait states are
+    /// never fewer than the clock needs, since no chip runs that way.
     pub fn flash_settings(&self, mut read: impl FnMut(u32) -> u32) -> FlashSettings {
         let chosen = self
             .flash
@@ -154,7 +155,7 @@ impl Board {
         }
     }
 
-    /// Those after a reset.
+    /// The flash's settings after a reset.
     pub fn flash_settings_at_reset(&self) -> FlashSettings {
         self.flash_settings(|register| {
             let known = self
@@ -168,7 +169,8 @@ impl Board {
         })
     }
 
-    /// Each register, its bits and their value, with which the flash is as quick as its clock allows.
+    /// The writes that make the flash as quick as its clock allows: an address, a mask and a value
+    /// each.
     pub fn flash_set_up(&self) -> Vec<(u32, u32, u32)> {
         let FlashControl {
             wait_states,

@@ -22,6 +22,7 @@ mod keys;
 mod mcu;
 mod memory;
 mod quantity;
+mod reader;
 mod rtl;
 mod rules;
 mod runners;
@@ -45,5 +46,6 @@ pub use runners::{Layout, Probe, Qemu, Runs, Words};
 pub use schema::{Board, BootFile, Build, Medium};
 pub use timing::{Core, Timing};
 
-/// The variable that gives the build the path of a user's description, or the name of one of barebench's chips.
+/// The variable that gives the build the path of a user's description, or the name of one of
+/// barebench's chips.
 pub const FILE_VARIABLE: &str = "BAREBENCH_BOARD";

@@ -9,45 +9,45 @@ use std::path::PathBuf;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields, default)]
 pub struct Mcu {
-    /// How the part numbers of such chips begin.
+    /// The prefixes of the part numbers that this description covers.
     pub part_numbers: Vec<String>,
-    /// The name of one of them in probe-rs.
+    /// The name that probe-rs has for one of the chips that this description covers.
     pub probe_rs: String,
-    /// The fastest clock that its maker allows.
+    /// The fastest clock that the chip's maker allows.
     pub top_clock: Option<Frequency>,
-    /// What its core has for floating point.
+    /// The core's floating-point unit.
     pub fpu: Fpu,
     /// The bits of an exception's priority.
     pub priority_bits: Option<u8>,
-    /// The regions of its MPU.
+    /// The number of regions in the MPU.
     pub mpu_regions: u8,
     /// The cycles in a tick of SysTick's other clock.
     pub systick_divider: Option<std::num::NonZeroU16>,
-    /// It has the two regions in which a word stands for a bit.
+    /// The chip has the two bit-band regions, in which a word stands for a bit.
     pub bit_bands: bool,
     /// Each device's registers lie again at three addresses that flip, set and clear bits.
     pub atomic_aliases: bool,
-    /// Its RAM beside `memory.ram`.
+    /// The chip's RAM beside `memory.ram`.
     pub more_ram: Vec<Region>,
-    /// Second addresses of its flash or its RAM.
+    /// Second addresses of the chip's flash or RAM.
     pub aliases: Vec<Alias>,
-    /// Where its boot ROM lies.
+    /// Where the boot ROM lies.
     pub rom: Option<Region>,
-    /// A file with that ROM's bytes.
+    /// A file with the boot ROM's bytes.
     pub rom_file: Option<PathBuf>,
     /// Where the boot ROM finds an image's vectors, if not at the start of the flash.
     pub vector_table: Option<Bytes>,
-    /// Where it has each device that does more than keep what is written.
+    /// The address of each device that does more than keep what is written to it.
     pub devices: BTreeMap<DeviceKind, Bytes>,
     /// The registers that are not 0 after a reset, by their addresses.
     pub reset_values: BTreeMap<Bytes, u32>,
     /// The registers that always read the same.
     pub fixed_values: BTreeMap<Bytes, u32>,
-    /// The names of its interrupts from number 0 on, with `-` for one that it lacks.
+    /// The names of the chip's interrupts from number 0 on, with `-` for an unused number.
     pub interrupts: String,
-    /// Where these facts are from.
+    /// The documents that the chip's description is taken from.
     pub sources: String,
-    /// How far its cycles are from those of a real chip, as a sentence.
+    /// How far the modelled cycles are from those of a real chip, as a sentence.
     pub measured_error: Option<String>,
 }
 
@@ -55,12 +55,12 @@ pub struct Mcu {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Fpu {
-    /// Nothing.
+    /// No floating-point unit.
     #[default]
     None,
     /// Single precision.
     Single,
-    /// Both precisions.
+    /// Single and double precision.
     Double,
 }
 
@@ -70,7 +70,7 @@ pub enum Fpu {
 pub struct Alias {
     /// The second address.
     pub start: Bytes,
-    /// The first.
+    /// The address at which the memory itself lies.
     pub of: Bytes,
 }
 
@@ -80,12 +80,12 @@ pub struct Alias {
 pub enum DeviceKind {
     /// The divider and the spin locks of a Raspberry Pi's microcontrollers.
     RpSio,
-    /// Their count of microseconds.
+    /// The microsecond counter of a Raspberry Pi's microcontrollers.
     RpTimer,
 }
 
 impl Mcu {
-    /// Whether this is the part number of such a chip, such as `STM32F411CEUx`.
+    /// Whether this description covers a part number, such as `STM32F411CEUx`.
     pub fn has_part_number(&self, part: &str) -> bool {
         let part = part.trim().to_lowercase();
         self.part_numbers

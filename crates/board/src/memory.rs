@@ -7,7 +7,7 @@ use serde::Deserialize;
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Memory {
-    /// Where code and constants go. Without it they share the RAM.
+    /// Where code and constants go. With no flash, they share the RAM.
     pub flash: Option<Region>,
     /// The RAM that the image may use.
     pub ram: Option<Region>,
@@ -24,14 +24,14 @@ pub struct Memory {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Region {
-    /// Its first address.
+    /// The first address in the region.
     pub start: Bytes,
-    /// Its length.
+    /// The length of the region.
     pub size: Bytes,
 }
 
 impl Region {
-    /// The first address past it.
+    /// The first address past the region.
     pub fn end(self) -> u64 {
         self.start.0.saturating_add(self.size.0)
     }

@@ -12,7 +12,7 @@ pub struct Bytes(pub u64);
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Frequency(pub u64);
 
-/// Below this, a number with no unit was surely meant as megahertz.
+/// The slowest clock accepted, in hertz. A smaller number with no unit was surely meant as megahertz.
 const SLOWEST_CLOCK: u64 = 1000;
 
 /// The whole number that `text` stands for. `scale` gives the worth of a unit in lower case.
@@ -90,7 +90,7 @@ impl fmt::Display for Frequency {
     }
 }
 
-/// A quantity is text, or a bare number.
+/// Deserializes a quantity from text with a unit, or from a bare number.
 fn read<'de, T: FromStr<Err = String>, D: Deserializer<'de>>(from: D) -> Result<T, D::Error> {
     let text = match toml::Value::deserialize(from)? {
         toml::Value::String(text) => text,

@@ -21,11 +21,11 @@ const fn device(start: u64) -> Region {
 #[derive(Clone, Debug, Deserialize)]
 #[serde(rename_all = "kebab-case", deny_unknown_fields)]
 pub struct Rtl {
-    /// Which design it is.
+    /// The design to simulate.
     pub core: Design,
-    /// A checkout of it, in place of the release that barebench downloads.
+    /// A checkout of the design, in place of the release that barebench downloads.
     pub folder: Option<PathBuf>,
-    /// The values of its top module's parameters.
+    /// The values of the parameters of the design's top module.
     #[serde(default)]
     pub parameters: BTreeMap<String, Parameter>,
     /// The cycles that each access of the RAM adds.
@@ -66,7 +66,10 @@ impl<'de> Deserialize<'de> for Parameter {
     }
 }
 
-/// Whether it is a name or a number, and nothing more, in Rust as in SystemVerilog.
+/// Whether `text` is a single name or number, in Rust as in SystemVerilog.
 pub(crate) fn is_word(text: &str) -> bool {
-    !text.is_empty() && (text.chars()).all(|it| it.is_ascii_alphanumeric() || it == '_')
+    !text.is_empty()
+        && text
+            .chars()
+            .all(|letter| letter.is_ascii_alphanumeric() || letter == '_')
 }

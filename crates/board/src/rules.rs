@@ -7,7 +7,7 @@ use crate::{Architecture, Board, Bytes, Core, Error, Mcu, Qemu, Region, Rtl, Run
 const LEAST_RAM: Bytes = Bytes(8 << 10);
 /// The finest boundary of a Cortex-M's memory protection unit.
 const REGION_ALIGNMENT: u64 = 32;
-/// QEMU's limit.
+/// The largest `-icount` shift that QEMU accepts.
 const LARGEST_ICOUNT_SHIFT: u8 = 10;
 const REGION: &str = "{ start = 0x2000_0000, size = \"64KiB\" }";
 
@@ -24,7 +24,9 @@ pub(crate) fn check(board: &Board) -> Result<(), Error> {
     let name = &board.name;
     ensure(
         name.starts_with(char::is_alphanumeric)
-            && (name.chars()).all(|letter| letter.is_alphanumeric() || "-_.".contains(letter)),
+            && name
+                .chars()
+                .all(|letter| letter.is_alphanumeric() || "-_.".contains(letter)),
         "name",
         format_args!("{name:?} cannot name a folder: use letters, digits, `-`, `_` and `.`"),
     )?;
@@ -126,7 +128,9 @@ fn memory(board: &Board, architecture: Architecture) -> Result<(), Error> {
         )?;
     }
     ensure(
-        (memory.guard).is_none_or(|guard| guard.0.is_power_of_two() && guard.0 >= 4096),
+        memory
+            .guard
+            .is_none_or(|guard| guard.0.is_power_of_two() && guard.0 >= 4096),
         "memory.guard",
         "give a power of two from 4 KiB up",
     )
@@ -150,7 +154,9 @@ fn region(key: &str, region: Region, architecture: Architecture) -> Result<(), E
 fn timing(board: &Board) -> Result<(), Error> {
     let timing = board.timing;
     ensure(
-        (timing.line_buffer).is_none_or(|it| it.0.is_power_of_two() && (8..=256).contains(&it.0)),
+        timing
+            .line_buffer
+            .is_none_or(|bytes| bytes.0.is_power_of_two() && (8..=256).contains(&bytes.0)),
         "timing.line-buffer",
         "give its bytes, a power of two from 8 to 256",
     )?;
@@ -192,7 +198,7 @@ fn runner(board: &Board) -> Result<(), Error> {
 }
 
 fn microcontroller(board: &Board, keys: &Mcu) -> Result<(), Error> {
-    /// It keeps every byte of each.
+    /// The largest flash, RAM or ROM, since the microcontroller holds every byte in the host's memory.
     const LARGEST_MEMORY: Bytes = Bytes(256 << 20);
     ensure(
         board.timing.core.is_some_and(Core::is_cortex_m)
@@ -259,7 +265,9 @@ fn simulation(board: &Board, keys: &Rtl) -> Result<(), Error> {
     let memory = &board.memory;
     for (key, region) in [("memory.flash", memory.flash), ("memory.ram", memory.ram)] {
         let mut devices = rtl::DEVICES.iter();
-        if let Some(device) = devices.find(|it| region.is_some_and(|own| own.overlaps(**it))) {
+        if let Some(device) =
+            devices.find(|device| region.is_some_and(|own| own.overlaps(**device)))
+        {
             let problem = format!(
                 "the simulated system has a device at {:#x}: move the memory, which changes no cycle",
                 device.start.0
@@ -277,7 +285,8 @@ fn qemu(qemu: &Qemu) -> Result<(), Error> {
         "name one of the machines that QEMU lists for `-M help`",
     )?;
     ensure(
-        (qemu.icount_shift).is_none_or(|shift| shift <= LARGEST_ICOUNT_SHIFT),
+        qemu.icount_shift
+            .is_none_or(|shift| shift <= LARGEST_ICOUNT_SHIFT),
         "qemu.icount-shift",
         format_args!("give a number from 0 to {LARGEST_ICOUNT_SHIFT}"),
     )

@@ -4,7 +4,8 @@ use crate::{Mcu, Rtl};
 use serde::Deserialize;
 use serde::de::Error as _;
 
-/// The keys of which a board has one. A file that has one drops those that it would inherit.
+/// The keys that choose what runs a board. A board has only one, so a file that has one of them does
+/// not inherit the others.
 pub(crate) const KEYS: [&str; 5] = ["qemu", "mcu", "rtl", "probe", "command"];
 
 /// What runs a board's images.
@@ -12,15 +13,15 @@ pub(crate) const KEYS: [&str; 5] = ["qemu", "mcu", "rtl", "probe", "command"];
 pub enum Runs<'a> {
     /// The image is an ordinary program.
     Process,
-    /// QEMU boots it.
+    /// QEMU boots the image.
     Qemu(&'a Qemu),
-    /// barebench's own microcontroller runs it.
+    /// barebench's own microcontroller runs the image.
     Mcu(&'a Mcu),
-    /// Verilator simulates the core that runs it.
+    /// Verilator simulates the core that runs the image.
     Rtl(&'a Rtl),
     /// probe-rs flashes a chip, and reads its console.
     Probe(&'a Probe),
-    /// A command of the user's runs it, and prints its console.
+    /// A command of the user's runs the image, and prints its console.
     Command(&'a Words),
 }
 
@@ -56,7 +57,7 @@ pub struct Probe {
 }
 
 impl Probe {
-    /// The chip's name in lower case, as probe-rs takes it in any.
+    /// The chip's name in lower case. probe-rs ignores the case of names.
     pub fn chip_name(&self) -> String {
         self.chip.trim().to_lowercase()
     }

@@ -15,9 +15,9 @@ pub struct Timing {
     pub prefetch: bool,
     /// The cache in front of the flash.
     pub cache: Option<Cache>,
-    /// That cache holds no constants.
+    /// `cache` holds only code, and no constants.
     pub cache_is_for_code: bool,
-    /// A cache of their own for those.
+    /// A separate cache in front of the flash, for constants.
     pub data_cache: Option<Cache>,
     /// The cycles that a cache takes to look up a line that does not follow the last one.
     pub cache_wait_states: u8,
@@ -27,9 +27,9 @@ pub struct Timing {
     pub small_multiplier: bool,
     /// The cycles that a Cortex-A waits for a line from its second-level cache.
     pub second_level_cycles: Option<u16>,
-    /// The cycles that it waits in all for a line from DRAM.
+    /// The total cycles that a Cortex-A waits for a line from DRAM.
     pub dram_cycles: Option<u16>,
-    /// The memory that one entry of its TLBs maps.
+    /// The memory that one entry of a Cortex-A's TLBs maps.
     pub page: Option<Bytes>,
 }
 
@@ -50,7 +50,7 @@ pub enum Core {
 }
 
 impl Core {
-    /// Arm's name for it.
+    /// Arm's name for the core.
     pub fn name(self) -> &'static str {
         match self {
             Self::CortexM0 => "Cortex-M0",
@@ -65,7 +65,7 @@ impl Core {
         }
     }
 
-    /// Whether its model takes code of this architecture.
+    /// Whether the core's model takes code of this architecture.
     pub fn runs(self, architecture: Architecture) -> bool {
         match self {
             Self::CortexA7 => architecture == Architecture::Armv7,
@@ -76,7 +76,7 @@ impl Core {
         }
     }
 
-    /// Whether it is a microcontroller's core.
+    /// Whether the core is a Cortex-M.
     pub fn is_cortex_m(self) -> bool {
         self.runs(Architecture::CortexM)
     }

@@ -5,7 +5,8 @@ use std::process::Command;
 
 #[test]
 fn asking_writes_nothing_where_other_builds_run() {
-    let (shared, scratch) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    let shared = tempfile::tempdir().unwrap();
+    let scratch = tempfile::tempdir().unwrap();
     for (target, in_software) in [
         ("thumbv7m-none-eabi", true),
         ("thumbv7em-none-eabihf", false),

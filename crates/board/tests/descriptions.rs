@@ -10,7 +10,9 @@ fn load(files: &[(&str, &str)]) -> Result<Board, String> {
         fs::write(folder.path().join(name), text).unwrap();
     }
     let loaded = Description::load(&folder.path().join("mine.toml"));
-    loaded.map(|it| it.board).map_err(|error| error.to_string())
+    loaded
+        .map(|description| description.board)
+        .map_err(|error| error.to_string())
 }
 
 #[test]
@@ -43,6 +45,22 @@ fn a_mistake_names_the_file_the_key_and_the_remedy() {
             "memory.ram.sise",
             "Did you mean `size`?",
         ),
+        (
+            "caches.zzz = 1",
+            "caches.zzz",
+            "Those here are l1i, l1d, ll",
+        ),
+        (
+            "memory.devices = [{ start = 0 }]",
+            "memory.devices[0]",
+            "add the key `size`",
+        ),
+        (
+            "timing.core = 'z80'",
+            "timing.core",
+            "unknown variant `z80`",
+        ),
+        ("aliases = [1]", "aliases[0]", "invalid type: integer `1`"),
         ("clock = 64", "clock", "with its unit"),
         ("memory.ram.size = '2KiB'", "memory.ram", "needs 8 KiB"),
         (

@@ -4,18 +4,19 @@ use crate::os::{self, Installer};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Package {
-    /// With the name that every release of Debian and Ubuntu knows for the emulator in question.
+    /// QEMU, with the package name that every release of Debian and Ubuntu knows for the emulator in
+    /// question.
     Qemu(&'static str),
-    /// With a C++ compiler and Make.
+    /// Verilator, with a C++ compiler and Make.
     Verilator,
     /// Something that most systems come with, and all others call by this name.
     Common(&'static str),
-    /// With all that `grub-mkrescue` needs for BIOS and UEFI.
+    /// GRUB, with all that `grub-mkrescue` needs for BIOS and UEFI.
     Grub,
 }
 
 impl Package {
-    /// A sentence that says how to get it here.
+    /// A sentence that says how to install the package on this system.
     pub(crate) fn remedy(self) -> String {
         self.remedy_with(os::installer())
     }
@@ -68,7 +69,10 @@ fn a_remedy_names_the_systems_own_installer_and_no_other() {
     ];
     for (own, installer) in programs.into_iter().zip(installers) {
         let remedy = Package::Qemu("qemu-system-arm").remedy_with(installer);
-        let named = Vec::from_iter(programs.into_iter().filter(|it| remedy.contains(it)));
+        let named: Vec<_> = programs
+            .into_iter()
+            .filter(|program| remedy.contains(program))
+            .collect();
         assert_eq!(named, [own], "{remedy}");
         assert_eq!(remedy.contains("qemu-system-arm"), own == "apt-get");
     }

@@ -2,7 +2,8 @@
 //! Nothing here is public API.
 //!
 //! A command parses its `request`, builds images with `cargo`, and makes a `plan` of boots. A `runner`
-//! starts each, and `collect` reads its records and its trace. An `analysis` adds figures, and `output` prints, saves and gates the results.
+//! starts each, and `collect` reads its records and its trace. An `analysis` adds figures, and `output`
+//! prints, saves and gates the results.
 //!
 //! ```sh
 //! cargo barebench init --path ../barebench
@@ -20,8 +21,10 @@ mod install;
 mod os;
 mod output;
 mod plan;
+mod progress;
 mod request;
 mod runner;
+mod saved;
 mod tool;
 mod verification;
 
@@ -49,7 +52,7 @@ struct Cli {
 /// Runs the command that the process's arguments name.
 pub fn main() -> ExitCode {
     let mut arguments: Vec<OsString> = std::env::args_os().collect();
-    // The archive for those who have no Rust has the same program under this name.
+    // The release archive for those who have no Rust has this program under the name `barebench`.
     let is_standalone = arguments
         .first()
         .and_then(|program| Path::new(program).file_stem())

@@ -11,13 +11,14 @@ pub(crate) use unix::*;
 #[cfg(windows)]
 pub(crate) use windows::*;
 
-/// The `host` board reports through the sections of an ELF file, and through Linux's signals.
+/// Whether the `host` board works here. It reports through the sections of an ELF file and Linux's
+/// signals.
 pub(crate) const HAS_HOST_BOARD: bool = cfg!(target_os = "linux");
-/// The program around a simulated core is written for POSIX.
+/// Whether RTL can be simulated here. The program around a simulated core is written for POSIX.
 pub(crate) const RUNS_RTL: bool = cfg!(unix);
 /// Where to type commands that are written for `sh`.
 pub(crate) const IN_A_SHELL: &str = if cfg!(windows) { " in Git Bash" } else { "" };
-/// QEMU's C library turns each LF that is written by semihosting into CR LF.
+/// Whether QEMU's C library turns each LF that is written by semihosting into CR LF.
 pub(crate) const SEMIHOSTING_ADDS_CR: bool = cfg!(windows);
 
 /// What installs programs on a system.
@@ -78,7 +79,7 @@ pub(crate) fn confine(command: &mut std::process::Command, cores: Cores) {
         .map(|&(_, capacity)| capacity)
         .max()
         .flatten();
-    // The first core serves most interrupts.
+    // The cores are taken from the last one down, since the first serves most interrupts.
     let fastest = allowed
         .iter()
         .rev()
@@ -89,12 +90,14 @@ pub(crate) fn confine(command: &mut std::process::Command, cores: Cores) {
         usize::MAX
     };
     let mut chosen = CpuSet::new();
-    fastest.take(count).for_each(|&(core, _)| chosen.set(core));
+    for &(core, _) in fastest.take(count) {
+        chosen.set(core);
+    }
     // SAFETY: the closure makes one system call, and neither allocates nor locks.
     unsafe { command.pre_exec(move || Ok(sched_setaffinity(None, &chosen)?)) };
 }
 
-/// Only Linux has boards that run on this machine's own cores.
+/// Does nothing, since only Linux has boards that run on this machine's own cores.
 #[cfg(not(target_os = "linux"))]
 pub(crate) fn confine(_: &mut std::process::Command, _: Cores) {}
 
@@ -113,7 +116,8 @@ mod unix {
     /// The kind of QEMU's character device that writes to its stdout.
     pub(crate) const QEMU_STDOUT: &str = "file,path=/dev/stdout";
 
-    /// Waits for its stdin to close, which happens however this command dies, and then tidies up.
+    /// A shell script that kills its process group and removes a scratch file once its stdin closes,
+    /// which happens however this command dies.
     const WATCHDOG: &str = r#"trap '' TERM; read -r _; rm -f -- "$1"; kill -s TERM -- -$$; sleep 2; kill -s KILL -- -$$"#;
 
     /// Programs, and all that they start, which end when this is dropped or this command dies.
@@ -122,7 +126,7 @@ mod unix {
     }
 
     impl Group {
-        /// If this command dies, `scratch` is removed too.
+        /// Starts an empty group. If this command dies, the file `scratch` is removed too.
         pub(crate) fn new(scratch: &Path) -> io::Result<Self> {
             let mut shell = Command::new("/bin/sh");
             shell.args(["-c", WATCHDOG, "barebench"]).arg(scratch);
@@ -144,7 +148,7 @@ mod unix {
         /// Ends a member at once.
         pub(crate) fn kill(&self, member: &mut Child) {
             signal_own_group(member, libc::SIGKILL);
-            // It fails only if the member has ended already.
+            // The kill fails only if the member has ended already.
             let _ = member.kill();
         }
 
@@ -161,12 +165,12 @@ mod unix {
     impl Drop for Group {
         fn drop(&mut self) {
             self.signal(libc::SIGKILL);
-            // It fails only if there is nothing left to wait for.
+            // The wait fails only if there is nothing left to wait for.
             let _ = self.watchdog.wait();
         }
     }
 
-    /// Reaches what a program has started in a group of its own, as `timeout` does.
+    /// Signals the process group that a program may have made for itself, as `timeout` does.
     fn signal_own_group(child: &mut Child, signal: libc::c_int) {
         if let Ok(None) = child.try_wait() {
             // SAFETY: the child has not been reaped, so no other group can have its number.
@@ -192,11 +196,12 @@ mod unix {
         std::os::unix::fs::symlink(original, link)
     }
 
-    /// Our end of a connection with a program. Here its end is its stdin.
+    /// Our end of a connection with a program. On Unix the other end is the program's stdin.
     pub(crate) struct Line(BufReader<UnixStream>);
 
     impl Line {
-        /// Reads give up after `timeout`. The program must be given the stdin.
+        /// Returns our end, whose reads give up after `timeout`, and the stdin that the program must be
+        /// given.
         pub(crate) fn new(timeout: Duration) -> io::Result<(Self, Stdio)> {
             let (ours, theirs) = UnixStream::pair()?;
             ours.set_read_timeout(Some(timeout))?;
@@ -213,7 +218,8 @@ mod unix {
         }
     }
 
-    /// A way to type on a console that QEMU writes to its stdout. Here its stdin is taken, so this is a named pipe.
+    /// A way to type on a console that QEMU writes to its stdout. On Unix the monitor has QEMU's stdin,
+    /// so the keyboard is a named pipe.
     pub(crate) struct Keyboard {
         folder: tempfile::TempDir,
         pipe: File,
@@ -261,7 +267,8 @@ mod unix {
     }
 
     pub(crate) fn is_serial_port(path: &Path) -> bool {
-        (path.metadata()).is_ok_and(|it| it.file_type().is_char_device())
+        path.metadata()
+            .is_ok_and(|metadata| metadata.file_type().is_char_device())
     }
 }
 
@@ -287,7 +294,8 @@ mod windows {
     }
 
     impl Group {
-        /// If this command dies, `_scratch` stays, as nothing is left to remove it.
+        /// Starts an empty group. If this command dies, the file `_scratch` stays, as nothing is left
+        /// to remove it.
         pub(crate) fn new(_scratch: &Path) -> io::Result<Self> {
             // SAFETY: with no attributes and no name, the call gives a new handle or null.
             let job = unsafe {
@@ -340,7 +348,7 @@ mod windows {
         }
     }
 
-    /// No image runs as a process here.
+    /// Does nothing, since no image runs as a process on Windows.
     pub(crate) fn ask_where(_: &mut Child) {}
 
     pub(crate) fn create_executable(path: &Path) -> io::Result<File> {
@@ -351,7 +359,8 @@ mod windows {
         std::os::windows::fs::symlink_dir(original, link)
     }
 
-    /// Our end of a connection with a program. Here it connects to a port on the loopback.
+    /// Our end of a connection with a program. On Windows the program connects to a port on the
+    /// loopback.
     pub(crate) struct Line {
         listener: TcpListener,
         port: u16,
@@ -360,8 +369,8 @@ mod windows {
     }
 
     impl Line {
-        /// Reads give up after `timeout`. The program must be given the stdin: QEMU's console
-        /// waits on a silent pipe, and would spin on an empty file.
+        /// Returns our end, whose reads give up after `timeout`, and the stdin that the program must be
+        /// given. That is a silent pipe, since QEMU's console would spin on an empty file.
         pub(crate) fn new(timeout: Duration) -> io::Result<(Self, Stdio)> {
             let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
             listener.set_nonblocking(true)?;
@@ -379,7 +388,7 @@ mod windows {
             format!("socket,host={},port={}", Ipv4Addr::LOCALHOST, self.port)
         }
 
-        /// None until the program has connected.
+        /// The connection, or None until the program has connected.
         pub(crate) fn socket(&mut self) -> Option<&mut BufReader<TcpStream>> {
             if self.socket.is_none() {
                 let (socket, _) = self.listener.accept().ok()?;
@@ -391,7 +400,8 @@ mod windows {
         }
     }
 
-    /// A way to type on a console that QEMU writes to its stdout. Here that is its stdin.
+    /// A way to type on a console that QEMU writes to its stdout. On Windows the keyboard is QEMU's
+    /// stdin.
     pub(crate) struct Keyboard;
 
     impl Keyboard {
@@ -417,7 +427,7 @@ mod windows {
         Ok((stdin, kind == FILE_TYPE_DISK))
     }
 
-    /// Whether it is named like `COM3`.
+    /// Whether the path is a name like `COM3`.
     pub(crate) fn is_serial_port(path: &Path) -> bool {
         let name = path.to_string_lossy().to_ascii_uppercase();
         let number = name.trim_start_matches(r"\\.\").strip_prefix("COM");

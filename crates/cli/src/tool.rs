@@ -20,7 +20,7 @@ pub(crate) fn answer(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&output.stdout).into_owned())
 }
 
-/// The same, for a program that comes with `package`.
+/// Like [`answer`], but if the program is missing, the error says how to install `package`.
 pub(crate) fn installed(command: &mut Command, package: Package) -> Result<String> {
     match answer(command) {
         Err(error) if error.is::<std::io::Error>() => bail!(
@@ -32,7 +32,8 @@ pub(crate) fn installed(command: &mut Command, package: Package) -> Result<Strin
     }
 }
 
-/// Such a program's version. Each is asked once, for the answer takes as long as a short boot.
+/// The version of a program from `package`. Each program is asked once, as that takes as long as a
+/// short boot.
 pub(crate) fn version(program: &str, package: Package) -> Result<String> {
     static KNOWN: Mutex<BTreeMap<String, String>> = Mutex::new(BTreeMap::new());
     let mut known = KNOWN.lock().unwrap_or_else(PoisonError::into_inner);
@@ -55,7 +56,8 @@ pub(crate) fn first_line(command: &mut Command) -> Result<String> {
         .to_owned())
 }
 
-/// Whether the first numbers in a program's name and version, such as `QEMU 7.2.22`, are these or later.
+/// Whether the first numbers in a program's name and version, such as `QEMU 7.2.22`, are `least` or
+/// later.
 pub(crate) fn is_at_least(version: &str, least: &[u32]) -> bool {
     let numbers = version
         .split([' ', '.', '-'])

@@ -51,7 +51,7 @@ pub(crate) fn remarks(board: &Board, abilities: &Abilities, sight: &Sight) -> Ve
     figures
 }
 
-/// A series of instructions, with what the trace shows it to mean.
+/// Adds to a series of instructions a remark on any wait or `rep` rounds that the trace shows.
 pub(super) fn qualified(series: Series, costs: &Priced) -> Series {
     let calls = costs.spent.calls.iter().chain(&costs.spent.first);
     match (&costs.wait, calls.map(|call| call.rounds).max()) {
@@ -67,8 +67,8 @@ pub(super) fn qualified(series: Series, costs: &Priced) -> Series {
     }
 }
 
-/// Where even the empty window traps, a handler stands in for the counters. They then count what it
-/// makes them, and the trace has its instructions among the body's.
+/// Whether a trap handler emulates the counters, which shows as a trap even in the empty window. The
+/// counters then read what the handler makes them, and the trace has its instructions among the body's.
 fn has_stand_in(costs: &Priced) -> bool {
     costs.spent.empty.is_some_and(|empty| empty.exceptions > 0)
 }
@@ -112,7 +112,7 @@ fn contradictions(benchmark: &Collected, sight: &Sight) -> Vec<Figure> {
         return vec![prohibited(reason), Figure::new(own, Placement::IfAsked)];
     }
 
-    // A later pass has calls of its own.
+    // Only the first pass is compared with the trace, as a later pass makes calls of its own.
     let instructions = Event::from(Generic::Instructions).into();
     let counted = benchmark
         .series

@@ -22,17 +22,17 @@ pub(crate) const STARTS_COLD: &str = "the boot was long and was not traced, so t
 
 /// An event, by where its figure comes from.
 #[derive(Clone, Copy)]
-enum Event {
+enum ImageEvent {
     Instructions,
     Cycles,
     Time,
-    /// From the model of a Cortex-A, under this name.
+    /// An event from the model of a Cortex-A, with the name under which it was asked for.
     Modelled(&'static Modelled, &'static str),
     Simulated(Generic, Shapes),
     Size(Size),
 }
 
-impl Event {
+impl ImageEvent {
     fn name(self) -> &'static str {
         match self {
             Self::Instructions => INSTRUCTIONS,
@@ -68,14 +68,15 @@ impl Event {
 }
 
 /// The events that are wanted of an image.
-pub(crate) struct Events {
-    all: Vec<Event>,
+pub(crate) struct ImageEvents {
+    all: Vec<ImageEvent>,
     board: Board,
     chip: Option<Chip>,
 }
 
-impl Events {
-    /// Those that were `asked` for, or else those that the board gives, and those that are `limited`.
+impl ImageEvents {
+    /// Takes the events that were `asked` for, or else the board's defaults, and adds those that are
+    /// `limited`.
     pub(crate) fn new(
         asked: &[Wanted],
         limited: &[Wanted],
@@ -86,23 +87,23 @@ impl Events {
         let read = |events: &[Wanted]| {
             let named = events.iter().filter(|event| !event.is_blank());
             named
-                .map(|event| Event::of(event, chip.as_ref(), caches))
+                .map(|event| ImageEvent::of(event, chip.as_ref(), caches))
                 .collect::<Result<Vec<_>>>()
         };
         let mut wanted = read(asked)?;
         if wanted.is_empty() {
-            wanted.push(Event::Instructions);
-            wanted.extend(chip.as_ref().map(|_| Event::Cycles));
-            wanted.extend(chip.as_ref().and(board.clock).map(|_| Event::Time));
+            wanted.push(ImageEvent::Instructions);
+            wanted.extend(chip.as_ref().map(|_| ImageEvent::Cycles));
+            wanted.extend(chip.as_ref().and(board.clock).map(|_| ImageEvent::Time));
         }
         if let Some(shapes) = caches.filter(|_| {
             !wanted
                 .iter()
-                .any(|event| matches!(event, Event::Simulated(..)))
+                .any(|event| matches!(event, ImageEvent::Simulated(..)))
         }) {
-            wanted.extend(simulate::DEFAULTS.map(|generic| Event::Simulated(generic, shapes)));
+            wanted.extend(simulate::DEFAULTS.map(|generic| ImageEvent::Simulated(generic, shapes)));
         }
-        let mut all = Vec::<Event>::new();
+        let mut all = Vec::<ImageEvent>::new();
         for event in wanted.into_iter().chain(read(limited)?) {
             if all.iter().all(|earlier| earlier.name() != event.name()) {
                 all.push(event);
@@ -120,12 +121,12 @@ impl Events {
         let mut inquiry = Inquiry::default();
         for event in &self.all {
             match *event {
-                Event::Instructions | Event::Cycles | Event::Time => {}
-                Event::Modelled(..) => inquiry.events = true,
-                Event::Simulated(_, shapes) => inquiry.caches = Some(shapes),
-                Event::Size(Size::Code) => inquiry.code = true,
-                Event::Size(Size::StackDepth) => inquiry.stack = true,
-                Event::Size(Size::Constants | Size::Statics) => {
+                ImageEvent::Instructions | ImageEvent::Cycles | ImageEvent::Time => {}
+                ImageEvent::Modelled(..) => inquiry.events = true,
+                ImageEvent::Simulated(_, shapes) => inquiry.caches = Some(shapes),
+                ImageEvent::Size(Size::Code) => inquiry.code = true,
+                ImageEvent::Size(Size::StackDepth) => inquiry.stack = true,
+                ImageEvent::Size(Size::Constants | Size::Statics) => {
                     inquiry.data = Foreign::new(program).data()
                 }
             }
@@ -140,7 +141,7 @@ impl Events {
         sizes: &Foreign<'_>,
     ) -> Result<Vec<Series>, String> {
         let inspected = finding.outcome.as_ref().map_err(String::clone)?;
-        let series = |&event: &Event| {
+        let series = |&event: &ImageEvent| {
             let mut series = self.plain(event, inspected, finding, sizes);
             if finding.is_partial {
                 series = lower_bound(series, INLINED);
@@ -170,7 +171,7 @@ impl Events {
             if finding.crosses() {
                 series = remarked(series, CROSSES);
             }
-            if finding.is_late && !matches!(event, Event::Instructions | Event::Size(_)) {
+            if finding.is_late && !matches!(event, ImageEvent::Instructions | ImageEvent::Size(_)) {
                 series = remarked(series, STARTS_COLD);
             }
             Series {
@@ -183,7 +184,7 @@ impl Events {
 
     fn plain(
         &self,
-        event: Event,
+        event: ImageEvent,
         inspected: &Inspected,
         finding: &Finding<'_>,
         sizes: &Foreign<'_>,
@@ -196,28 +197,28 @@ impl Events {
             )
         };
         match (event, &self.chip) {
-            (Event::Instructions, _) => filled(
+            (ImageEvent::Instructions, _) => filled(
                 audit::qualified(blank(INSTRUCTIONS.to_owned(), None), priced),
                 priced.spent.map(|spent| spent.instructions),
             ),
-            (Event::Modelled(modelled, name), Some(chip)) => {
+            (ImageEvent::Modelled(modelled, name), Some(chip)) => {
                 assuming_caches(modelled.series(name, chip, priced), chip)
             }
-            (Event::Cycles | Event::Modelled(..), _) => cycles(),
-            (Event::Time, _) => timing::time(&cycles(), &self.board),
-            (Event::Simulated(generic, shapes), _) => {
+            (ImageEvent::Cycles | ImageEvent::Modelled(..), _) => cycles(),
+            (ImageEvent::Time, _) => timing::time(&cycles(), &self.board),
+            (ImageEvent::Simulated(generic, shapes), _) => {
                 simulate::series(generic, &inspected.caches, shapes)
             }
-            (Event::Size(size @ Size::StackDepth), _) if finding.is_by_core => unsupported(
+            (ImageEvent::Size(size @ Size::StackDepth), _) if finding.is_by_core => unsupported(
                 size.name(),
                 "it has more than one stack: measure a function, or a span within one thread",
             ),
-            (Event::Size(size), _) => sizes.series(size, &inspected.room),
+            (ImageEvent::Size(size), _) => sizes.series(size, &inspected.room),
         }
     }
 }
 
-/// No trace tells whether an image has turned the caches of a Cortex-A on.
+/// Remarks that a Cortex-A's caches are assumed to be on, since no trace tells whether they are.
 fn assuming_caches(series: Series, chip: &Chip) -> Series {
     if chip.cached_memory.is_none() {
         return series;

@@ -1,6 +1,6 @@
 //! Why a run of the user's own firmware has ended, in words.
 
-use crate::collect::{Firmware, Witnessed};
+use crate::collect::{Firmware, FirmwareBoot};
 use anyhow::{Result, bail};
 use barebench_mcu::Guess;
 use barebench_report::printable;
@@ -8,20 +8,20 @@ use barebench_trace::windows::{Followed, Stop};
 use barebench_trace::{Program, untagged};
 
 /// How one boot has ended.
-pub(crate) struct Explained {
+pub(crate) struct ExplainedEnding {
     /// A sentence with no capital and no full stop, such as `the firmware ended at 0x84 in main`.
     pub(crate) sentence: String,
     /// The firmware was stopped from outside, in the middle of its work.
     pub(crate) was_interrupted: bool,
-    /// It might have made more calls, had it not been.
+    /// The firmware might have made more calls, had it not been stopped.
     pub(crate) is_cut_short: bool,
-    /// It ended in a fault, with an error status or by a signal.
+    /// The firmware ended in a fault, with an error status or by a signal.
     pub(crate) has_failed: bool,
     /// The firmware stopped for good, and the trace does not show a fault that led to that.
     pub(crate) may_hide_a_fault: bool,
 }
 
-/// Such as `at 0x84 in main (main.c:12)`.
+/// Describes an address, as in `at 0x84 in main (main.c:12)`.
 fn place(program: &Program, address: u64) -> String {
     let frames = program.frames(address);
     let frame = frames
@@ -39,9 +39,14 @@ fn place(program: &Program, address: u64) -> String {
     format!("at {:#x}{source}", untagged(address))
 }
 
-/// Fails if the image never got to run, which is a fault of the set-up.
-pub(crate) fn explain<T>(firmware: &Firmware, boot: &Witnessed<Followed<T>>) -> Result<Explained> {
-    let (followed, ending, image) = (&boot.outcome, &boot.ending, &firmware.image);
+/// Explains how a boot ended. Fails if the image never got to run, which is a fault of the set-up.
+pub(crate) fn explain<T>(
+    firmware: &Firmware,
+    boot: &FirmwareBoot<Followed<T>>,
+) -> Result<ExplainedEnding> {
+    let followed = &boot.outcome;
+    let ending = &boot.ending;
+    let image = &firmware.image;
     let complaint = ending.complaints.lines().next();
     let Some(last) = followed
         .last
@@ -122,7 +127,7 @@ pub(crate) fn explain<T>(firmware: &Firmware, boot: &Witnessed<Followed<T>>) -> 
     {
         sentence += &format!(". {hint}");
     }
-    Ok(Explained {
+    Ok(ExplainedEnding {
         sentence,
         was_interrupted: timed_out || stop == Stop::Enough,
         is_cut_short: timed_out || stop == Stop::Idle,

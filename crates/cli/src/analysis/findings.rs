@@ -1,12 +1,13 @@
 //! What a boot of the user's own firmware has found of each subject, and whether that may be shown.
 
-use super::ending::Explained;
+use super::ending::ExplainedEnding;
 use crate::request::cases;
 use crate::request::subjects::Subject;
 use barebench_trace::windows::{Choices, Followed, MOST_CASES, Row, Stretch};
 use barebench_trace::{Inspected, Priced, Program};
 
-/// Without `--calls`, this keeps the readings of firmware that never ends within some megabytes.
+/// The most calls that are measured without `--calls`. It keeps the readings of firmware that never
+/// ends within some megabytes.
 pub(crate) const MOST_CALLS: usize = 1_000_000;
 
 /// The calls of one subject, or of one of its cases.
@@ -19,18 +20,18 @@ pub(crate) struct Finding<'a> {
     pub(crate) cut_short: Option<String>,
     /// Some of the calls were inlined.
     pub(crate) is_partial: bool,
-    /// The passes of its span that never came to the end.
+    /// The number of passes through the span that never came to its end.
     pub(crate) abandoned: usize,
-    /// Its span may have been ended by a mark that a pass only went past.
+    /// The span may have been ended by a mark that a pass only went past.
     pub(crate) may_end_early: bool,
-    /// It has all that its core ran, whatever the thread.
+    /// The figures include all that the core ran, whatever the thread.
     pub(crate) is_by_core: bool,
-    /// The trace left the boot out.
+    /// Tracing started only after the firmware's boot.
     pub(crate) is_late: bool,
 }
 
 impl Finding<'_> {
-    /// Whether it is a span that goes from one thread or handler to another.
+    /// Whether the subject is a span that goes from one thread or handler to another.
     pub(crate) fn crosses(&self) -> bool {
         self.is_by_core && matches!(self.subject.stretch, Stretch::Between { .. })
     }
@@ -40,13 +41,14 @@ impl Finding<'_> {
 pub(crate) struct Evidence<'a> {
     pub(crate) program: &'a Program,
     pub(crate) choices: &'a Choices,
-    pub(crate) ending: &'a Explained,
+    pub(crate) ending: &'a ExplainedEnding,
     /// What `--calls` asked for.
     pub(crate) wanted: Option<usize>,
 }
 
 impl Evidence<'_> {
-    /// In the order of the subjects, and then of their cases. Spans that were given up are left out.
+    /// The findings, in the order of the subjects and then of their cases. Spans that cross threads are
+    /// left out, as they need a boot of their own.
     pub(crate) fn findings<'s, T>(
         &self,
         subjects: &[&'s Subject],
@@ -62,12 +64,14 @@ impl Evidence<'_> {
             .collect();
         rows.sort_by_key(|(row, _)| (row.stretch, row.case));
         let mut calls = vec![0; subjects.len()];
-        rows.iter()
-            .for_each(|(row, inspected)| calls[row.stretch] += inspected.costs.spent.calls.len());
+        for (row, inspected) in &rows {
+            calls[row.stretch] += inspected.costs.spent.calls.len();
+        }
 
         let mut findings = Vec::new();
         for (row, inspected) in rows {
-            let (subject, calls) = (subjects[row.stretch], calls[row.stretch]);
+            let subject = subjects[row.stretch];
+            let calls = calls[row.stretch];
             let has_cases = followed
                 .rows
                 .iter()
@@ -95,9 +99,10 @@ impl Evidence<'_> {
         findings
     }
 
-    /// Fails a row whose figures would mislead. Its subject has had `all_calls`, in all its rows.
+    /// Fails a row whose figures would mislead. `all_calls` counts the subject's calls in all its rows.
     fn check(&self, priced: &Priced, subject: &Subject, all_calls: usize) -> Result<(), String> {
-        let (ending, calls) = (&self.ending.sentence, &priced.spent.calls);
+        let ending = &self.ending.sentence;
+        let calls = &priced.spent.calls;
         let (never_began, never_ended) = match subject.stretch {
             Stretch::Function(_) => ("it was never called", "never returned"),
             Stretch::Between { .. } if subject.name.contains("..") => {
@@ -119,7 +124,8 @@ impl Evidence<'_> {
             .unended
             .filter(|instructions| !self.ending.was_interrupted || is_longest(instructions));
         if let Some(instructions) = running.or(priced.waiting.filter(is_longest)) {
-            // After a fault, most of them are turns of the handler's loop.
+            // After a fault the count is left out, as most of the instructions are turns of the
+            // handler's loop.
             let length = if self.ending.has_failed {
                 String::new()
             } else {
@@ -139,9 +145,9 @@ impl Evidence<'_> {
         Ok(())
     }
 
-    /// Why a subject with so many calls has not had all that it should.
+    /// Why a subject with `count` calls has had fewer than it should, if that is so.
     fn cut_short(&self, subject: &Subject, count: usize) -> Option<String> {
-        let Explained {
+        let ExplainedEnding {
             sentence: ending,
             is_cut_short,
             ..

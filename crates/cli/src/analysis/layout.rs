@@ -7,14 +7,14 @@ use anyhow::{Context, Result};
 use barebench_board::Chip;
 use barebench_trace::{Layout, Section};
 
-/// The layout in which no other code moves a benchmark's cycles. `None` where none would anyway, or
-/// where the image was not linked by this command.
+/// A layout in which no other code moves a benchmark's cycles. `None` if addresses do not affect this
+/// chip's cycles, or if this command did not link the image.
 pub(crate) fn steady(image: &Image, chip: Option<&Chip>) -> Option<Layout> {
     chip.filter(|chip| chip.follows_addresses())?;
     read(image, |_, as_linked| as_linked)
 }
 
-/// So many layouts that the code could have in some firmware.
+/// `count` layouts that the code could have in some firmware, for `--placements`.
 pub(crate) fn scattered(image: &Image, count: u32) -> Result<Vec<Layout>> {
     if count == 0 {
         return Ok(Vec::new());
@@ -31,7 +31,7 @@ pub(crate) fn scattered(image: &Image, count: u32) -> Result<Vec<Layout>> {
     Ok((1..=count).map(|seed| layout.scattered(seed)).collect())
 }
 
-/// What a function needs that may have constants in it. The harness aligns a body further.
+/// The alignment that a function with constants in it needs. The harness aligns a body further.
 const BODY_ALIGNMENT: u64 = 4;
 
 fn is_body(section: &str) -> bool {
@@ -40,17 +40,22 @@ fn is_body(section: &str) -> bool {
         .all(|word| section.contains(word))
 }
 
-/// `alignment` is given each section's name, and the alignment with which it was linked.
+/// Reads a layout from the linker's map. `alignment` chooses each section's alignment, from its name
+/// and the alignment with which it was linked.
 fn read(image: &Image, alignment: impl Fn(&str, u64) -> u64) -> Option<Layout> {
     // An image that runs from RAM has its statics behind the caches too.
     let flash = image.board.memory.flash;
     let kinds = [".text", ".rodata", ".data", ".bss"];
     let kinds = &kinds[..if flash.is_some() { 2 } else { 4 }];
     let section = |line: &str| {
-        // Such as `400 400 1c 8 /tmp/a.o:(.text.f)`, after the address at which it runs.
+        // A line of the map reads like `400 400 1c 8 /tmp/a.o:(.text.f)`: the address at which the
+        // section runs, its load address, its size, its alignment and its origin.
         let mut words = line.split_whitespace();
         let mut number = |radix| u64::from_str_radix(words.next()?, radix).ok();
-        let (start, _, bytes, as_linked) = (number(16)?, number(16)?, number(16)?, number(10)?);
+        let start = number(16)?;
+        let _ = number(16)?;
+        let bytes = number(16)?;
+        let as_linked = number(10)?;
         let (file, name) = line.strip_suffix(')')?.rsplit_once(":(")?;
         let is_own =
             kinds.iter().any(|kind| name.starts_with(kind)) && !file.ends_with("<internal>");

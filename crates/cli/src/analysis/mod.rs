@@ -25,7 +25,8 @@ use std::collections::HashMap;
 pub(crate) struct Figure {
     pub(crate) series: Series,
     pub(crate) placement: Placement,
-    /// The first of its costliest samples, if they differ and its input is worth naming.
+    /// The index of the first costliest sample, if the samples differ and that sample's input is worth
+    /// naming.
     pub(crate) costliest_sample: Option<u32>,
 }
 
@@ -51,7 +52,7 @@ pub(crate) fn surveyed(sight: &Sight) -> Result<&Surveyed, &str> {
         .ok_or("the trace has none of its calls: do not strip the image's symbols")
 }
 
-/// The first of the greatest readings, if they differ.
+/// The index of the first greatest reading, if the readings differ.
 pub(crate) fn costliest_sample(readings: &[u64]) -> Option<u32> {
     let greatest = readings
         .iter()
@@ -76,7 +77,7 @@ pub(crate) fn filled(series: Series, readings: ByCall<u64>) -> Series {
     }
 }
 
-/// A series that leaves something out, with a sentence more that says what.
+/// Marks a series as a lower bound, and adds a remark that says what it leaves out.
 pub(crate) fn lower_bound(series: Series, remark: &str) -> Series {
     Series {
         lower_bound: true,
@@ -84,7 +85,7 @@ pub(crate) fn lower_bound(series: Series, remark: &str) -> Series {
     }
 }
 
-/// A series that is not plainly measured, with a sentence more that says why.
+/// Marks a series as approximate at best, and adds a remark that says why.
 pub(crate) fn doubtful(series: Series, remark: &str) -> Series {
     Series {
         status: series.status.max(Status::Approximate),
@@ -92,7 +93,7 @@ pub(crate) fn doubtful(series: Series, remark: &str) -> Series {
     }
 }
 
-/// A series with a sentence more in its note, if it has a value.
+/// Adds a sentence to the note of a series, if the series has a value.
 pub(crate) fn remarked(series: Series, remark: &str) -> Series {
     if !series.status.has_value() {
         return series;
@@ -120,15 +121,16 @@ pub(crate) fn unsupported(event: &str, reason: impl Into<String>) -> Series {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Placement {
     Always,
-    /// Only where its event was asked for.
+    /// The figure is shown only where its event was asked for.
     IfAsked,
-    /// Its status and reason take the place of every count, which it has shown to be wrong.
+    /// The figure shows the counts to be wrong, so its status and reason replace those of every count.
     OverAllCounts,
-    /// Its reason goes with the count of its event, which it makes a lower bound if it is one itself.
+    /// The figure's reason is added to the count of its event. If the figure is a lower bound, so is
+    /// the count.
     AsRemark,
-    /// Its status and reason take the place of every figure that is only the emulator's clock.
+    /// The figure's status and reason replace those of every series that is only the emulator's clock.
     OverEmulatedTime,
-    /// Always, and in place of what a counter gave.
+    /// The figure is always shown, in place of what a counter gave.
     Instead,
 }
 

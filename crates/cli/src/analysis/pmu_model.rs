@@ -24,7 +24,7 @@ pub(crate) struct Modelled {
     /// The generic events that mean the same.
     generics: &'static [Generic],
     count: fn(&Events) -> u64,
-    /// How much of the empty body's count every other call has too. Its misses are its own.
+    /// The part of the empty body's count that every other call has too. Misses are never part of it.
     overhead: fn(&Events) -> u64,
 }
 
@@ -106,7 +106,7 @@ fn second_level_reads(counts: &Events) -> u64 {
     counts[CodeRefill] + counts[LoadRefill] + counts[CodeWalk] + counts[DataWalk]
 }
 
-/// What an event counts, if it does so at every privilege level. A model cannot tell those apart.
+/// What an event counts, if it counts at every privilege level. A model cannot tell the levels apart.
 fn at_every_level(code: EventCode) -> Option<What> {
     barebench::Event::from_code(code)
         .filter(|event| event.levels == Levels::ALL)
@@ -136,14 +136,14 @@ pub(crate) fn gives(chip: &Chip, code: EventCode) -> bool {
 impl Modelled {
     fn of(code: EventCode) -> Option<&'static Self> {
         let what = at_every_level(code)?;
-        let is_it = |row: &&Self| {
+        let is_match = |row: &&Self| {
             arm_number(what) == Some(row.number)
                 || row
                     .generics
                     .iter()
                     .any(|&generic| what == What::Generic(generic))
         };
-        ALL.iter().find(is_it)
+        ALL.iter().find(is_match)
     }
 
     /// The event with this name of Arm's or this generic name, and that name as the manual writes it.
@@ -158,7 +158,7 @@ impl Modelled {
         })
     }
 
-    /// Its count in each of some calls whose events were kept.
+    /// The event's count in each of the calls in `priced`.
     pub(crate) fn series(&self, name: &str, chip: &Chip, priced: &Priced) -> Series {
         let series = Series {
             status: Status::Simulated,

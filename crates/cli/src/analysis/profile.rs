@@ -4,7 +4,7 @@ use super::calls::{CROSSES, STARTS_COLD};
 use super::findings::Finding;
 use super::tracing::Traced;
 use super::{layout, timing};
-use crate::collect::{Boot, Observed, Rig};
+use crate::collect::{Boot, Rig, TracedBoots};
 use crate::image::Image;
 use crate::request::Filters;
 use anyhow::{Result, bail};
@@ -18,11 +18,11 @@ use barebench_wire::{Action, EarlyStop, Options};
 /// What a profile counts.
 #[derive(Clone, Copy)]
 pub(crate) enum Unit {
-    /// All of one call, of which `overhead` are also in the call of an empty body.
+    /// The instructions of one call, of which `overhead` are also in the call of an empty body.
     Instructions { overhead: u64 },
-    /// All of so many calls, in an image with no harness. A whole run has `None`.
+    /// The instructions of `calls` calls, in an image with no harness. A whole run has `None`.
     Calls { calls: Option<u64> },
-    /// What a sampler kept; it could not keep `lost` more.
+    /// The samples that a sampler kept. It had no room for `lost` more.
     Samples { lost: u64 },
 }
 
@@ -38,7 +38,7 @@ impl Unit {
 pub(crate) struct Found {
     pub(crate) tally: Tally,
     pub(crate) unit: Unit,
-    /// Where its cycles come from, if it has any.
+    /// Where the profile's cycles come from, if it has any.
     pub(crate) note: Option<String>,
 }
 
@@ -61,14 +61,15 @@ pub(crate) fn trace(
     let detail = Detail::for_model(image.program()?, chip.as_ref().map(|chip| chip.core));
     let mut setup = Setup::default();
     rig.runner.describe(&mut setup)?;
-    let rtl =
-        (setup.rtl).map(|version| format!("from the RTL of {}, version {version}", setup.cpu));
+    let rtl = setup
+        .rtl
+        .map(|version| format!("from the RTL of {}, version {version}", setup.cpu));
     let cycles = chip
         .clone()
         .map(|chip| CycleSource::Model(Box::new(chip)))
         .or(rtl.as_ref().map(|_| CycleSource::Rtl));
     let layout = layout::steady(image, chip.as_ref());
-    let Observed { boots, mut watched } = rig.trace(image, &options, &detail, move || {
+    let TracedBoots { boots, mut watched } = rig.trace(image, &options, &detail, move || {
         Profiler::new(cycles.as_ref(), worst).laid_out(layout.clone())
     })?;
 
@@ -76,7 +77,9 @@ pub(crate) fn trace(
         unit: Unit::Instructions {
             overhead: tally.overhead,
         },
-        note: (chip.as_ref().zip(tally.cycles.as_ref()))
+        note: chip
+            .as_ref()
+            .zip(tally.cycles.as_ref())
             .map(|(chip, cycles)| timing::note(chip, &cycles.gaps))
             .or(rtl.clone()),
         tally,
@@ -172,7 +175,7 @@ pub(crate) fn samples_in(
         let chosen = boot
             .benchmarks
             .iter()
-            .filter(|it| options.selects(&it.name));
+            .filter(|benchmark| options.selects(&benchmark.name));
         for benchmark in chosen {
             if benchmark.is_skipped {
                 benchmark.note_skip();
@@ -185,16 +188,13 @@ pub(crate) fn samples_in(
                     Reason::from_code(reason).text()
                 );
             }
-            let outcome = benchmark.end.clone().and_then(|_| match benchmark.addresses.is_empty() {
-                true => Err(
+            let outcome = benchmark.end.clone().and_then(|_| if benchmark.addresses.is_empty() {Err(
                     "it has no samples: give `profile` or `image` a --sample period that is shorter than one call".to_owned(),
-                ),
-                false => Ok(Some(Found {
+                )} else {Ok(Some(Found {
                     tally: Tally::of_samples(benchmark.addresses.clone()),
                     unit: Unit::Samples { lost: benchmark.lost_samples },
                     note: None,
-                })),
-            });
+                }))});
             found.push(Traced::of(benchmark, outcome));
         }
         found.extend(Traced::trouble(image, &boot));

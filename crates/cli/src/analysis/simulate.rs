@@ -53,7 +53,8 @@ pub(crate) fn figures(shapes: Shapes, asked: &NamedEvents, sight: &Sight) -> Vec
     events.map(figure).collect()
 }
 
-/// An image advises `--simulate` for any event that its emulator lacks, as it does not know which the model gives.
+/// Replaces an image's advice to use `--simulate` where the model lacks the event too. An image gives
+/// that advice for every event that its emulator lacks.
 pub(crate) fn correct_advice(series: &mut Series) {
     if series.reason.as_deref() == Some(Reason::NOT_EMULATED.text())
         && named(&series.event).is_none()
@@ -64,13 +65,13 @@ pub(crate) fn correct_advice(series: &mut Series) {
 
 /// The event with this name, if the model gives it.
 pub(super) fn named(name: &str) -> Option<Generic> {
-    let is_it = |event: &Generic| {
+    let is_match = |event: &Generic| {
         event.name().eq_ignore_ascii_case(name) && count(*event, &Counts::default()).is_some()
     };
-    Generic::ALL.iter().copied().find(is_it)
+    Generic::ALL.iter().copied().find(is_match)
 }
 
-/// `None` for an event that the model does not give.
+/// An event's count among the simulated ones. `None` for an event that the model does not give.
 fn count(event: Generic, counts: &Counts) -> Option<u64> {
     Some(match event {
         Generic::Branches => counts.branches,

@@ -99,9 +99,11 @@ fn by_placement(cycles: &Series, placements: &[Priced]) -> Series {
     }
 }
 
-/// False if its code chose other events than the default, and no cycles.
+/// False if the benchmark's code chose events other than the default, and no cycles among them.
 fn wants_cycles(benchmark: &Collected) -> bool {
-    let is = |generic: Generic| move |it: &Counted| it.series.event == Event::from(generic).into();
+    let is = |generic: Generic| {
+        move |counted: &Counted| counted.series.event == Event::from(generic).into()
+    };
     let series = || benchmark.series.iter();
     series().all(is(Generic::Instructions)) || series().any(is(Generic::Cycles))
 }
@@ -159,7 +161,12 @@ pub(crate) fn unmodelled(board: &Board) -> Series {
 pub(crate) fn note(chip: &Chip, gaps: &Gaps) -> String {
     let mut note = format!("from a model of the {chip}. {}", chip.measured_error());
     let list = |all: &BTreeMap<u64, String>| {
-        let named = Vec::from_iter(all.values().take(MOST_NAMED).map(String::as_str)).join(", ");
+        let named = all
+            .values()
+            .take(MOST_NAMED)
+            .map(String::as_str)
+            .collect::<Vec<_>>()
+            .join(", ");
         match all.len().saturating_sub(MOST_NAMED) {
             0 => named,
             more => format!("{named} and {more} more"),
@@ -205,19 +212,20 @@ pub(crate) fn note(chip: &Chip, gaps: &Gaps) -> String {
     note
 }
 
-/// Puts `time` after `cycles`, if it was asked for, or by default if it has a value.
+/// Puts `time` after `cycles`, if `time` was asked for, or by default if it has a value.
 pub(crate) fn add_time(
     all: &mut Vec<Series>,
     board: &Board,
     asked: &NamedEvents,
     is_emulated: bool,
 ) {
-    let Some(place) = all.iter().position(|it| it.event == CYCLES) else {
+    let Some(place) = all.iter().position(|series| series.event == CYCLES) else {
         return;
     };
-    let time = match is_emulated && all[place].model.is_none() {
-        true => time(&unmodelled(board), board),
-        false => time(&all[place], board),
+    let time = if is_emulated && all[place].model.is_none() {
+        time(&unmodelled(board), board)
+    } else {
+        time(&all[place], board)
     };
     if asked.time || (asked.wants_defaults() && time.status.has_value()) {
         all.insert(place + 1, time);
@@ -237,8 +245,11 @@ pub(crate) fn time(cycles: &Series, board: &Board) -> Series {
         clock => Series {
             event: TIME.to_owned(),
             scale: clock.map_or(1.0, |hertz| 1e9 / hertz.0 as f64),
-            model: (cycles.model.as_ref().zip(clock))
-                .map(|(it, clock)| format!("{it}, at {clock}")),
+            model: cycles
+                .model
+                .as_ref()
+                .zip(clock)
+                .map(|(model, clock)| format!("{model}, at {clock}")),
             ..cycles.clone()
         },
     }

@@ -22,7 +22,7 @@ impl<T> Traced<T> {
         }
     }
 
-    /// What went wrong in a boot outside its benchmarks, as one more that failed.
+    /// Reports what went wrong in a boot outside its benchmarks, as if one more benchmark had failed.
     pub(crate) fn trouble(image: &Image, boot: &Boot) -> Option<Self> {
         (!boot.trouble.is_empty()).then(|| Self {
             name: format!("{} (outside a benchmark)", image.file()),
@@ -31,15 +31,15 @@ impl<T> Traced<T> {
     }
 }
 
-/// Leaves out the boards that cannot be traced, unless they are all that was asked for.
+/// Leaves out the boards that cannot be traced. Fails if none is left.
 pub(crate) fn traceable(destinations: Vec<Destination>) -> Result<Vec<Destination>> {
-    able(destinations, |it| it.traces, CANNOT_TRACE)
+    able(destinations, |abilities| abilities.traces, CANNOT_TRACE)
 }
 
-/// The same, for a profile.
+/// Leaves out the boards that cannot be profiled. Fails if none is left.
 pub(crate) fn profilable(destinations: Vec<Destination>) -> Result<Vec<Destination>> {
     let lack = "only a board that QEMU or barebench emulates, or one that is simulated from RTL, can be traced";
-    able(destinations, |it| it.profiles, lack)
+    able(destinations, |abilities| abilities.profiles, lack)
 }
 
 fn able(
@@ -47,11 +47,13 @@ fn able(
     can: fn(Abilities) -> bool,
     lack: &str,
 ) -> Result<Vec<Destination>> {
-    let (mut kept, mut left_out) = (Vec::new(), Vec::new());
+    let mut kept = Vec::new();
+    let mut left_out = Vec::new();
     for destination in destinations {
-        match can(runner::of(&destination.board)?.abilities()) {
-            true => kept.push(destination),
-            false => left_out.push(destination.board.name),
+        if can(runner::of(&destination.board)?.abilities()) {
+            kept.push(destination);
+        } else {
+            left_out.push(destination.board.name);
         }
     }
     ensure!(!kept.is_empty(), "{lack}: choose one with --board");

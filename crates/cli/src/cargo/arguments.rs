@@ -51,7 +51,7 @@ pub(crate) struct BuildArgs {
     /// The images run the loops of `verify`, and not their benchmarks.
     #[arg(skip)]
     pub(crate) verifies: bool,
-    /// They route the PMU's interrupt, for `--sample`.
+    /// The images route the PMU's interrupt, for `--sample`.
     #[arg(skip)]
     pub(crate) can_sample: bool,
     #[arg(skip)]
@@ -64,7 +64,7 @@ pub(crate) struct BuildArgs {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Tweaks {
     pub(crate) rustflags: Vec<String>,
-    /// One of rustup's.
+    /// The name of a rustup toolchain.
     pub(crate) toolchain: Option<String>,
 }
 
@@ -93,7 +93,7 @@ impl BuildArgs {
     pub(crate) fn at_opt_level(&self, level: char) -> Self {
         let quote = if level.is_ascii_digit() { "" } else { "'" };
         let mut build = self.clone();
-        (build.config).push(format!(
+        build.config.push(format!(
             "profile.{}.opt-level={quote}{level}{quote}",
             self.profile
         ));
@@ -104,11 +104,11 @@ impl BuildArgs {
         let mut build = self.clone();
         build
             .features
-            .extend(Some(features.to_owned()).filter(|it| !it.trim().is_empty()));
+            .extend(Some(features.to_owned()).filter(|list| !list.trim().is_empty()));
         build
     }
 
-    /// The same, for a board that need not take `--target`.
+    /// These arguments without `--target`, for a board that need not take that target.
     pub(crate) fn for_any_target(&self) -> Self {
         Self {
             target: None,

@@ -16,18 +16,23 @@ pub(crate) fn named(name: &str, packages: &PackageArgs) -> Result<Vec<Descriptio
     let name = name.trim();
     if name.eq_ignore_ascii_case("all") {
         let mut all = Description::all_built_in()?;
-        // These need a download and a build, or rights, which nobody should meet without asking.
-        all.retain(|it| it.board.rtl.is_none() && !it.board.uses_kvm());
+        // RTL needs a download and a build, and KVM needs rights, which nobody should meet without
+        // asking.
+        all.retain(|own| own.board.rtl.is_none() && !own.board.uses_kvm());
         // Each chip would be one more build of what a core's board has run.
-        all.retain(|it| it.board.mcu.is_none());
-        all.retain(|it| os::HAS_HOST_BOARD || !it.board.is_host());
-        // Outside a package there are only barebench's own.
+        all.retain(|own| own.board.mcu.is_none());
+        all.retain(|own| os::HAS_HOST_BOARD || !own.board.is_host());
+        // Outside a package there are only barebench's own boards.
         let users = load_all(&files(packages).unwrap_or_default())?;
-        all.retain(|own| !users.iter().any(|it| it.board.answers_to(&own.board.name)));
+        all.retain(|own| {
+            !users
+                .iter()
+                .any(|user| user.board.answers_to(&own.board.name))
+        });
         all.extend(users);
-        // Nor should a chip be flashed.
-        all.retain(|it| it.board.probe.is_none());
-        all.sort_by_key(|it| it.board.is_host());
+        // `all` must not flash a real chip.
+        all.retain(|found| found.board.probe.is_none());
+        all.sort_by_key(|found| found.board.is_host());
         return Ok(all);
     }
     if name.contains(std::path::is_separator) {
@@ -64,11 +69,20 @@ pub(crate) fn named(name: &str, packages: &PackageArgs) -> Result<Vec<Descriptio
 /// The user's board for a chip, or else one that probe-rs must complete.
 pub(crate) fn of_chip(chip: &str, packages: &PackageArgs) -> Result<Description> {
     let chip = chip.trim();
-    let is_it =
-        |it: &Description| (it.board.probe.iter()).any(|it| it.chip.eq_ignore_ascii_case(chip));
+    let is_match = |description: &Description| {
+        description
+            .board
+            .probe
+            .iter()
+            .any(|probe| probe.chip.eq_ignore_ascii_case(chip))
+    };
     let mut found = load_all(&files(packages).unwrap_or_default())?;
-    found.retain(is_it);
-    let names = Vec::from_iter(found.iter().map(|it| it.board.name.as_str())).join(" and ");
+    found.retain(is_match);
+    let names = found
+        .iter()
+        .map(|description| description.board.name.as_str())
+        .collect::<Vec<_>>()
+        .join(" and ");
     ensure!(
         found.len() < 2,
         "{names} have the chip {chip}: choose one with --board"
@@ -80,7 +94,7 @@ pub(crate) fn of_chip(chip: &str, packages: &PackageArgs) -> Result<Description>
 pub(crate) fn of_kvm() -> Result<Description> {
     use std::env::consts::{ARCH, OS};
     let own = Description::built_in(&format!("{ARCH}-kvm")).ok();
-    (own.filter(|_| OS == "linux")).with_context(|| {
+    own.filter(|_| OS == "linux").with_context(|| {
         format!("--kvm needs Linux on x86_64 or aarch64, and this is {OS} on {ARCH}")
     })
 }
@@ -88,41 +102,57 @@ pub(crate) fn of_kvm() -> Result<Description> {
 /// The boards that no feature selects: each is the one that its targets get by default.
 pub(crate) fn defaults() -> Result<Vec<Description>> {
     let mut boards = Description::all_built_in()?;
-    boards.retain(|it| it.board.is_default() && !it.board.is_host());
+    boards.retain(|own| own.board.is_default() && !own.board.is_host());
     Ok(boards)
 }
 
 /// The default board of a target.
 pub(crate) fn of_target(target: &str) -> Result<Option<Description>> {
-    let takes = |it: &Description| it.board.targets.iter().any(|own| own == target);
+    let takes =
+        |description: &Description| description.board.targets.iter().any(|own| own == target);
     Ok(defaults()?.into_iter().find(takes))
 }
 
 /// The bare-metal targets that `build.target` names for the package in `folder`.
 pub(crate) fn configured_targets(folder: &Path) -> Result<Vec<String>> {
     let config = cargo_config2::Config::load_with_cwd(folder)?;
-    let targets = config.build.target.iter().flatten().map(|it| it.triple());
+    let targets = config
+        .build
+        .target
+        .iter()
+        .flatten()
+        .map(|target| target.triple());
     Ok(targets
-        .filter(|it| tools::is_bare(it))
+        .filter(|triple| tools::is_bare(triple))
         .map(str::to_owned)
         .collect())
 }
 
-/// A file goes by its own name, and by the key `name` in it.
+/// Finds a user's board by its file's name, or by the key `name` in the file.
 fn of_user(name: &str, files: &[PathBuf]) -> Result<Description> {
     let is_called =
-        |part: Option<&std::ffi::OsStr>| part.is_some_and(|it| it.eq_ignore_ascii_case(name));
+        |part: Option<&std::ffi::OsStr>| part.is_some_and(|part| part.eq_ignore_ascii_case(name));
     let mut by_file = files.iter();
-    if let Some(file) = by_file.find(|it| is_called(it.file_stem()) || is_called(it.file_name())) {
+    if let Some(file) =
+        by_file.find(|file| is_called(file.file_stem()) || is_called(file.file_name()))
+    {
         return Ok(Description::load(file)?);
     }
     let mut all = Description::all_built_in()?;
     all.extend(load_all(files)?);
-    if let Some(found) = all.iter().find(|it| it.board.answers_to(name)) {
+    if let Some(found) = all
+        .iter()
+        .find(|description| description.board.answers_to(name))
+    {
         return Ok(found.clone());
     }
-    let names = Vec::from_iter(all.iter().map(|it| it.board.name.as_str()));
-    let aliases = all.iter().flat_map(|it| &it.board.aliases);
+    let names: Vec<_> = all
+        .iter()
+        .map(|description| description.board.name.as_str())
+        .collect();
+    let aliases = all
+        .iter()
+        .flat_map(|description| &description.board.aliases);
     let near = nearest(
         name,
         names.iter().copied().chain(aliases.map(String::as_str)),
@@ -147,7 +177,7 @@ fn load_all(files: &[PathBuf]) -> Result<Vec<Description>> {
 /// Reports and baselines know a board by its name, so two files must not share one.
 pub(crate) fn ensure_distinct(new: &Description, earlier: &[Description]) -> Result<()> {
     let name = &new.board.name;
-    let clashes = |it: &&Description| it.board.answers_to(name) && it.files != new.files;
+    let clashes = |other: &&Description| other.board.answers_to(name) && other.files != new.files;
     match (earlier.iter().find(clashes), new.files.first()) {
         (Some(other), Some(file)) => bail!(
             "{}: `name`: {} is called {name:?} too: choose another name",
@@ -163,18 +193,19 @@ pub(crate) fn ensure_distinct(new: &Description, earlier: &[Description]) -> Res
 }
 
 fn is_description(path: &Path) -> bool {
-    (path.extension()).is_some_and(|it| it.eq_ignore_ascii_case(EXTENSION))
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case(EXTENSION))
 }
 
 fn files(packages: &PackageArgs) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for folder in packages.folders()? {
         let entries = std::fs::read_dir(folder.join(FOLDER)).into_iter().flatten();
-        let mut here = Vec::from_iter(entries.flatten().map(|entry| entry.path()));
+        let mut here: Vec<_> = entries.flatten().map(|entry| entry.path()).collect();
         // Editors and macOS leave hidden companions of a file.
-        let is_hidden = |it: &Path| {
-            it.file_name()
-                .is_some_and(|it| it.as_encoded_bytes().starts_with(b"."))
+        let is_hidden = |path: &Path| {
+            path.file_name()
+                .is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))
         };
         here.retain(|path| is_description(path) && !is_hidden(path));
         here.sort();

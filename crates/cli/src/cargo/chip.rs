@@ -14,18 +14,20 @@ const RAM_START: u64 = 0x2000_0000;
 const LEAST_FLASH: u64 = 16 << 10;
 /// What an image with one empty benchmark takes, at opt-level z with LTO.
 const LEAST_CODE: u64 = 59 << 10;
-/// Kept free between the code and the stack, where both lie in one bank of RAM. The vectors and
-/// the stack's guard are aligned to it.
+/// The bytes kept free between the code and the stack, where both lie in one bank of RAM. The vectors
+/// and the stack's guard are aligned to this size.
 const GAP: u64 = 1 << 10;
-/// The least of such a bank that is left for the stack and the data.
+/// The least that is left for the stack and the data, in a bank of RAM that also holds the code.
 const LEAST_DATA: u64 = 8 << 10;
 
 /// The starts of the names of chips whose flash takes no plain image. A Raspberry Pi's needs a
 /// loader, and an i.MX RT's a boot block. A Renesas RA reads settings where code would lie.
 const RUN_FROM_RAM: [&str; 5] = ["rp2", IMX_RT, "r7fa", "r7ja", "r7ka"];
-/// Its banks of RAM are divided by fuses, and probe-rs lists the most that each can be given.
+/// The start of an i.MX RT's name. Fuses divide such a chip's RAM into banks, and probe-rs lists the
+/// most that each bank can be given.
 const IMX_RT: &str = "mimxrt";
-/// The same for Kinetis and its kin, which read settings from [`SECURITY_SETTINGS`].
+/// The starts of the names of Kinetis chips and their kin. They run from RAM too, because they read
+/// [`SECURITY_SETTINGS`] from the flash where code would lie.
 const KINETIS: [&str; 5] = ["mk", "k32", "s32k", "mcxc", "mcxe"];
 /// Code at these addresses of a Kinetis's flash can lock the chip for good.
 const SECURITY_SETTINGS: Range<u64> = 0x400..0x410;
@@ -40,27 +42,29 @@ const TARGETS: [(&str, &[&str]); 4] = [
 ];
 
 /// What `probe-rs chip info` says.
-struct Chip {
-    /// The kind of its first core.
+struct ChipInfo {
+    /// The kind of the chip's first core.
     core: String,
     flash: Vec<Range<u64>>,
     ram: Vec<Range<u64>>,
 }
 
-impl Chip {
+impl ChipInfo {
     fn ask(name: &str) -> Result<Self> {
         let info = runner::chip_info(name)?;
         let lines = || info.lines().map(str::trim);
         let number = |text: &str| u64::from_str_radix(text.strip_prefix("0x")?, 16).ok();
         let regions = |kind: &str| {
-            Vec::from_iter(lines().filter_map(|line| {
-                let (start, end) = line
-                    .strip_prefix(kind)?
-                    .split(' ')
-                    .next()?
-                    .split_once("..")?;
-                Some(number(start)?..number(end)?)
-            }))
+            lines()
+                .filter_map(|line| {
+                    let (start, end) = line
+                        .strip_prefix(kind)?
+                        .split(' ')
+                        .next()?
+                        .split_once("..")?;
+                    Some(number(start)?..number(end)?)
+                })
+                .collect::<Vec<_>>()
         };
         let core = lines().find_map(|line| {
             line.strip_prefix("- ")?
@@ -79,21 +83,27 @@ impl Chip {
 
     /// The flash that the core starts from, if an image needs no loader or header there.
     fn plain_flash(&self, name: &str) -> Option<Range<u64>> {
-        let is_plain = |it: &&Range<u64>| it.start < RAM_START && it.end - it.start >= LEAST_FLASH;
-        let first = self.flash.iter().filter(is_plain).min_by_key(|it| it.start);
+        let is_plain = |region: &&Range<u64>| {
+            region.start < RAM_START && region.end - region.start >= LEAST_FLASH
+        };
+        let first = self
+            .flash
+            .iter()
+            .filter(is_plain)
+            .min_by_key(|region| region.start);
         first
             .filter(|_| {
                 !RUN_FROM_RAM
                     .iter()
                     .chain(&KINETIS)
-                    .any(|it| name.starts_with(it))
+                    .any(|prefix| name.starts_with(prefix))
             })
             .cloned()
     }
 
-    /// One bank, so that all data is equally fast.
+    /// The one bank of RAM to use, so that all data is equally fast.
     fn main_ram(&self) -> Option<Range<u64>> {
-        let rank = |it: &&Range<u64>| (it.contains(&RAM_START), it.end - it.start);
+        let rank = |bank: &&Range<u64>| (bank.contains(&RAM_START), bank.end - bank.start);
         self.ram.iter().max_by_key(rank).cloned()
     }
 }
@@ -133,14 +143,16 @@ fn refuse_to_lock(board: &Board) -> Result<()> {
     Ok(())
 }
 
-/// The description, with a file of its own if it lacked anything. The build reads that file.
+/// Completes a chip's description. If anything was lacking, the result is written to a file, which the
+/// build reads.
 pub(super) fn complete(description: Description, packages: &PackageArgs) -> Result<Description> {
     let board = &description.board;
     refuse_to_lock(board)?;
     let Some(probe) = board.probe.as_ref().filter(|_| board.is_incomplete()) else {
         return Ok(description);
     };
-    let (name, chip) = (&probe.chip, Chip::ask(&probe.chip)?);
+    let name = &probe.chip;
+    let chip = ChipInfo::ask(&probe.chip)?;
     let Some((_, targets)) = TARGETS.iter().find(|(core, _)| *core == chip.core) else {
         bail!(
             "{name} has a core of the kind {}, and only a Cortex-M runs through a probe: give it a board with a `command`",
@@ -174,13 +186,19 @@ pub(super) fn complete(description: Description, packages: &PackageArgs) -> Resu
         LEAST_CODE >> 10
     );
 
-    let region = |it: Range<u64>| {
-        let (start, size) = (it.start as i64, it.end.saturating_sub(it.start) as i64);
+    let region = |range: Range<u64>| {
+        let start = range.start as i64;
+        let size = range.end.saturating_sub(range.start) as i64;
         toml::toml! { start = start size = size }
     };
     // A Raspberry Pi's ROM has its table of functions where a null pointer would point.
-    let devices = Vec::from_iter(is_raspberry.then(|| region(0..16 << 10)));
-    let (targets, flash, ram) = (targets.to_vec(), region(flash), region(ram));
+    let devices: Vec<_> = is_raspberry
+        .then(|| region(0..16 << 10))
+        .into_iter()
+        .collect();
+    let targets = targets.to_vec();
+    let flash = region(flash);
+    let ram = region(ram);
     let text = description.completed(toml::toml! {
         targets = targets
         memory = { flash = flash, ram = ram, devices = devices }
@@ -188,7 +206,7 @@ pub(super) fn complete(description: Description, packages: &PackageArgs) -> Resu
 
     let folder = project.latest_results().with_file_name("chips");
     let path = folder.join(format!("{}.toml", board.name));
-    // A file that is written again has the image built again.
+    // Writing the file again would make cargo rebuild the image.
     if fs::read_to_string(&path).ok().as_ref() != Some(&text) {
         (fs::create_dir_all(&folder).and_then(|()| fs::write(&path, text)))
             .with_context(|| format!("cannot write {}", path.display()))?;

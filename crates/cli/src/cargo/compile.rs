@@ -12,7 +12,8 @@ use std::process::Command;
 /// The feature of `barebench-boards` that keeps the builds for a user's board apart.
 const USERS_BOARD: &str = "described";
 
-/// In less flash than this, these crates are built for size, to leave room for the user's.
+/// With less flash than this, the [`HARNESS`] crates are built for size, to leave room for the user's
+/// code.
 const SMALL_FLASH: u64 = 512 << 10;
 const HARNESS: [&str; 3] = ["barebench", "barebench-runtime", "barebench-wire"];
 
@@ -37,7 +38,13 @@ impl BuildArgs {
 
     /// Builds a project's benchmarks for one board.
     pub(crate) fn build(&self, project: &Project, destination: &Destination) -> Result<Vec<Image>> {
-        let offered = || Vec::from_iter(project.benches.iter().map(|bench| bench.name.as_str()));
+        let offered = || {
+            project
+                .benches
+                .iter()
+                .map(|bench| bench.name.as_str())
+                .collect::<Vec<_>>()
+        };
         if let Some(unknown) = self
             .bench
             .iter()
@@ -85,7 +92,11 @@ impl BuildArgs {
             "build-override.debug=false",
         ];
         let settings = settings.map(|setting| format!("profile.{}.{setting}", self.profile));
-        let is_small = (to.board.memory.flash).is_some_and(|flash| flash.size.0 < SMALL_FLASH);
+        let is_small = to
+            .board
+            .memory
+            .flash
+            .is_some_and(|flash| flash.size.0 < SMALL_FLASH);
         let harness = HARNESS.iter().filter(|_| is_small);
         let harness =
             harness.map(|name| format!("profile.{}.package.{name}.opt-level='s'", self.profile));
@@ -131,7 +142,10 @@ impl BuildArgs {
             .chain(self.verifies.then_some("verify"))
             .chain(self.can_sample.then_some("sampling"));
         let board = board.map(|feature| format!("barebench-boards/{feature}"));
-        let features = (defaults.into_iter().flatten().map(String::from))
+        let features = defaults
+            .into_iter()
+            .flatten()
+            .map(String::from)
             .chain(self.features.iter().cloned())
             .chain(bench.required_features.iter().cloned())
             .chain(board);
@@ -140,7 +154,8 @@ impl BuildArgs {
         Ok(cargo)
     }
 
-    /// Cargo takes its flags from one place only, so the user's are looked up and put first.
+    /// Adds the board's and the variant's compiler flags. Cargo takes flags from one place only, so the
+    /// user's own are looked up and put first.
     fn add_rustflags(
         &self,
         cargo: &mut Command,
@@ -173,8 +188,9 @@ impl BuildArgs {
         let artifact = built
             .artifacts
             .iter()
-            .find(|it| it.target.is_bench() && built.succeeded);
-        let Some((artifact, path)) = artifact.and_then(|it| Some((it, it.executable.as_ref()?)))
+            .find(|artifact| artifact.target.is_bench() && built.succeeded);
+        let Some((artifact, path)) =
+            artifact.and_then(|artifact| Some((artifact, artifact.executable.as_ref()?)))
         else {
             let hint =
                 hints::after(&built, project, &to.target).map(|hint| format!("\nhint: {hint}"));
@@ -186,7 +202,7 @@ impl BuildArgs {
             );
         };
         let mut image = Image::load(path.as_std_path())?;
-        image.flags = Some(Flags::of_build(artifact, &built.artifacts));
+        image.flags = Some(Flags::of_build(artifact, &built.artifacts).to_string());
         ensure!(
             image.board.name == to.board.name,
             "{} was built for {}, not {}: take that board's feature off barebench-boards in Cargo.toml",
@@ -202,7 +218,7 @@ impl BuildArgs {
 fn linker_arguments(to: &Destination) -> Vec<String> {
     let alignment = match to.board.architecture() {
         None => return Vec::new(),
-        // Their memory is scarce, and nothing that they fetch is wider.
+        // A microcontroller has little memory, and fetches nothing wider than 8 bytes.
         Some(Architecture::CortexM | Architecture::Riscv32) => 8,
         Some(_) => 64,
     };
@@ -211,6 +227,6 @@ fn linker_arguments(to: &Destination) -> Vec<String> {
     arguments.extend(to.is_emulated.then(|| linker::EMULATED.to_owned()));
     arguments
         .iter()
-        .map(|it| format!("-Clink-arg={it}"))
+        .map(|argument| format!("-Clink-arg={argument}"))
         .collect()
 }

@@ -9,7 +9,8 @@ use std::ffi::OsString;
 /// A board whose tools are there, and the target to build for it.
 pub(crate) struct Destination {
     pub(crate) board: Board,
-    /// What tells the build of the board, where no feature does: the path of the user's file, or the name of a chip.
+    /// How the build is told the board, where no feature selects it: the path of the user's file, or
+    /// the name of a chip.
     pub(super) selector: Option<OsString>,
     pub(crate) target: String,
     /// No real core will run the image.
@@ -32,12 +33,15 @@ impl BuildArgs {
         named.extend(self.kvm.then(boards::of_kvm).transpose()?);
         for named in named {
             boards::ensure_distinct(&named, &all)?;
-            if all.iter().all(|it| it.board.name != named.board.name) {
+            if all
+                .iter()
+                .all(|earlier| earlier.board.name != named.board.name)
+            {
                 all.push(named);
             }
         }
         all.into_iter()
-            .map(|it| chip::complete(it, &self.packages))
+            .map(|description| chip::complete(description, &self.packages))
             .collect()
     }
 
@@ -62,7 +66,10 @@ impl BuildArgs {
                      one in benches/boards/"
                 )
             })?;
-            if found.iter().all(|it| it.board.name != default.board.name) {
+            if found
+                .iter()
+                .all(|earlier| earlier.board.name != default.board.name)
+            {
                 found.push(default);
             }
         }
@@ -83,7 +90,9 @@ impl BuildArgs {
                 .into_iter()
                 .next();
             let targets = folder.map(|folder| boards::configured_targets(&folder));
-            let _ = (self.configured_targets).set(targets.transpose()?.unwrap_or_default());
+            let _ = self
+                .configured_targets
+                .set(targets.transpose()?.unwrap_or_default());
         }
         Ok(self.configured_targets.get().map_or(&[], Vec::as_slice))
     }
@@ -93,7 +102,8 @@ impl BuildArgs {
         self.destinations_with(|_| false)
     }
 
-    /// The same, where the boards that `is_needed` names must not be left out.
+    /// Like [`destinations`](Self::destinations), but a board for which `is_needed` is true is never
+    /// left out.
     pub(crate) fn destinations_with(
         &self,
         is_needed: impl Fn(&str) -> bool,
@@ -121,9 +131,11 @@ impl BuildArgs {
 
     /// The one board asked for, which need not have its emulator installed.
     pub(crate) fn real_destination(&self) -> Result<Destination> {
-        let real = Description::all_built_in()?.into_iter().map(|it| it.board);
+        let real = Description::all_built_in()?
+            .into_iter()
+            .map(|own| own.board);
         let real = real.filter(|board| board.image.is_some() && !board.uses_kvm());
-        let real = Vec::from_iter(real.map(|board| board.name)).join(", ");
+        let real = real.map(|board| board.name).collect::<Vec<_>>().join(", ");
         let Ok([named]) = <[_; 1]>::try_from(self.named_boards()?) else {
             bail!("name one board with --board: {real}");
         };
@@ -150,7 +162,10 @@ impl BuildArgs {
             [] => tools::host_target()?,
             [only] if self.target.is_none() => only.clone(),
             all @ [default, ..] => {
-                let wanted = self.wanted_targets()?.iter().find(|it| all.contains(it));
+                let wanted = self
+                    .wanted_targets()?
+                    .iter()
+                    .find(|target| all.contains(target));
                 if let (None, Some(asked)) = (wanted, &self.target) {
                     bail!("{} takes {}, not {asked}", board.name, all.join(" or "));
                 }

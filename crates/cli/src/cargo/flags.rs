@@ -30,20 +30,29 @@ const IDLE: [&str; 14] = [
     "strip",
 ];
 
-/// Such as `opt-level=3`, `feature=fast` and, where one crate differs, `sha2:opt-level=z`.
+/// The compiler flags of a build, such as `opt-level=3`, `feature=fast` and, where one crate differs,
+/// `sha2:opt-level=z`.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Flags(BTreeSet<String>);
 
 impl fmt::Display for Flags {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&Vec::from_iter(self.0.iter().map(String::as_str)).join(" "))
+        f.write_str(
+            &self
+                .0
+                .iter()
+                .map(String::as_str)
+                .collect::<Vec<_>>()
+                .join(" "),
+        )
     }
 }
 
 impl Flags {
-    /// Those among the compiler's arguments.
+    /// Picks the flags that shape code out of the compiler's arguments.
     pub(super) fn among(arguments: &[impl AsRef<str>]) -> Self {
-        let (mut flags, mut words) = (BTreeSet::new(), arguments.iter().map(AsRef::as_ref));
+        let mut flags = BTreeSet::new();
+        let mut words = arguments.iter().map(AsRef::as_ref);
         while let Some(word) = words.next() {
             let flag = match word {
                 "-C" | "--codegen" | "-Z" => words.next().map(str::to_owned),
@@ -52,7 +61,7 @@ impl Flags {
                 _ if word.starts_with("--cfg=") => Some(word[2..].to_owned()),
                 _ => ["-C", "-Z", "--codegen="]
                     .iter()
-                    .find_map(|it| word.strip_prefix(it))
+                    .find_map(|prefix| word.strip_prefix(prefix))
                     .map(str::to_owned),
             };
             let Some(flag) = flag else { continue };
@@ -64,12 +73,12 @@ impl Flags {
                 .as_str()
             {
                 name if IDLE.contains(&name) => {}
-                // Its value is a folder.
+                // The value of `incremental` is a folder, which must not be recorded.
                 "incremental" => _ = flags.insert("incremental".to_owned()),
                 name => {
-                    // The last of these wins.
+                    // The compiler uses only the last `opt-level` and the last `codegen-units`.
                     if ["opt-level", "codegen-units"].contains(&name) {
-                        flags.retain(|it: &String| !it.starts_with(name));
+                        flags.retain(|earlier: &String| !earlier.starts_with(name));
                     }
                     flags.insert(
                         flag.replace("cfg=feature=", "feature=")
@@ -96,21 +105,23 @@ impl Flags {
         Some(text.split_whitespace().map(str::to_owned).collect())
     }
 
-    /// Those of a benchmark, and where the crates that it was built with differ from it, theirs.
+    /// The flags of a bench target, and the flags in which each crate that it was built with differs
+    /// from it.
     pub(super) fn of_build(bench: &Artifact, crates: &[Artifact]) -> Self {
         let mut own = Self::noted(bench).unwrap_or_default();
         own.remove("cfg=test");
         let settings = |flags: &BTreeSet<String>| {
             let mut flags = flags.clone();
             // A build script's `cfg` and a dependency's features follow from the source.
-            flags.retain(|it| {
+            flags.retain(|flag| {
                 !["cfg=", "feature=", "lto"]
                     .iter()
-                    .any(|start| it.starts_with(start))
+                    .any(|start| flag.starts_with(start))
             });
             flags
         };
-        let (common, mut all) = (settings(&own), own);
+        let common = settings(&own);
+        let mut all = own;
         for artifact in crates {
             let theirs = Self::noted(artifact).map(|flags| settings(&flags));
             let Some(theirs) = theirs else { continue };
@@ -129,7 +140,7 @@ impl Flags {
         Self(all)
     }
 
-    /// Plain `cargo bench` tells a runner nothing, so these are read from the settings.
+    /// Reads the flags from cargo's settings, since plain `cargo bench` does not tell them to a runner.
     pub(crate) fn of_cargo_bench(project: &Project, build: &Build) -> Result<Self> {
         let config = cargo_config2::Config::load_with_cwd(project.dir())?;
         let rustflags = config.rustflags(build.target.as_str())?.unwrap_or_default();
@@ -166,7 +177,10 @@ impl Flags {
 }
 
 pub(crate) fn has_several_units(setup: &Setup) -> bool {
-    (setup.flags.as_ref()).is_some_and(|flags| flags.split(' ').all(|flag| flag != ONE_UNIT))
+    setup
+        .flags
+        .as_ref()
+        .is_some_and(|flags| flags.split(' ').all(|flag| flag != ONE_UNIT))
 }
 
 #[cfg(test)]
@@ -178,7 +192,7 @@ mod tests {
         let given = "-C opt-level=3 -Ctarget-feature=+aes --codegen=lto --cfg feature=\"fast\" \
                      -C metadata=9f -C link-arg=-T/home/a.x -Cincremental=/home/a -L /home -Copt-level=s";
         assert_eq!(
-            Flags::among(&Vec::from_iter(given.split(' '))).to_string(),
+            Flags::among(&given.split(' ').collect::<Vec<_>>()).to_string(),
             "feature=fast incremental lto opt-level=s target-feature=+aes"
         );
     }

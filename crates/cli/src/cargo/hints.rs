@@ -39,15 +39,16 @@ pub(super) fn after(build: &Outcome, project: &Project, target: &str) -> Option<
         return Some(hint);
     }
     let error = build.error_with(NO_STD)?;
-    Some(match error.target.is_bench() {
-        true => "a benchmark file starts with `#![no_std]` and `#![no_main]`, and cannot use `std`"
-            .to_owned(),
-        false => format!(
+    Some(if error.target.is_bench() {
+        "a benchmark file starts with `#![no_std]` and `#![no_main]`, and cannot use `std`"
+            .to_owned()
+    } else {
+        format!(
             "{} needs `std` with these features. Choose others with --no-default-features and \
              --features, or list them as `{FEATURES_KEY}` under [package.metadata.barebench]. If a \
              host's crate turns `std` on, set `resolver = \"2\"`",
             error.target.name
-        ),
+        )
     })
 }
 
@@ -65,16 +66,18 @@ fn of_dev_dependency(failed: &PackageId, project: &Project, target: &str) -> Opt
         .as_ref()?
         .nodes
         .iter()
-        .find(|it| it.id == project.package.id)?
+        .find(|node| node.id == project.package.id)?
         .deps;
-    let needing = Vec::from_iter(
-        direct
-            .iter()
-            .filter(|it| reaches(&all, &it.pkg, failed, &mut HashSet::new())),
-    );
-    let names = Vec::from_iter(needing.iter().map(|it| all[&it.pkg].name.as_str()));
+    let needing: Vec<_> = direct
+        .iter()
+        .filter(|dependency| reaches(&all, &dependency.pkg, failed, &mut HashSet::new()))
+        .collect();
+    let names: Vec<_> = needing
+        .iter()
+        .map(|dependency| all[&dependency.pkg].name.as_str())
+        .collect();
     let is_the_users = !names.iter().any(|name| name.starts_with("barebench"));
-    (!names.is_empty() && is_the_users && !needing.iter().any(|it| is_linked(it))).then(|| {
+    (!names.is_empty() && is_the_users && !needing.iter().any(|dependency| is_linked(dependency))).then(|| {
         format!(
             "{} does not build for {target}, and cargo builds every dev-dependency for a benchmark. \
              If no benchmark uses {}, move it under [target.'{HOSTED}'.dev-dependencies]",
@@ -85,7 +88,10 @@ fn of_dev_dependency(failed: &PackageId, project: &Project, target: &str) -> Opt
 }
 
 fn is_linked(dependency: &NodeDep) -> bool {
-    (dependency.dep_kinds.iter()).any(|it| it.kind == DependencyKind::Normal)
+    dependency
+        .dep_kinds
+        .iter()
+        .any(|info| info.kind == DependencyKind::Normal)
 }
 
 fn reaches<'m>(
@@ -97,7 +103,8 @@ fn reaches<'m>(
     let mut linked = all
         .resolve
         .iter()
-        .flat_map(|it| &it[from].deps)
-        .filter(|it| is_linked(it));
-    from == to || (seen.insert(from) && linked.any(|it| reaches(all, &it.pkg, to, seen)))
+        .flat_map(|resolve| &resolve[from].deps)
+        .filter(|dependency| is_linked(dependency));
+    from == to
+        || (seen.insert(from) && linked.any(|dependency| reaches(all, &dependency.pkg, to, seen)))
 }

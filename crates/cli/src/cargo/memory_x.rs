@@ -10,7 +10,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::process::Command;
 
-/// It has the sections beside which a `memory.x` may insert its own.
+/// A linker script that includes the user's `memory.x`, and turns its regions into symbols. It has the
+/// sections beside which a `memory.x` may insert its own.
 const QUESTION: &str = "
     INCLUDE own.x
     __flash_start = ORIGIN(FLASH); __flash_bytes = LENGTH(FLASH);
@@ -32,7 +33,7 @@ pub(super) struct Regions {
     pub(super) ram: Range<u64>,
 }
 
-/// Those of the package in `folder`, if it has such a file.
+/// The regions in the `memory.x` of the package in `folder`, if it has such a file.
 pub(super) fn of(folder: &Path) -> Result<Option<Regions>> {
     let path = folder.join("memory.x");
     if !path.exists() {
@@ -48,7 +49,7 @@ pub(super) fn of(folder: &Path) -> Result<Option<Regions>> {
     Ok(Some(regions))
 }
 
-/// `folder` holds the files that the script includes.
+/// Has the linker evaluate a `memory.x`. `folder` holds the files that the script includes.
 fn link(script: &str, folder: &Path) -> Result<Regions> {
     let scratch = tempfile::tempdir()?;
     let own = script.trim_start_matches('\u{feff}');

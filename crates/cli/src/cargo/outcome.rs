@@ -23,20 +23,21 @@ pub(super) struct Outcome {
 }
 
 impl Outcome {
-    /// The first error that has this in its text.
+    /// The first error whose message contains `text`.
     pub(super) fn error_with(&self, text: &str) -> Option<&CompilerMessage> {
         let has = |error: &&CompilerMessage| {
             error
                 .message
                 .rendered
                 .as_ref()
-                .is_some_and(|it| it.contains(text))
+                .is_some_and(|rendered| rendered.contains(text))
         };
         self.errors.iter().find(has)
     }
 }
 
-/// `for_the_compiler` are the arguments after the `--` of `cargo rustc`.
+/// Runs cargo and collects its messages. `for_the_compiler` are the arguments after the `--` of `cargo
+/// rustc`.
 pub(super) fn of(
     cargo: &mut Command,
     for_the_compiler: &[String],

@@ -87,7 +87,9 @@ impl PackageArgs {
             benches: bare_benches(package).cloned().collect(),
             ..Project::new(package, metadata)
         });
-        let projects = Vec::from_iter(projects.filter(|project| !project.benches.is_empty()));
+        let projects: Vec<_> = projects
+            .filter(|project| !project.benches.is_empty())
+            .collect();
         ensure!(
             !projects.is_empty(),
             "no bench target of {} uses barebench_boards. Set one up with `cargo barebench init`",
@@ -107,7 +109,7 @@ impl PackageArgs {
         let projects = self
             .chosen(metadata)?
             .into_iter()
-            .map(|it| Project::new(it, metadata));
+            .map(|package| Project::new(package, metadata));
         only(projects.collect())
     }
 
@@ -120,13 +122,18 @@ impl PackageArgs {
                 .any(|folder| folder.join("Cargo.toml").exists())
     }
 
-    /// The folders of the chosen packages, then that of their workspace. With no package, the current one.
+    /// The folders of the chosen packages, then that of their workspace. With no package, the current
+    /// folder.
     pub(crate) fn folders(&self) -> Result<Vec<PathBuf>> {
         if !self.has_manifest() {
             return Ok(vec![PathBuf::from(".")]);
         }
         let metadata = self.metadata()?;
-        let mut folders = Vec::from_iter(self.chosen(metadata)?.into_iter().map(package_dir));
+        let mut folders: Vec<_> = self
+            .chosen(metadata)?
+            .into_iter()
+            .map(package_dir)
+            .collect();
         if !folders.contains(&metadata.workspace_root.as_std_path()) {
             folders.push(metadata.workspace_root.as_ref());
         }
@@ -135,7 +142,12 @@ impl PackageArgs {
 }
 
 fn only(mut projects: Vec<Project>) -> Result<Project> {
-    let names = names(&Vec::from_iter(projects.iter().map(|it| &it.package)));
+    let names = names(
+        &projects
+            .iter()
+            .map(|project| &project.package)
+            .collect::<Vec<_>>(),
+    );
     let only = projects.pop().filter(|_| projects.is_empty());
     only.with_context(|| format!("choose one of {names} with --package"))
 }
@@ -150,7 +162,11 @@ pub(crate) fn read_metadata(command: &MetadataCommand) -> Result<Metadata> {
 }
 
 pub(crate) fn names(packages: &[&Package]) -> String {
-    Vec::from_iter(packages.iter().map(|package| package.name.as_str())).join(", ")
+    packages
+        .iter()
+        .map(|package| package.name.as_str())
+        .collect::<Vec<_>>()
+        .join(", ")
 }
 
 /// A package with benchmarks.
@@ -159,12 +175,12 @@ pub(crate) struct Project {
     pub(crate) benches: Vec<Target>,
     pub(crate) target_dir: PathBuf,
     pub(crate) workspace_root: PathBuf,
-    /// That of the package at the root, if there is one.
+    /// The edition of the package at the workspace's root, if there is one.
     pub(crate) root_edition: Option<Edition>,
 }
 
 impl Project {
-    /// With no bench target yet.
+    /// A project with no bench target yet.
     pub(crate) fn new(package: &Package, workspace: &Metadata) -> Self {
         Self {
             package: package.clone(),
@@ -175,7 +191,8 @@ impl Project {
         }
     }
 
-    /// Where this command builds. Cargo cannot tell its crates from those that no wrapper compiled.
+    /// The folder in which this command builds. It is apart from cargo's usual one, since cargo cannot
+    /// tell a crate that the wrapper compiled from one that it did not.
     pub(crate) fn build_dir(&self) -> PathBuf {
         self.target_dir.join("barebench").join("build")
     }
@@ -207,7 +224,7 @@ pub(crate) fn package_dir(package: &Package) -> &Path {
     manifest.parent().unwrap_or(manifest)
 }
 
-/// Whether the root file of a target has this text in it.
+/// Whether the root file of a target contains `text`.
 pub(crate) fn mentions(target: &Target, text: &str) -> bool {
     std::fs::read(&target.src_path)
         .is_ok_and(|source| String::from_utf8_lossy(&source).contains(text))
@@ -231,13 +248,13 @@ pub(crate) fn bare_features(package: &Package) -> Result<Option<Vec<&str>>> {
     let Some(listed) = package
         .metadata
         .get("barebench")
-        .and_then(|it| it.get(FEATURES_KEY))
+        .and_then(|table| table.get(FEATURES_KEY))
     else {
         return Ok(defaults_without_std(package));
     };
     let names = listed
         .as_array()
-        .and_then(|all| all.iter().map(|it| it.as_str()).collect());
+        .and_then(|all| all.iter().map(|name| name.as_str()).collect());
     let remedy = || format!("package.metadata.barebench.{FEATURES_KEY} must be a list of features");
     names.map(Some).with_context(remedy)
 }
@@ -253,7 +270,7 @@ pub(crate) fn defaults_without_std(package: &Package) -> Option<Vec<&str>> {
     let defaults = package.features.get("default")?.iter().map(String::as_str);
     let (dropped, mut kept): (Vec<_>, Vec<_>) =
         defaults.partition(|feature| needs_std(package, feature, 0));
-    // `--features` takes neither form.
+    // `--features` takes neither `dep:name` nor `name?/feature`.
     kept.retain(|feature| !feature.starts_with("dep:") && !feature.contains("?/"));
     (!dropped.is_empty()).then_some(kept)
 }

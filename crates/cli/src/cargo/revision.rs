@@ -54,18 +54,16 @@ impl Checkout {
         let root = PathBuf::from(tool::first_line(
             git(own.dir()).args(["rev-parse", "--show-toplevel"]),
         )?);
-        let (root, folder) = (
-            dunce::canonicalize(root)?,
-            tempfile::Builder::new().prefix("barebench-").tempdir()?,
-        );
+        let root = dunce::canonicalize(root)?;
+        let folder = tempfile::Builder::new().prefix("barebench-").tempdir()?;
         let copy = folder.path().join("copy");
         extract(&root, commit, &copy, &folder.path().join("index"))?;
         anchor_paths(&copy, &root)?;
         let in_copy =
             |path: &Path| anyhow::Ok(copy.join(dunce::canonicalize(path)?.strip_prefix(&root)?));
         // A library's lock file is often not committed, and both builds should have the same crates.
-        let lock_file = in_copy(&own.workspace_root).map(|it| it.join("Cargo.lock"));
-        if let Some(missing) = lock_file.ok().filter(|it| !it.exists()) {
+        let lock_file = in_copy(&own.workspace_root).map(|folder| folder.join("Cargo.lock"));
+        if let Some(missing) = lock_file.ok().filter(|path| !path.exists()) {
             let _ = fs::copy(own.workspace_root.join("Cargo.lock"), missing);
         }
 
@@ -100,9 +98,9 @@ fn extract(repository: &Path, commit: &str, to: &Path, index: &Path) -> Result<(
     for line in run(&["ls-tree", "-r", "-z", commit])?.split('\0') {
         let submodule = line
             .strip_prefix(SUBMODULE)
-            .and_then(|it| it.split_once('\t'));
+            .and_then(|rest| rest.split_once('\t'));
         if let Some((commit, path)) =
-            submodule.filter(|it| repository.join(it.1).join(".git").exists())
+            submodule.filter(|entry| repository.join(entry.1).join(".git").exists())
         {
             extract(&repository.join(path), commit, &to.join(path), index)?;
         }
@@ -115,8 +113,8 @@ fn leads_down(path: &Path) -> bool {
         .all(|part| matches!(part, Component::Normal(_) | Component::CurDir))
 }
 
-/// Has each `path` that leads out of the repository lead to the same place from the copy, and each
-/// that leads into it, such as an absolute one, lead into the copy.
+/// Rewrites the `path` keys in the copy's manifests. A path out of the repository leads to the same
+/// place as before, and a path into it, such as an absolute one, leads into the copy.
 fn anchor_paths(copy: &Path, root: &Path) -> Result<()> {
     struct Anchor<'a> {
         folder: PathBuf,
@@ -143,11 +141,11 @@ fn anchor_paths(copy: &Path, root: &Path) -> Result<()> {
 
     let files = walkdir::WalkDir::new(copy).into_iter().flatten();
     let has_paths = |path: &Path| MANIFESTS.iter().any(|name| path.ends_with(name));
-    for file in files.filter(|it| has_paths(it.path()) && it.file_type().is_file()) {
-        // Cargo will say what is wrong with one that matters.
+    for file in files.filter(|file| has_paths(file.path()) && file.file_type().is_file()) {
+        // A manifest that does not parse is skipped. Cargo will report it if the build needs it.
         let Some(mut manifest) = fs::read_to_string(file.path())
             .ok()
-            .and_then(|it| it.parse::<DocumentMut>().ok())
+            .and_then(|text| text.parse::<DocumentMut>().ok())
         else {
             continue;
         };

@@ -6,7 +6,7 @@ use anyhow::{Context, Result, ensure};
 use barebench_board::Words;
 use std::path::Path;
 
-/// A table with more has no reader.
+/// The most builds in one comparison. A wider table could not be read.
 const MOST_VARIANTS: usize = 16;
 
 /// Several builds that differ in their opt-level.
@@ -19,7 +19,9 @@ pub(crate) struct OptLevels {
 
 fn opt_level(text: &str) -> Result<char> {
     let level = text.trim().to_ascii_lowercase().parse().ok();
-    (level.filter(|&it| "0123sz".contains(it))).context("an opt-level is 0, 1, 2, 3, s or z")
+    level
+        .filter(|&level| "0123sz".contains(level))
+        .context("an opt-level is 0, 1, 2, 3, s or z")
 }
 
 impl OptLevels {
@@ -27,7 +29,7 @@ impl OptLevels {
     pub(crate) fn builds(&self, base: &BuildArgs) -> Vec<BuildArgs> {
         let levels = self.opt_level.iter().enumerate();
         let levels = levels.filter(|&(place, level)| !self.opt_level[..place].contains(level));
-        let builds = Vec::from_iter(levels.map(|(_, &level)| base.at_opt_level(level)));
+        let builds: Vec<_> = levels.map(|(_, &level)| base.at_opt_level(level)).collect();
         if builds.is_empty() {
             vec![base.clone()]
         } else {
@@ -75,7 +77,8 @@ impl Variant {
     }
 }
 
-/// Each variant with each value. A lone value comes after the variant as it is, which is `plain`.
+/// Combines each variant with each value. A lone value is compared with the unchanged variant, which is
+/// named `plain`.
 fn vary<T>(
     all: Vec<Variant>,
     values: &[T],
@@ -114,8 +117,8 @@ impl VariantArgs {
         ];
         let count = counts
             .iter()
-            .filter(|&&it| it > 0)
-            .fold(1, |all: usize, &it| all.saturating_mul(it.max(2)));
+            .filter(|&&count| count > 0)
+            .fold(1, |all: usize, &count| all.saturating_mul(count.max(2)));
         ensure!(
             count > 1,
             "say what to compare, as in --opt-level s,3 or --rev main"
@@ -126,17 +129,17 @@ impl VariantArgs {
         );
         self.toolchain
             .iter()
-            .try_for_each(|it| tools::cargo_of(it.trim()).map(drop))?;
+            .try_for_each(|toolchain| tools::cargo_of(toolchain.trim()).map(drop))?;
 
         let variant = |name: &str, commit| Variant {
             name: name.to_owned(),
             build: base.clone(),
             commit,
         };
-        let revisions = self.rev.iter().map(|it| {
+        let revisions = self.rev.iter().map(|rev| {
             Ok(variant(
-                it.trim(),
-                Some(revision::commit(folder, it.trim())?),
+                rev.trim(),
+                Some(revision::commit(folder, rev.trim())?),
             ))
         });
         let mut all = revisions.collect::<Result<Vec<_>>>()?;
@@ -145,41 +148,60 @@ impl VariantArgs {
             1 => all.push(variant("working tree", None)),
             _ => {}
         }
-        let all = vary(all, &self.toolchain, "own toolchain", |it, toolchain| {
-            it.build.tweaks.toolchain = Some(toolchain.trim().to_owned());
-            toolchain.clone()
-        });
+        let all = vary(
+            all,
+            &self.toolchain,
+            "own toolchain",
+            |variant, toolchain| {
+                variant.build.tweaks.toolchain = Some(toolchain.trim().to_owned());
+                toolchain.clone()
+            },
+        );
         let all = vary(
             all,
             &self.feature_set,
             "no more features",
-            |it, features| {
-                it.build = it.build.with_features(features);
+            |variant, features| {
+                variant.build = variant.build.with_features(features);
                 features.clone()
             },
         );
-        let all = vary(all, &self.target_feature, "plain target", |it, features| {
-            let features = features.replace(' ', "");
-            (it.build.tweaks.rustflags)
-                .extend((!features.is_empty()).then(|| format!("-Ctarget-feature={features}")));
-            features
-        });
-        let all = vary(all, &self.rustflags, "no more flags", |it, Words(flags)| {
-            it.build.tweaks.rustflags.extend_from_slice(flags);
-            flags.join(" ")
-        });
+        let all =
+            vary(
+                all,
+                &self.target_feature,
+                "plain target",
+                |variant, features| {
+                    let features = features.replace(' ', "");
+                    variant.build.tweaks.rustflags.extend(
+                        (!features.is_empty()).then(|| format!("-Ctarget-feature={features}")),
+                    );
+                    features
+                },
+            );
+        let all = vary(
+            all,
+            &self.rustflags,
+            "no more flags",
+            |variant, Words(flags)| {
+                variant.build.tweaks.rustflags.extend_from_slice(flags);
+                flags.join(" ")
+            },
+        );
         let all = vary(
             all,
             &self.levels.opt_level,
             "own opt-level",
-            |it, &level| {
-                it.build = it.build.at_opt_level(level);
+            |variant, &level| {
+                variant.build = variant.build.at_opt_level(level);
                 format!("opt-level {level}")
             },
         );
         for (place, variant) in all.iter().enumerate() {
             ensure!(
-                all[..place].iter().all(|it| it.name != variant.name),
+                all[..place]
+                    .iter()
+                    .all(|earlier| earlier.name != variant.name),
                 "{} is named twice",
                 variant.name
             );

@@ -7,7 +7,8 @@
 use barebench_board::Board;
 use std::ffi::OsString;
 
-/// Among a board's `rustflags`, so that cargo keeps these builds apart from the others.
+/// The flag in a board's `rustflags` that asks for vectors. It also makes cargo keep these builds
+/// apart.
 const MARK: &str = "--cfg=barebench_vectors";
 pub(super) const TARGET: &str = "x86_64-unknown-linux-gnu";
 

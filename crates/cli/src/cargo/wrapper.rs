@@ -11,9 +11,10 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
-/// Set while this command is the wrapper: to the user's own wrapper, or to nothing.
+/// The variable that is set while this command is the wrapper. It holds the user's own wrapper, or
+/// nothing.
 const USERS_WRAPPER: &str = "BAREBENCH_WRAPS";
-/// Tells a library that the board brings the panic handler and the logger.
+/// The `cfg` that tells a library that the board brings the panic handler and the logger.
 pub(super) const CFG: &str = "barebench";
 
 /// Has `cargo` compile through this command, and then through any wrapper of the user's.
@@ -26,7 +27,7 @@ pub(super) fn install(cargo: &mut Command, folder: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Cargo gives the compiler first, where a person gives a command.
+/// Whether cargo started this command as its compiler wrapper, with the compiler as the first argument.
 pub(crate) fn is_asked_for(arguments: &[OsString]) -> bool {
     env::var_os(USERS_WRAPPER).is_some() && arguments.len() > 1
 }
@@ -35,10 +36,13 @@ pub(crate) fn compile(command_line: &[OsString]) -> Result<bool> {
     let call = Call(
         command_line
             .iter()
-            .map(|it| it.to_string_lossy().into_owned())
+            .map(|word| word.to_string_lossy().into_owned())
             .collect(),
     );
-    let mut words = Vec::from_iter(env::var_os(USERS_WRAPPER).filter(|it| !it.is_empty()));
+    let mut words: Vec<_> = env::var_os(USERS_WRAPPER)
+        .filter(|wrapper| !wrapper.is_empty())
+        .into_iter()
+        .collect();
     // Build scripts and procedural macros have no `--target`.
     match (call.value("--target"), call.output_stem()) {
         (Some(target), Some(stem)) if call.is_binary() && tools::is_bare(target) => {
@@ -62,7 +66,7 @@ pub(crate) fn compile(command_line: &[OsString]) -> Result<bool> {
             if tools::is_bare(target) {
                 words.push(format!("--cfg={CFG}").into());
             }
-            // Being last, these overrule a linker in the user's flags, such as flip-link.
+            // These flags come last, so they overrule a linker in the user's flags, such as flip-link.
             if call.0.iter().any(|word| word.contains(linker::ALIGN)) {
                 words.push(joined("-Clinker=", &tools::this_command()?, ""));
                 words.push("-Clinker-flavor=ld.lld".into());
@@ -96,11 +100,12 @@ impl Call {
         Some(Path::new(self.value("--out-dir")?).join(name))
     }
 
-    /// Cargo builds a package's binaries for each of its benchmarks, in case one runs them.
+    /// Whether the crate is a binary. Cargo builds a package's binaries for each benchmark, in case it
+    /// runs them.
     fn is_binary(&self) -> bool {
         let is_example = self
             .value("--out-dir")
-            .is_some_and(|it| it.ends_with("examples"));
+            .is_some_and(|folder| folder.ends_with("examples"));
         env::var_os("CARGO_BIN_NAME").is_some() && !is_example
     }
 
@@ -123,7 +128,8 @@ impl Call {
     }
 }
 
-/// No benchmark on bare metal can run a binary, and firmware would not link without its handlers.
+/// Writes empty outputs in place of compiling a binary. No benchmark on bare metal can run one, and
+/// firmware would not link without its handlers.
 fn skip(stem: &Path) -> Result<bool> {
     fs::write(stem, "")?;
     fs::write(stem.with_added_extension("d"), "skipped: \n")?;
@@ -138,7 +144,7 @@ fn remappings(stem: &Path) -> Result<Vec<OsString>> {
         .lines()
         .find_map(|line| line.strip_prefix("commit-hash: "));
     let library = Path::new(&tools::rustc(&["--print", "sysroot"])?).join("lib/rustlib/src/rust");
-    // Where several fit, the last wins. Cargo names a workspace's own files from its root.
+    // Where several prefixes fit, the last wins. Cargo names a workspace's own files from its root.
     let mut words = vec!["--remap-path-scope=macro".into()];
     words.extend(env::var_os("CARGO_HOME").map(|home| remap(home.as_ref(), "cargo")));
     words.extend(
@@ -161,5 +167,8 @@ fn remappings(stem: &Path) -> Result<Vec<OsString>> {
 }
 
 fn joined(before: &str, path: &Path, after: &str) -> OsString {
-    OsString::from_iter([before.as_ref(), path.as_os_str(), after.as_ref()])
+    let mut word = OsString::from(before);
+    word.push(path);
+    word.push(after);
+    word
 }

@@ -6,14 +6,14 @@ use std::time::{Duration, Instant};
 
 /// What takes a console's bytes.
 pub(super) trait Audience {
-    /// How often to ask whether it has heard enough, if that can change while the console is silent.
+    /// How often to call `has_heard_enough`, if its answer can change while the console is silent.
     const GLANCE: Option<Duration> = None;
 
     fn hear(&mut self, bytes: &[u8]) -> Result<()>;
 
     fn has_heard_enough(&self) -> bool;
 
-    /// When the guest last showed that it gets on.
+    /// When the guest last showed progress.
     fn progress_at(&self) -> Option<Instant> {
         None
     }
@@ -28,7 +28,8 @@ pub(crate) enum Heard {
     TimedOut,
 }
 
-/// `deadline` is given the time of the latest progress.
+/// Passes the console's bytes to `audience` until it has heard enough, the console closes or time runs
+/// out. `deadline` is given the time of the latest progress.
 pub(super) fn listen<A: Audience>(
     guest: &mut dyn Guest,
     audience: &mut A,

@@ -5,7 +5,7 @@ use crate::runner::BadAccess;
 use barebench_report::results::{FirstCall, Totals};
 use barebench_wire::{self as wire, Cause, EarlyStop, Failure, Hello, Record, Resource, Role};
 
-/// The most samples of one event. A record that says so in a few bytes must not fill the memory.
+/// The most samples of one event. Without a limit, one short `Repeated` record could fill the memory.
 pub(crate) const MOST_SAMPLES: usize = 1_000_000;
 
 /// All that an image sent about one benchmark.
@@ -15,7 +15,7 @@ pub(crate) struct Collected {
     pub(crate) name: String,
     pub(crate) series: Vec<Counted>,
     pub(crate) used: Vec<Used>,
-    /// The limits that its code states.
+    /// The limits that the benchmark's code states.
     pub(crate) limits: String,
     /// The fields of [`Record::Secrets`].
     pub(crate) secrets_are_patterns: bool,
@@ -27,21 +27,21 @@ pub(crate) struct Collected {
     pub(crate) lost_samples: u64,
     /// The code of the reason why the sampler did not run.
     pub(crate) unsampled: Option<u16>,
-    /// Why it has had fewer calls than it should.
+    /// Why the benchmark has had fewer calls than it should.
     pub(crate) early_stop: Option<EarlyStop>,
     /// The answer to `Action::NameInput`.
     pub(crate) named_input: Option<String>,
-    /// The place in its sweep of the input that it failed on.
+    /// The position in the sweep of the input on which the benchmark failed.
     pub(crate) failed_input: Option<u32>,
-    /// The board lowered its clock meanwhile.
+    /// The board lowered its clock while the benchmark ran.
     pub(crate) was_throttled: bool,
-    /// It has skipped itself, for the reason in `end`.
+    /// The benchmark has skipped itself, for the reason in `end`.
     pub(crate) is_skipped: bool,
-    /// Another core ran a function beside its body.
+    /// Another core ran a function beside the benchmark's body.
     pub(crate) had_company: bool,
-    /// It did not end within the time allowed.
+    /// The benchmark did not end within the time allowed.
     pub(crate) timed_out: bool,
-    /// How it ended, or why it did not.
+    /// How the benchmark ended, or why it did not.
     pub(crate) end: Result<End, String>,
 }
 
@@ -49,7 +49,7 @@ pub(crate) struct Collected {
 #[derive(Debug)]
 pub(crate) struct Counted {
     pub(crate) series: wire::Series,
-    /// For each `Role`.
+    /// The readings of each [`Role`].
     pub(crate) readings: [Vec<u64>; 3],
     pub(crate) first: Option<FirstCall>,
     pub(crate) costliest: Option<String>,
@@ -68,7 +68,10 @@ pub(crate) struct Used {
 impl Collected {
     /// Starts a series, or goes on with the one at the same position.
     fn open(&mut self, series: wire::Series) {
-        let earlier = (self.series.iter()).position(|it| it.series.position == series.position);
+        let earlier = self
+            .series
+            .iter()
+            .position(|counted| counted.series.position == series.position);
         self.open_series = earlier.or(Some(self.series.len()));
         match earlier {
             Some(place) => self.series[place].series = series,
@@ -82,7 +85,7 @@ impl Collected {
         }
     }
 
-    /// Says that it is skipped, for a command that has no row for that.
+    /// Prints a note that the benchmark is skipped, for a command that has no row for that.
     pub(crate) fn note_skip(&self) {
         if let Err(reason) = &self.end {
             eprintln!(
@@ -92,7 +95,8 @@ impl Collected {
         }
     }
 
-    /// Each pass stops by itself, and one that was cut short speaks for all.
+    /// Records why a pass stopped early. Each pass stops by itself, and `CutShort` in any overrules the
+    /// others.
     pub(crate) fn note_stop(&mut self, stop: EarlyStop) {
         if self.early_stop != Some(EarlyStop::CutShort) {
             self.early_stop = Some(stop);
@@ -132,7 +136,7 @@ pub(crate) struct Boot {
     pub(crate) trouble: Vec<String>,
     /// The image said that it stops.
     pub(crate) stopped: bool,
-    /// It stopped only because its state was no longer fresh.
+    /// The image stopped only because its state was no longer fresh.
     pub(super) is_paused: bool,
     /// How far the program was loaded from where it was linked.
     bias: u64,
@@ -162,11 +166,12 @@ impl Boot {
         Some(self.benchmarks.last().filter(|_| goes_on)?.index + 1)
     }
 
-    /// Forgets all after so many benchmarks, so that another boot runs the rest.
+    /// Keeps only the first `benchmarks` benchmarks, so that another boot runs the rest.
     pub(super) fn cut_after(&mut self, benchmarks: usize) {
         if benchmarks < self.benchmarks.len() {
             self.benchmarks.truncate(benchmarks);
-            (self.done, self.trouble) = (false, Vec::new());
+            self.done = false;
+            self.trouble = Vec::new();
         }
     }
 
@@ -176,7 +181,7 @@ impl Boot {
         self.fail(reason);
     }
 
-    /// The same, for a fault that struck while another was being reported.
+    /// Ends the boot with a fault at `pc` that struck while the image was reporting another.
     pub(super) fn stop_at(&mut self, pc: u64, image: &Image) {
         let failure = Failure {
             cause: Cause::Fault,
@@ -188,7 +193,7 @@ impl Boot {
         self.stop(describe(&failure, image, self.bias));
     }
 
-    /// The same, for an access at which the machine stopped.
+    /// Ends the boot with a load or a store at which the machine stopped.
     pub(super) fn stop_for(&mut self, access: BadAccess, image: &Image) {
         let kind = if access.is_store { "store" } else { "load" };
         let (cause, message) = match image.stack_overflowed_at(access.address) {
@@ -276,13 +281,21 @@ impl Boot {
                 }
                 self.fail(describe(&failure, image, self.bias));
             }
-            Record::Paused => (self.stopped, self.is_paused, self.open) = (true, true, false),
-            Record::Done => (self.done, self.open) = (true, false),
+            Record::Paused => {
+                self.stopped = true;
+                self.is_paused = true;
+                self.open = false;
+            }
+            Record::Done => {
+                self.done = true;
+                self.open = false;
+            }
             part => self.add_to_current(part),
         }
     }
 
-    /// Parts that belong to no running benchmark follow a loss that has been reported.
+    /// Adds a record to the running benchmark. With none running the record is dropped, as it follows a
+    /// loss that has been reported.
     fn add_to_current(&mut self, part: Record<'_>) {
         let bias = self.bias;
         let Some(benchmark) = self.current() else {
@@ -374,7 +387,7 @@ impl Boot {
     }
 }
 
-/// The cause, the place in the source and the message.
+/// Describes a failure: its cause, its place in the source and its message.
 pub(super) fn describe(failure: &Failure<'_>, image: &Image, bias: u64) -> String {
     let cause = match failure.cause {
         Cause::Panic => "panicked",
@@ -388,7 +401,8 @@ pub(super) fn describe(failure: &Failure<'_>, image: &Image, bias: u64) -> Strin
         (Some((file, line)), _) => format!(" at {file}:{line}"),
         (None, Some(pc)) => {
             // The return address is that of the instruction after the call.
-            let caller = || locate(failure.caller?.wrapping_sub(2)).filter(|it| it.is_users);
+            let caller =
+                || locate(failure.caller?.wrapping_sub(2)).filter(|location| location.is_users);
             let (place, caller) = match locate(pc) {
                 Some(place) if place.is_users => (place.text, None),
                 Some(place) => (place.text, caller()),
@@ -408,7 +422,9 @@ pub(super) fn describe(failure: &Failure<'_>, image: &Image, bias: u64) -> Strin
                 failure.cause == Cause::Fault && failure.message.ends_with("instruction");
             let pc = failure.pc.filter(|_| is_to_blame);
             let instruction = pc.and_then(|pc| image.instruction_at(pc.wrapping_sub(bias)));
-            let instruction = instruction.map(|it| format!(" `{it}`")).unwrap_or_default();
+            let instruction = instruction
+                .map(|text| format!(" `{text}`"))
+                .unwrap_or_default();
             format!("{cause}{place}: {}{instruction}", failure.message)
         }
     }

@@ -2,8 +2,8 @@
 
 use super::listener::OtherBuild;
 use super::{Boot, Rig};
-use crate::image::saved::Origin;
 use crate::runner::Capture;
+use crate::saved::Origin;
 use anyhow::{Result, anyhow};
 use barebench_wire::Options;
 use std::time::Duration;

@@ -8,7 +8,7 @@ use defmt_decoder::{DecodeError, StreamDecoder, Table};
 pub(super) enum Message {
     /// A record, yet to be checked.
     Sealed(Vec<u8>),
-    /// One of the user's.
+    /// A log line of the user's.
     Log(String),
     /// Bytes that are no frame of this image.
     Malformed,
@@ -24,7 +24,8 @@ pub(super) fn table(elf: &[u8], bias: u64) -> Result<Option<Table>> {
         table.encoding().can_recover(),
         "the image's frames have no ends to find them by: turn off defmt's feature `encoding-raw`"
     );
-    // A message's index is the low 16 bits of an address, so it moves with the program.
+    // A message's index is the low 16 bits of an address, so it moves with the program. `Table` keeps
+    // its entries private, and its serde form is the only way to renumber them.
     let mut table = serde_json::to_value(table)?;
     let entries = table["entries"]
         .as_object_mut()
@@ -36,7 +37,8 @@ pub(super) fn table(elf: &[u8], bias: u64) -> Result<Option<Table>> {
     Ok(Some(serde_json::from_value(table)?))
 }
 
-/// The record in a decoded message. A decoder gives text only, and prints bytes as a list of numbers.
+/// The record in a message's text, where it is a list of numbers. defmt's decoder gives a frame's
+/// arguments only as text, and so do tools such as probe-rs.
 pub(super) fn sealed_in(text: &str) -> Option<Vec<u8>> {
     let (_, rest) = text.split_once(FRAME_PREFIX)?;
     let (list, _) = rest.strip_prefix('[')?.split_once(']')?;

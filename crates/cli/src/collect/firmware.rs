@@ -18,22 +18,23 @@ use std::time::{Duration, Instant};
 const CONSOLE_BYTES: usize = 64 << 10;
 /// The longest wait for the console to end, once its trace has.
 const LAST_WORDS: Duration = Duration::from_millis(250);
-/// The looks that must all find a silent core at the same place.
+/// How many readings of the program counter must agree before a silent core counts as standing still.
 const LOOKS: usize = 4;
 
 /// An image of the user's own, and all that it takes to boot that.
 pub(crate) struct Firmware {
     pub(crate) image: Image,
-    /// With the symbols of any other files, and the places at which code has been found to run.
+    /// The image's code, with the symbols of any other files and the places at which code has been
+    /// found to run.
     pub(crate) program: Program,
     pub(crate) rig: Rig,
     pub(crate) interventions: Interventions,
-    /// The bytes of its console that have been passed on. A later boot prints the same again.
+    /// How many bytes of the console have been passed on. A later boot prints the same again.
     pub(crate) bytes_shown: usize,
 }
 
 /// What one boot showed.
-pub(crate) struct Witnessed<T> {
+pub(crate) struct FirmwareBoot<T> {
     pub(crate) outcome: T,
     pub(crate) ending: Ending,
     pub(crate) timed_out: bool,
@@ -44,12 +45,12 @@ pub(crate) struct Witnessed<T> {
 }
 
 impl Firmware {
-    /// Runs it until it ends, or the source of `windows` is done, or the time is over.
+    /// Runs the firmware until it ends, or the source of `windows` is done, or the time is over.
     pub(crate) fn boot<W: Windows<Outcome: Send + 'static>>(
         &mut self,
         detail: &Detail,
         windows: impl FnOnce() -> W + Send + 'static,
-    ) -> Result<Witnessed<W::Outcome>> {
+    ) -> Result<FirmwareBoot<W::Outcome>> {
         let tracer = self.rig.tracer(&self.program, detail, windows)?;
         let mut guest = self.rig.runner.start(Launch {
             image: &self.image,
@@ -67,7 +68,8 @@ impl Firmware {
             prompt: &self.interventions.prompt,
             since_typing: Vec::new(),
         };
-        let (deadline, mut lost_at) = (Instant::now() + self.rig.timeout, None);
+        let deadline = Instant::now() + self.rig.timeout;
+        let mut lost_at = None;
         let heard = loop {
             let heard = listen(&mut *guest, &mut echo, |_| deadline)?;
             echo.type_what_is_due(&mut *guest)?;
@@ -81,7 +83,7 @@ impl Firmware {
             }
         };
         let untyped = std::mem::take(&mut echo.lines).len();
-        // Now that nothing more is wanted of it, the machine can end, and its console with it.
+        // Nothing more is wanted of the machine, so stop it, which ends its console too.
         guest.stop();
         echo.tracer = None;
         let deadline = Instant::now() + LAST_WORDS;
@@ -90,7 +92,7 @@ impl Firmware {
             eprintln!();
         }
         let ending = guest.finish();
-        Ok(Witnessed {
+        Ok(FirmwareBoot {
             outcome: tracer.finish()?,
             ending,
             timed_out: heard == Heard::TimedOut,
@@ -114,14 +116,15 @@ fn standstill(guest: &mut dyn Guest) -> Option<u64> {
 
 /// Passes a console on, until there is something else to do.
 struct Echo<'a, T> {
-    /// With none, it goes on until the console ends.
+    /// The tracer whose end or silence interrupts the echo. With none, the echo goes on until the
+    /// console ends.
     tracer: Option<&'a Tracer<T>>,
     is_silent: Cell<bool>,
-    /// What it has passed on does not end with a line break.
+    /// The text that has been passed on does not end with a line break.
     is_in_a_line: bool,
     bytes_heard: usize,
     bytes_shown: &'a mut usize,
-    /// Those that are yet to be typed.
+    /// The lines that are yet to be typed.
     lines: &'a [String],
     prompt: &'a str,
     /// The end of what has been printed since the last line was typed.

@@ -12,6 +12,6 @@ mod traced;
 
 pub(crate) use boot::{Boot, Collected, Counted, End, MOST_SAMPLES};
 pub(crate) use captured::captured;
-pub(crate) use firmware::{Firmware, Witnessed};
+pub(crate) use firmware::{Firmware, FirmwareBoot};
 pub(crate) use rig::Rig;
-pub(crate) use traced::{CANNOT_TRACE, Observed};
+pub(crate) use traced::{CANNOT_TRACE, TracedBoots};

@@ -14,9 +14,9 @@ use barebench_wire::{Action, Cause, Failure, Hello, Options};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-/// A short `--timeout` is for benchmarks, not for a machine's start.
+/// The least wait for a machine to start, since a short `--timeout` is meant for benchmarks.
 const LEAST_TIME_TO_BOOT: Duration = Duration::from_secs(20);
-/// The looks at a hung guest's program counter.
+/// The most readings of a hung guest's program counter.
 const LOOKS: usize = 32;
 
 /// A runner, and how long to wait for it.
@@ -116,7 +116,8 @@ impl Rig {
             timed_out = self.follow(&mut *guest, &mut listener)?;
             if !listener.has_records() {
                 self.is_deaf_to_resets.store(timed_out, Relaxed);
-                (listener.boot.stopped, timed_out) = (true, false);
+                listener.boot.stopped = true;
+                timed_out = false;
             }
         }
         if timed_out && abilities.restarts && listener.boot.hello.is_some() {
@@ -133,9 +134,10 @@ impl Rig {
 
     /// Reads the console until the boot is over, and says whether its time ran out.
     fn follow(&self, guest: &mut dyn Guest, listener: &mut Listener<'_>) -> Result<bool> {
-        let first_wait = match self.runner.abilities().restarts {
-            true => self.timeout.max(LEAST_TIME_TO_BOOT),
-            false => self.timeout,
+        let first_wait = if self.runner.abilities().restarts {
+            self.timeout.max(LEAST_TIME_TO_BOOT)
+        } else {
+            self.timeout
         };
         let start = Instant::now();
         let deadline =
@@ -177,10 +179,14 @@ impl Rig {
     }
 }
 
-/// One look may catch a hung guest in a handler or in Rust's own library, so the first of several
-/// that finds it in the user's code wins.
+/// The first program counter that lies in the user's code, or else the first of all. A single reading
+/// may catch a hung guest in a handler or in Rust's own library.
 fn most_telling(looks: impl Iterator<Item = u64>, image: &Image, bias: u64) -> Option<u64> {
-    let is_users = |pc: &u64| (image.locate(pc.wrapping_sub(bias))).is_some_and(|it| it.is_users);
+    let is_users = |pc: &u64| {
+        image
+            .locate(pc.wrapping_sub(bias))
+            .is_some_and(|location| location.is_users)
+    };
     let mut looks = looks.take(LOOKS).peekable();
     let first = looks.peek().copied();
     looks.find(is_users).or(first)

@@ -15,9 +15,9 @@ use std::ops::Range;
 pub(crate) const CANNOT_TRACE: &str = "only a board that QEMU or barebench emulates can be traced";
 
 /// What some boots sent, and what a tracer saw of them.
-pub(crate) struct Observed<T> {
+pub(crate) struct TracedBoots<T> {
     pub(crate) boots: Vec<Boot>,
-    /// By the index of each benchmark. Every one that finished is there.
+    /// What the tracer saw, by the index of each benchmark. Every benchmark that finished is there.
     pub(crate) watched: HashMap<u32, Watched<T>>,
 }
 
@@ -42,8 +42,9 @@ impl Rig {
         options: &Options<'_>,
         detail: &Detail,
         start: impl Fn() -> A + Clone + Send + 'static,
-    ) -> Result<Observed<A::Outcome>> {
-        let (mut watched, mut always_pauses) = (HashMap::new(), false);
+    ) -> Result<TracedBoots<A::Outcome>> {
+        let mut watched = HashMap::new();
+        let mut always_pauses = false;
         let boots = self.until_done(options, |options| {
             let options = Options {
                 always_pauses,
@@ -66,10 +67,10 @@ impl Rig {
             }
             Ok(boot)
         })?;
-        Ok(Observed { boots, watched })
+        Ok(TracedBoots { boots, watched })
     }
 
-    /// The same, for one boot, which ends as soon as the analysis is done.
+    /// Like [`trace`](Self::trace), but for one boot, which ends as soon as the analysis is done.
     pub(crate) fn trace_one_boot<A: Analysis<Outcome: Send + 'static>>(
         &self,
         image: &Image,
@@ -92,7 +93,8 @@ impl Rig {
             Harness::new(landmarks, memory, needs_fresh_machine, start())
         })?;
         let boot = self.boot(image, options, Some(attachment(&tracer, detail)));
-        // The machine stops when the analysis does, so the latter's error is the cause.
+        // The machine stops when the analysis does, so an error of the analysis is reported before the
+        // boot's.
         let seen = tracer.finish()?;
         Ok((boot?, seen))
     }

@@ -2,8 +2,8 @@
 
 use crate::analysis::sizes;
 use crate::cargo::project::PackageArgs;
-use crate::image::saved::Origin;
 use crate::output::{self, OutputArgs, results};
+use crate::saved::Origin;
 use crate::{collect, runner};
 use anyhow::{Result, ensure};
 use barebench_board::Frequency;
@@ -13,7 +13,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 #[derive(clap::Args)]
-pub(crate) struct Capture {
+pub(crate) struct CaptureCommand {
     /// A serial port, a file, or - for stdin
     #[arg(default_value = "-")]
     source: PathBuf,
@@ -41,7 +41,7 @@ pub(crate) struct Capture {
     packages: PackageArgs,
 }
 
-impl Capture {
+impl CaptureCommand {
     pub(crate) fn run(self) -> Result<bool> {
         let mut origin = Origin::find(&self.packages, self.elf.as_deref(), self.board.as_deref())?;
         let output = match &origin.project {
@@ -67,7 +67,8 @@ impl Capture {
         if boot.stopped {
             eprintln!("note: a board stops at a failure, so no later benchmark has run");
         }
-        // A benchmark that is missing for these reasons must keep its place in a baseline.
+        // A benchmark that is missing through a filter or an unfinished boot must keep its place in a
+        // baseline.
         let boots = vec![boot];
         let filtered = kept.filtered || !results::are_complete(&boots);
         let mut setup = results::setup(image, kept.cold);

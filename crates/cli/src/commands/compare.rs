@@ -7,7 +7,7 @@ use crate::cargo::BuildArgs;
 use crate::cargo::revision::Checkout;
 use crate::cargo::variants::VariantArgs;
 use crate::output::ReportArgs;
-use crate::output::compared::{Build, Comparison};
+use crate::output::compared::{ComparedBuild, Comparison};
 use anyhow::{Context, Result, ensure};
 use std::path::PathBuf;
 
@@ -44,15 +44,18 @@ impl Compare {
         let variants = self.variants.of(&self.build, project.dir())?;
         let destinations = self.measurement.able(self.build.destinations()?)?;
 
-        let (mut builds, mut all_images) = (Vec::new(), Vec::new());
+        let mut builds = Vec::new();
+        let mut all_images = Vec::new();
         for (place, variant) in variants.into_iter().enumerate() {
             let mut measure = || {
                 let checkout = variant
                     .commit
                     .as_ref()
-                    .map(|it| Checkout::new(&project, it))
+                    .map(|commit| Checkout::new(&project, commit))
                     .transpose()?;
-                let project = checkout.as_ref().map_or(&project, |it| &it.project);
+                let project = checkout
+                    .as_ref()
+                    .map_or(&project, |checkout| &checkout.project);
                 let runs = destinations.iter().map(|destination| {
                     let mut images = variant.build.build(project, destination)?;
                     let run = self.measurement.take_once(
@@ -65,7 +68,7 @@ impl Compare {
                 });
                 runs.collect::<Result<Vec<_>>>()
             };
-            builds.push(Build {
+            builds.push(ComparedBuild {
                 runs: measure().with_context(|| format!("cannot measure {}", variant.name))?,
                 is_history: place == 0 && variant.commit.is_some(),
                 name: variant.name,
@@ -117,7 +120,7 @@ impl Compare {
             for benchmark in &mut run.benchmarks {
                 benchmark.file.clear();
             }
-            Ok(Build {
+            Ok(ComparedBuild {
                 name,
                 runs: vec![run],
                 is_history: false,

@@ -21,7 +21,8 @@ impl Doctor {
         let (boards, are_optional) = self.build.boards()?;
         print(format_args!("{}\n", tools::rustc(&["--version"])?))?;
 
-        let (mut ready, mut unfit) = (0, Vec::new());
+        let mut ready = 0;
+        let mut unfit = Vec::new();
         for board in boards {
             let name = board.board.name.clone();
             print(format_args!("\n{name}\n"))?;

@@ -1,7 +1,7 @@
 //! `encode`: the counters, passes and register values of a spec, with no board.
 
 use crate::events::names::PmuArgs;
-use crate::output::encoded::{self, Format};
+use crate::output::encoded::{self, EncodeFormat};
 use anyhow::{Context, Result, ensure};
 use barebench::event::Spec;
 use std::io::{self, BufRead, Read};
@@ -15,13 +15,14 @@ pub(crate) struct Encode {
     pmu: PmuArgs,
     /// How to print the results
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    format: EncodeFormat,
 }
 
 impl Encode {
     pub(crate) fn run(self) -> Result<bool> {
         let pmu = self.pmu.without_board()?;
-        let (mut count, mut refused) = (0, 0);
+        let mut count = 0;
+        let mut refused = 0;
         let mut show = |spec: &str| -> Result<()> {
             count += 1;
             refused += usize::from(!encoded::show(self.format, &pmu, spec, count == 1)?);

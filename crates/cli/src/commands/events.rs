@@ -12,7 +12,7 @@ use barebench::event::{Catalog, PmuInfo};
 
 #[derive(clap::Args)]
 #[command(mut_arg("board", |board| board.help("Boot this board, and mark what counts there. May be repeated")))]
-pub(crate) struct Events {
+pub(crate) struct EventsCommand {
     /// Only the events with this in a name. `*` stands for anything
     pattern: Option<String>,
     #[command(flatten)]
@@ -23,14 +23,14 @@ pub(crate) struct Events {
     build: BuildArgs,
 }
 
-impl Events {
+impl EventsCommand {
     pub(crate) fn run(self) -> Result<bool> {
         if !self.build.board.is_empty() {
             for (place, destination) in self.build.destinations()?.iter().enumerate() {
                 let image = self.build.any_image(destination)?;
                 let rig = Rig::new(&destination.board, &self.machine)?;
                 let listing = self.listing(self.pmu.on_board(|| rig.identify(&image))?)?;
-                let answers = Answers::ask(&rig, &image, &Vec::from_iter(listing.events()))?;
+                let answers = Answers::ask(&rig, &image, &listing.events().collect::<Vec<_>>())?;
                 let gap = if place > 0 { "\n" } else { "" };
                 let board = &destination.board.name;
                 print(format_args!(

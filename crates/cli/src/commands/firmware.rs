@@ -5,7 +5,7 @@ use crate::cargo::boards;
 use crate::cargo::project::PackageArgs;
 use crate::collect::{CANNOT_TRACE, Firmware, Rig};
 use crate::image::Image;
-use crate::plan::firmware::Session;
+use crate::plan::firmware::FirmwareSession;
 use crate::request::interventions::InterventionArgs;
 use crate::request::subjects::{self, Subject};
 use crate::request::{cases, spans};
@@ -19,7 +19,8 @@ use std::path::{Path, PathBuf};
 
 /// The name of the subject that is all of a run.
 const WHOLE_RUN: &str = "run";
-/// It takes some seconds to profile, and is over a second of most microcontrollers.
+/// The default length of a whole run. It takes some seconds to profile, and is over a second on most
+/// microcontrollers.
 const DEFAULT_INSTRUCTIONS: u64 = 200_000_000;
 const MOST_FILES: usize = 16;
 
@@ -97,7 +98,7 @@ impl FirmwareArgs {
         path: &Path,
         machine: Machine<'_>,
         fallback: Fallback,
-    ) -> Result<(Session, Vec<Subject>)> {
+    ) -> Result<(FirmwareSession, Vec<Subject>)> {
         let image = Image::foreign(path, machine.board()?)?;
         let (program, files) = self.program(&image)?;
         let subjects = self.subjects(&program, fallback)?;
@@ -105,7 +106,7 @@ impl FirmwareArgs {
         ensure!(rig.runner.abilities().traces, CANNOT_TRACE);
         rig.runner.tool()?;
         let interventions = self.interventions.resolve(&image.board, &program)?;
-        let session = Session {
+        let session = FirmwareSession {
             firmware: Firmware {
                 image,
                 program,
@@ -120,13 +121,14 @@ impl FirmwareArgs {
         Ok((session, subjects))
     }
 
-    /// The same, for a command that can follow code which runs elsewhere than it was linked for.
+    /// Like [`open`](Self::open), for a command that can follow code which runs elsewhere than it was
+    /// linked for.
     pub(super) fn open_following_moves(
         &self,
         path: &Path,
         machine: Machine<'_>,
         fallback: Fallback,
-    ) -> Result<(Session, Vec<Subject>)> {
+    ) -> Result<(FirmwareSession, Vec<Subject>)> {
         let (mut session, subjects) = self.open(path, machine, fallback)?;
         let program = &mut session.firmware.program;
         // An address that no file has can only mean the place at which code runs.
@@ -155,13 +157,14 @@ impl FirmwareArgs {
         Ok(())
     }
 
-    /// With the path of each of its files.
+    /// The program of the image and of each `--symbols` file, and the paths of those files.
     fn program(&self, image: &Image) -> Result<(Program, Vec<PathBuf>)> {
         ensure!(
             self.symbols.len() < MOST_FILES,
             "give --symbols fewer than {MOST_FILES} times"
         );
-        let (mut program, mut files) = (image.program()?.clone(), vec![image.path.clone()]);
+        let mut program = image.program()?.clone();
+        let mut files = vec![image.path.clone()];
         for text in &self.symbols {
             let (path, offset) = match text.rsplit_once('@').filter(|_| !Path::new(text).exists()) {
                 Some((path, offset)) => (
@@ -241,7 +244,7 @@ impl FirmwareArgs {
     }
 }
 
-/// An offset, which wraps if it is negative.
+/// Parses an offset. A negative one wraps around.
 fn signed(text: &str) -> Result<u64> {
     let text = text.trim().trim_start_matches('+');
     match text.strip_prefix('-') {

@@ -3,8 +3,8 @@
 use super::measuring::MeasureArgs;
 use crate::cargo::BuildArgs;
 use crate::cargo::project::Project;
-use crate::image::saved::SavedImage;
 use crate::image::{self, Image, boot_file};
+use crate::saved::SavedImage;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use barebench_wire::Options;
 use std::fs;
@@ -54,7 +54,11 @@ impl MakeImage {
 
         let images = self.build.build(&project, &destination)?;
         let [image] = images.as_slice() else {
-            let files = Vec::from_iter(images.iter().map(Image::file)).join(", ");
+            let files = images
+                .iter()
+                .map(Image::file)
+                .collect::<Vec<_>>()
+                .join(", ");
             bail!("an image holds one bench target: choose one of {files} with --bench");
         };
         let raw = if self.plain {

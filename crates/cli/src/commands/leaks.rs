@@ -7,7 +7,7 @@ use crate::analysis::tracing;
 use crate::cargo::BuildArgs;
 use crate::cargo::variants::OptLevels;
 use crate::collect::Rig;
-use crate::output::leaks::{Format, Row};
+use crate::output::leaks::{LeakRow, LeaksFormat};
 use crate::plan::trials;
 use crate::request::{Filters, secrets};
 use crate::runner::RunnerArgs;
@@ -15,7 +15,7 @@ use anyhow::{Result, bail, ensure};
 use barebench_trace::Budget;
 use std::path::{Path, PathBuf};
 
-/// With no `--secrets`: every form of secret several times, and then what fits.
+/// The budget with no `--secrets`: every form of secret several times, and then as many as fit.
 const DEFAULT_BUDGET: Budget = Budget {
     least: 32,
     most: 4096,
@@ -38,7 +38,7 @@ pub(crate) struct Leaks {
     levels: OptLevels,
     /// How to print the results
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
-    format: Format,
+    format: LeaksFormat,
     #[command(flatten)]
     machine: RunnerArgs,
     #[command(flatten)]
@@ -57,7 +57,11 @@ pub(crate) struct Leaks {
 
 impl Leaks {
     pub(crate) fn run(self) -> Result<bool> {
-        let allowances = Vec::from_iter(self.allow.iter().flat_map(|it| leaks::patterns(it)));
+        let allowances: Vec<_> = self
+            .allow
+            .iter()
+            .flat_map(|list| leaks::patterns(list))
+            .collect();
         ensure!(
             self.allow.is_empty() || !allowances.is_empty(),
             "--allow needs a part of a function's name"
@@ -76,7 +80,7 @@ impl Leaks {
         Ok(rows.iter().all(|row| row.checked.passed()))
     }
 
-    fn check_image(&self, image: &Path, search: &Search<'_>) -> Result<Vec<Row>> {
+    fn check_image(&self, image: &Path, search: &Search<'_>) -> Result<Vec<LeakRow>> {
         self.firmware.check_for_leaks()?;
         let machine = Machine {
             board: self.build.board_of_image()?,
@@ -91,7 +95,7 @@ impl Leaks {
             .collect::<Result<Vec<_>>>()?;
         let mut rows = Vec::new();
         for subject in &subjects {
-            let row = Row {
+            let row = LeakRow {
                 checked: trials::check(&mut session, subject, &buffers, search)?,
                 board: session.firmware.image.board.name.clone(),
                 file: session.firmware.image.file(),
@@ -105,7 +109,7 @@ impl Leaks {
         Ok(rows)
     }
 
-    fn check_benchmarks(&self, search: &Search<'_>) -> Result<Vec<Row>> {
+    fn check_benchmarks(&self, search: &Search<'_>) -> Result<Vec<LeakRow>> {
         let projects = self.build.packages.with_benchmarks()?;
         let destinations = tracing::traceable(self.build.destinations()?)?;
         let builds = self.levels.builds(&self.build);
@@ -116,7 +120,7 @@ impl Leaks {
                 for build in &builds {
                     for image in build.build(project, destination)? {
                         search.run(&rig, &image, |checked| {
-                            let row = Row {
+                            let row = LeakRow {
                                 board: image.board.name.clone(),
                                 file: image.file(),
                                 opt_level: image.board.build.opt_level.clone(),
@@ -154,23 +158,26 @@ impl Leaks {
     }
 }
 
-/// One that is misspelt, or no longer needed, would pass a later leak unseen.
-fn refuse_idle_allowances(allowances: &[String], rows: &[Row]) -> Result<()> {
-    let is_idle = |pattern: &String, only: Option<&Row>| {
-        let is_chosen = |row: &&Row| {
-            only.is_none_or(|it| (&it.file, &it.checked.name) == (&row.file, &row.checked.name))
+/// Refuses an allowance that matches no leak. A misspelt or outdated one would let a later leak pass
+/// unseen.
+fn refuse_idle_allowances(allowances: &[String], rows: &[LeakRow]) -> Result<()> {
+    let is_idle = |pattern: &String, only: Option<&LeakRow>| {
+        let is_chosen = |row: &&LeakRow| {
+            only.is_none_or(|only| {
+                (&only.file, &only.checked.name) == (&row.file, &row.checked.name)
+            })
         };
         !rows
             .iter()
             .filter(is_chosen)
             .any(|row| row.checked.may_need(pattern))
     };
-    if let Some(pattern) = allowances.iter().find(|it| is_idle(it, None)) {
+    if let Some(pattern) = allowances.iter().find(|pattern| is_idle(pattern, None)) {
         bail!("--allow {pattern:?} matches no function that leaks: correct it, or take it out");
     }
     for row in rows {
         let mut own = row.checked.own_allowances.iter();
-        if let Some(pattern) = own.find(|it| is_idle(it, Some(row))) {
+        if let Some(pattern) = own.find(|pattern| is_idle(pattern, Some(row))) {
             bail!(
                 "{:?} allows leaks in {pattern:?}, which matches no function that leaks: correct \
                  it, or take it out",

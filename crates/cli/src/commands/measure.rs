@@ -2,7 +2,7 @@
 
 use super::firmware::{Fallback, FirmwareArgs, Machine};
 use super::measuring::{CacheArgs, ChipArgs};
-use crate::analysis::calls::Events;
+use crate::analysis::calls::ImageEvents;
 use crate::analysis::sizes::Foreign;
 use crate::output::{self, OutputArgs};
 use crate::request::{Wanted, caches};
@@ -17,7 +17,7 @@ use std::path::{Path, PathBuf};
 #[command(mut_arg("timeout", |arg| arg.help("Stop the firmware after this long")))]
 #[command(mut_arg("relative_to", |arg| arg.value_name("ROW").help("Show the other cases of this row's function relative to it, as in fir/64")))]
 #[command(mut_arg("limit", |arg| arg.help("Exit with status 1 if any call exceeds this, such as cycles=640 or stack-depth=4KiB")))]
-pub(crate) struct Measure {
+pub(crate) struct MeasureCommand {
     /// An ELF file from any compiler, Intel HEX, UF2, or a raw image of the board's flash
     #[arg(value_name = "IMAGE")]
     elf: PathBuf,
@@ -42,7 +42,7 @@ pub(crate) struct Measure {
     firmware: FirmwareArgs,
 }
 
-impl Measure {
+impl MeasureCommand {
     pub(crate) fn run(self) -> Result<bool> {
         let output = self
             .output
@@ -73,7 +73,7 @@ pub(super) struct Order<'a> {
 }
 
 impl Order<'_> {
-    /// The events of `ceilings` are measured too.
+    /// Measures one image. The events that `ceilings` limit are measured too.
     pub(super) fn take(&self, image: &Path, ceilings: &[Ceiling]) -> Result<Run> {
         let (mut session, subjects) =
             self.firmware
@@ -88,7 +88,7 @@ impl Order<'_> {
             .iter()
             .map(|ceiling| Wanted::parse(&ceiling.event))
             .collect();
-        let events = Events::new(&Wanted::parse_all(self.events)?, &limited, shapes, board)?;
+        let events = ImageEvents::new(&Wanted::parse_all(self.events)?, &limited, shapes, board)?;
         let mut setup = Setup {
             board: board.name.clone(),
             cold: self.is_cold,
@@ -106,10 +106,8 @@ impl Order<'_> {
             ..events.inquiry(&session.firmware.program)
         };
         let findings = session.inspect(&subjects, &inquiry)?;
-        let (sizes, file) = (
-            Foreign::new(&session.firmware.program),
-            image.file_stem().unwrap_or_default().to_string_lossy(),
-        );
+        let sizes = Foreign::new(&session.firmware.program);
+        let file = image.file_stem().unwrap_or_default().to_string_lossy();
         let benchmarks = findings.iter().map(|finding| Benchmark {
             name: finding.name.clone(),
             file: file.to_string(),

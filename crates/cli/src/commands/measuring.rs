@@ -100,7 +100,11 @@ impl ChipArgs {
             self.wait_states.is_none() || !slowed.is_empty(),
             "--wait-states is for a timing model or RTL with a flash, and {} has none: choose a board such as \
              cortex-m4 or ibex",
-            Vec::from_iter(others.iter().map(|it| it.name.as_str())).join(" or ")
+            others
+                .iter()
+                .map(|board| board.name.as_str())
+                .collect::<Vec<_>>()
+                .join(" or ")
         );
         Ok(())
     }
@@ -134,7 +138,7 @@ pub(crate) struct Measurement {
 }
 
 impl Measurement {
-    /// Those of these boards on which it can be taken.
+    /// Keeps the boards on which this measurement can be taken.
     pub(crate) fn able(&self, mut destinations: Vec<Destination>) -> Result<Vec<Destination>> {
         if self.caches.simulate {
             destinations = tracing::traceable(destinations)?;
@@ -163,16 +167,16 @@ impl Measurement {
         Ok(run)
     }
 
-    /// The same, with only one run of figures that are noisy.
+    /// Like [`take`](Self::take), but with only one run of figures that are noisy.
     pub(crate) fn take_once(
         &self,
         images: &mut [Image],
         all_files: bool,
         stakes: Stakes<'_>,
     ) -> Result<Run> {
-        images
-            .iter_mut()
-            .for_each(|image| self.chip.apply(&mut image.board));
+        for image in images.iter_mut() {
+            self.chip.apply(&mut image.board);
+        }
         let rig = Rig::new(&images[0].board, &self.machine)?;
         Ok(Run {
             all_files,

@@ -21,13 +21,13 @@ pub(crate) enum Command {
     /// Set a crate up. Safe to repeat
     Init(init::Init),
     /// Build the benchmarks, boot them and report
-    Run(run::Run),
+    Run(run::RunCommand),
     /// Put opt-levels, features, flags, toolchains, git revisions or images side by side
     Compare(Box<compare::Compare>),
     /// Measure functions and spans of firmware that knows nothing of barebench
-    Measure(measure::Measure),
+    Measure(measure::MeasureCommand),
     /// List what a PMU or a board can count
-    Events(events::Events),
+    Events(events::EventsCommand),
     /// Show the counters, passes and register values of some events
     Encode(encode::Encode),
     /// Check the tools, boot a board and explain its self-test
@@ -35,17 +35,17 @@ pub(crate) enum Command {
     /// Check a board's counters against loops of known content
     Verify(verify::Verify),
     /// Write the latest results as one HTML page
-    Report(report::Report),
+    Report(report::ReportCommand),
     /// Write a file that a real board boots
     Image(image::MakeImage),
     /// Report what a real board sends, from a serial port, a file or stdin
-    Capture(capture::Capture),
+    Capture(capture::CaptureCommand),
     /// Show where the instructions and cycles went, by function, line or instruction
     Profile(profile::ProfileCommand),
     /// Look for branches, addresses and divisions that depend on a secret
     Leaks(leaks::Leaks),
     /// Boot one built image. `cargo bench --target T` calls this, as set up by `init`
-    Runner(run::Runner),
+    Runner(run::RunnerCommand),
 }
 
 impl Command {

@@ -5,10 +5,10 @@ use super::measuring::ChipArgs;
 use crate::analysis::{profile, timing, tracing};
 use crate::cargo::BuildArgs;
 use crate::collect::{self, Rig};
-use crate::image::saved::Origin;
 use crate::output::profile::{View, timeline};
 use crate::request::Filters;
 use crate::runner::{self, RunnerArgs};
+use crate::saved::Origin;
 use anyhow::{Result, ensure};
 use barebench_report::printable;
 use barebench_trace::{Inquiry, Profiled};
@@ -74,7 +74,8 @@ impl ProfileCommand {
             Some(_) => self.build.destinations()?,
             None => tracing::profilable(self.build.destinations()?)?,
         };
-        self.chip.check(destinations.iter().map(|it| &it.board))?;
+        self.chip
+            .check(destinations.iter().map(|destination| &destination.board))?;
         for (project, session) in projects.iter().zip(&mut sessions) {
             for destination in &destinations {
                 for mut image in self.build.build(project, destination)? {

@@ -8,7 +8,7 @@ use barebench_report::{Format, Limits};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
-pub(crate) struct Report {
+pub(crate) struct ReportCommand {
     /// Show this saved baseline in place of the latest results
     #[arg(long, value_name = "NAME")]
     from: Option<Name>,
@@ -25,7 +25,7 @@ pub(crate) struct Report {
     packages: PackageArgs,
 }
 
-impl Report {
+impl ReportCommand {
     pub(crate) fn run(self) -> Result<bool> {
         let (home, target_dir) = match &self.elf {
             Some(image) => (PathBuf::from("."), image.with_file_name("")),

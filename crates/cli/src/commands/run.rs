@@ -50,33 +50,39 @@ impl Common {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Run {
+pub(crate) struct RunCommand {
     #[command(flatten)]
     common: Common,
     #[command(flatten)]
     build: BuildArgs,
 }
 
-impl Run {
+impl RunCommand {
     pub(crate) fn run(self) -> Result<bool> {
         let Self { common, build } = self;
         let projects = build.packages.with_benchmarks()?;
-        let outputs = projects.iter().map(|it| common.output.prepare_for(it));
+        let outputs = projects
+            .iter()
+            .map(|project| common.output.prepare_for(project));
         let outputs = outputs.collect::<Result<Vec<_>>>()?;
         let is_gated = |board: &str| outputs.iter().any(|output| output.gates(board));
         let destinations = common
             .measurement
             .able(build.destinations_with(is_gated)?)?;
 
-        let (mut finished, mut matched) = (Vec::new(), false);
+        let mut finished = Vec::new();
+        let mut matched = false;
         for (project, output) in projects.iter().zip(outputs) {
-            let (mut runs, mut listed) = (Vec::new(), HashSet::new());
+            let mut runs = Vec::new();
+            let mut listed = HashSet::new();
             for destination in &destinations {
                 let mut images = build.build(project, destination)?;
                 if common.list {
-                    (images.iter()).try_for_each(|image| common.list(image, &mut listed))?;
+                    images
+                        .iter()
+                        .try_for_each(|image| common.list(image, &mut listed))?;
                 } else {
-                    runs.push((common.measurement).take(
+                    runs.push(common.measurement.take(
                         &mut images,
                         build.all_files(),
                         output.stakes(),
@@ -103,7 +109,7 @@ impl Run {
 }
 
 #[derive(clap::Args)]
-pub(crate) struct Runner {
+pub(crate) struct RunnerCommand {
     /// The image, as cargo built it
     image: PathBuf,
     #[command(flatten)]
@@ -113,7 +119,7 @@ pub(crate) struct Runner {
     bench: bool,
 }
 
-impl Runner {
+impl RunnerCommand {
     pub(crate) fn run(self) -> Result<bool> {
         let Self { image, common, .. } = self;
         let mut image = Image::load(&image)?;
@@ -125,7 +131,8 @@ impl Runner {
             Some(folder) => {
                 let packages = PackageArgs::at(&folder.join("Cargo.toml"));
                 let project = packages.only()?;
-                image.flags = Some(Flags::of_cargo_bench(&project, &image.board.build)?);
+                image.flags =
+                    Some(Flags::of_cargo_bench(&project, &image.board.build)?.to_string());
                 let is_alone = project::bare_benches(&project.package).count() < 2;
                 (common.output.prepare_for(&project)?, is_alone)
             }
@@ -137,7 +144,9 @@ impl Runner {
             ),
         };
         common.measurement.chip.check([&image.board])?;
-        let run = (common.measurement).take(&mut [image], false, output.stakes())?;
+        let run = common
+            .measurement
+            .take(&mut [image], false, output.stakes())?;
         if run.benchmarks.is_empty() {
             // Cargo gives the same filters to the package's other bench targets.
             let filters = &common.measurement.measure.filters;

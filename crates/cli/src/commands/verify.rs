@@ -3,7 +3,7 @@
 use crate::cargo::BuildArgs;
 use crate::output::verified;
 use crate::runner::RunnerArgs;
-use crate::verification::{self, Verdict};
+use crate::verification::{self, CheckVerdict};
 use anyhow::{Result, ensure};
 use std::path::PathBuf;
 
@@ -34,13 +34,16 @@ impl Verify {
             all.push(verified);
         }
         verified::print_for_a_report(&all)?;
-        if all.iter().any(|it| it.has(Verdict::Failed)) {
+        if all
+            .iter()
+            .any(|verified| verified.has(CheckVerdict::Failed))
+        {
             return Ok(false);
         }
         for verified in &all {
             let board = &verified.setup.board;
             ensure!(
-                verified.has(Verdict::Ok),
+                verified.has(CheckVerdict::Ok),
                 "{board} counts nothing that could be checked"
             );
         }

@@ -1,7 +1,7 @@
 //! Between the names that people type and the numbers that an image takes.
 
 use super::file::{self, Known};
-use super::vetting::Source;
+use super::vetting::NameSource;
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use barebench::event::x86::CoreType;
 use barebench::event::{
@@ -30,7 +30,7 @@ fn named(name: &str) -> Result<Known> {
         "cpu_core" => Ok(Known::Core(CoreType::Performance)),
         "cpu_atom" => Ok(Known::Core(CoreType::Efficiency)),
         _ => PmuInfo::named(name).map(Known::Named).with_context(|| {
-            let names = Vec::from_iter(Catalog::all().iter().map(|catalog| catalog.name));
+            let names: Vec<_> = Catalog::all().iter().map(|catalog| catalog.name).collect();
             format!("there is no such PMU. The PMUs are {}", names.join(", "))
         }),
     }
@@ -41,11 +41,11 @@ impl PmuArgs {
         self.pmu.is_some() || self.event_file.is_some()
     }
 
-    pub(crate) fn source(&self) -> Source {
+    pub(crate) fn source(&self) -> NameSource {
         match (&self.event_file, self.pmu) {
-            (Some(_), _) => Source::File,
-            (None, Some(Known::Named(pmu))) => Source::Catalog(pmu.catalog.name.to_owned()),
-            (None, _) => Source::Board,
+            (Some(_), _) => NameSource::File,
+            (None, Some(Known::Named(pmu))) => NameSource::Catalog(pmu.catalog.name.to_owned()),
+            (None, _) => NameSource::Board,
         }
     }
 
@@ -124,7 +124,9 @@ fn for_any_pmu(text: &str) -> Option<Spec<'_>> {
 }
 
 pub(crate) fn names(spec: &Spec<'_>) -> Vec<String> {
-    Vec::from_iter((0..spec.events().len()).map(|place| spec.name(place).to_string()))
+    (0..spec.events().len())
+        .map(|place| spec.name(place).to_string())
+        .collect::<Vec<_>>()
 }
 
 /// Results are kept by name, so the second event of one name becomes `name#2`.
@@ -149,10 +151,12 @@ pub(crate) fn pointer(text: &str, error: &SpecError<'_>) -> String {
     let span = error.span();
     let [before, wrong, after] =
         [&text[..span.start], &text[span.clone()], &text[span.end..]].map(printable);
-    let before = Vec::from_iter(before.trim_start_matches('\u{feff}').chars());
-    let before = String::from_iter(&before[before.len().saturating_sub(CONTEXT_CHARS)..]);
+    let before: Vec<_> = before.trim_start_matches('\u{feff}').chars().collect();
+    let before: String = before[before.len().saturating_sub(CONTEXT_CHARS)..]
+        .iter()
+        .collect();
     let [wrong, after] =
-        [wrong, after].map(|part| String::from_iter(part.chars().take(CONTEXT_CHARS)));
+        [wrong, after].map(|part| part.chars().take(CONTEXT_CHARS).collect::<String>());
     let gap = " ".repeat(before.chars().count());
     let marks = "^".repeat(wrong.chars().count().max(1));
     format!("\n  {before}{wrong}{after}\n  {gap}{marks}")

@@ -13,45 +13,50 @@ const FOR_ANY_CORE: [&str; 4] = ["armv7", "armv8", "amd64", "ix86arch"];
 
 /// Where the names of native events were looked up.
 #[derive(Debug, Default, serde::Serialize, serde::Deserialize)]
-pub(crate) enum Source {
+pub(crate) enum NameSource {
     /// In the catalog of the PMU that the board said it has.
     #[default]
     Board,
-    /// In the one that `--pmu` named.
+    /// In the catalog that `--pmu` named.
     Catalog(String),
     /// In `--event-file`, for which its user vouches.
     File,
 }
 
 /// Corrects the status of `result`, which was made from `sent`.
-pub(crate) fn vet(result: &mut Series, sent: &wire::Series, hello: &Hello, source: &Source) {
+pub(crate) fn vet(result: &mut Series, sent: &wire::Series, hello: &Hello, source: &NameSource) {
     let event = Event::from_code(sent.event).filter(|_| sent.event.family.is_some());
     let pmu = names::detected(hello).ok();
-    let (Some(event), Some(pmu)) = (event, pmu.filter(|it| it.identity.family != Family::Timer))
-    else {
+    let (Some(event), Some(pmu)) = (
+        event,
+        pmu.filter(|pmu| pmu.identity.family != Family::Timer),
+    ) else {
         return;
     };
-    // An image has no room for the catalogs.
+    // An image has no room for the catalogs, so a zero that it could not confirm is confirmed here.
     if sent.reason == Some(Reason::UNCONFIRMED_ZERO.code())
-        && (matches!(source, Source::File) || pmu.confirms(event))
+        && (matches!(source, NameSource::File) || pmu.confirms(event))
     {
-        (result.status, result.reason) = (Status::Measured, None);
+        result.status = Status::Measured;
+        result.reason = None;
     }
-    if let Source::Catalog(named) = source
+    if let NameSource::Catalog(named) = source
         && named != pmu.catalog.name
         && result.status.has_value()
         && let Some((status, reason)) = mismatch(&result.event, event, named, &pmu)
         && status > result.status
     {
-        (result.status, result.reason) = (status, Some(reason));
+        result.status = status;
+        result.reason = Some(reason);
     }
 }
 
 /// Why an event of the catalog `named` is not what its name says on `pmu`.
 fn mismatch(name: &str, event: Event, named: &str, pmu: &PmuInfo) -> Option<(Status, String)> {
-    let (name, found) = (name.split('#').next()?, pmu.catalog.name);
+    let name = name.split('#').next()?;
+    let found = pmu.catalog.name;
     match pmu.parse(name) {
-        Ok(own) if own.events().iter().any(|it| it.what == event.what) => None,
+        Ok(own) if own.events().iter().any(|parsed| parsed.what == event.what) => None,
         Err(_) if FOR_ANY_CORE.contains(&found) => Some((
             Status::Approximate,
             format!(
@@ -74,7 +79,7 @@ mod tests {
 
     /// The status of an event that was named for one PMU, and read as 0 with `reason` on another.
     fn status(name: &str, named: &str, ran: &str, reason: Option<Reason>) -> Status {
-        let [for_pmu, on_pmu] = [named, ran].map(|it| PmuInfo::named(it).unwrap());
+        let [for_pmu, on_pmu] = [named, ran].map(|name| PmuInfo::named(name).unwrap());
         let hello = Hello {
             build: 0,
             family: on_pmu.identity.family as u8,
@@ -99,7 +104,7 @@ mod tests {
             &mut result,
             &sent,
             &hello,
-            &Source::Catalog(named.to_owned()),
+            &NameSource::Catalog(named.to_owned()),
         );
         result.status
     }

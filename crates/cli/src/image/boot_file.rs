@@ -20,7 +20,7 @@ pub(crate) fn write(file: &BootFile, raw: Vec<u8>, path: &Path) -> Result<()> {
     fs::write(path, bytes).with_context(|| format!("cannot write {}", path.display()))
 }
 
-/// What its owner does with it next.
+/// Tells the user what to do with the boot file next.
 pub(crate) fn advice(file: &BootFile) -> String {
     match file.kind {
         Medium::Raw if file.file == "kernel8.img" => {
@@ -34,7 +34,8 @@ pub(crate) fn advice(file: &BootFile) -> String {
 /// A disk image that boots `kernel` from a USB stick or a CD, under BIOS and UEFI.
 fn grub_disk(kernel: &[u8]) -> Result<Vec<u8>> {
     let work = tempfile::tempdir()?;
-    let (root, disk) = (work.path().join("root"), work.path().join("disk.iso"));
+    let root = work.path().join("root");
+    let disk = work.path().join("disk.iso");
     fs::create_dir_all(root.join("boot/grub"))?;
     fs::write(root.join("boot/grub/grub.cfg"), GRUB_CONFIG)?;
     fs::write(root.join("boot/barebench.bin"), kernel)?;
@@ -55,7 +56,7 @@ fn grub_disk(kernel: &[u8]) -> Result<Vec<u8>> {
 }
 
 fn make_rescue_disk(root: &Path, disk: &Path) -> Result<()> {
-    // Fedora and openSUSE give it the second name.
+    // Fedora and openSUSE call the program `grub2-mkrescue`.
     for program in ["grub-mkrescue", "grub2-mkrescue"] {
         let mut command = Command::new(program);
         command.args(["--fonts=", "--locales=", "--themes=", "--output"]);

@@ -37,7 +37,7 @@ impl Image {
         })
     }
 
-    /// A sentence on where it loads, and where its board has memory.
+    /// A sentence on where the image loads, and where its board has memory.
     pub(crate) fn whereabouts(&self) -> String {
         let parts = parts::of(&self.bytes).ok().flatten().unwrap_or_default();
         let lowest = parts.iter().map(|(address, _)| *address).min();
@@ -52,7 +52,7 @@ impl Image {
         )
     }
 
-    /// A sentence that says so, if it was compiled for a greater Cortex-M than its board has.
+    /// A hint, if the image was compiled for a greater Cortex-M than its board has.
     pub(crate) fn wrong_core(&self) -> Option<String> {
         const ARCHITECTURES: [(&str, &str); 4] = [
             ("thumbv6m", "ARMv6-M"),
@@ -65,10 +65,8 @@ impl Image {
                 .iter()
                 .position(|(start, _)| target.starts_with(start))
         };
-        let (needed, offered) = (
-            rank(&provenance::of(&self.bytes)?.target)?,
-            rank(self.board.targets.first()?)?,
-        );
+        let needed = rank(&provenance::of(&self.bytes)?.target)?;
+        let offered = rank(self.board.targets.first()?)?;
         (needed > offered).then(|| {
             format!(
                 "The image was compiled for {}, and {} is {}: choose the board of its core",
@@ -78,7 +76,8 @@ impl Image {
     }
 }
 
-/// QEMU takes neither Intel HEX nor UF2, and puts a raw image at the start of the flash.
+/// Turns parts into a raw image. QEMU takes neither Intel HEX nor UF2, and puts a raw image at the
+/// start of the flash.
 fn as_flash(parts: parts::Parts, board: &Board) -> Result<Vec<u8>> {
     let lowest = parts.iter().map(|(address, _)| *address).min().unwrap_or(0);
     ensure!(
@@ -101,7 +100,7 @@ fn remedy(board: &Board) -> &'static str {
     }
 }
 
-/// Such as `flash from 0x0 to 0x80000, RAM from 0x20000000 to 0x20010000`.
+/// Describes a board's memory, as in `flash from 0x0 to 0x80000, RAM from 0x20000000 to 0x20010000`.
 fn regions(board: &Board) -> String {
     let describe = |(name, region): (&str, Option<Region>)| {
         region.map(|region| format!("{name} from {:#x} to {:#x}", region.start.0, region.end()))

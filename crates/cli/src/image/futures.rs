@@ -10,10 +10,14 @@ const FUTURE: &str = "{async_";
 /// The function that a window calls is `entry<Input, Output, Closure>`.
 const ENTRY: &str = "entry<";
 
-/// Their addresses, as an image sends them. None if the image cannot be read.
+/// The addresses of the bodies that return a future, as an image sends them. None if the image cannot
+/// be read.
 pub(super) fn bodies(image: &[u8]) -> Option<HashSet<u64>> {
     let elf = object::File::parse(image).ok()?;
-    let section = |name| elf.section_by_name(name).and_then(|it| it.data().ok());
+    let section = |name| {
+        elf.section_by_name(name)
+            .and_then(|section| section.data().ok())
+    };
     let mut found = HashSet::new();
     // Reading all the entries takes long, and most images have no such name.
     let names = section(".debug_str")?;
@@ -29,9 +33,10 @@ pub(super) fn bodies(image: &[u8]) -> Option<HashSet<u64>> {
     {
         return Some(found);
     }
-    let endian = match elf.is_little_endian() {
-        true => RunTimeEndian::Little,
-        false => RunTimeEndian::Big,
+    let endian = if elf.is_little_endian() {
+        RunTimeEndian::Little
+    } else {
+        RunTimeEndian::Big
     };
     let load = |id: gimli::SectionId| {
         Ok(EndianSlice::new(

@@ -13,7 +13,7 @@ const DAMAGED: &str = "the image is cut short or damaged";
 const UF2_MAGIC: &[u8] = b"UF2\n\x57\x51\x5d\x9e";
 const UF2_BLOCK_BYTES: usize = 512;
 
-/// Those of an image whose format gives addresses. `None` for a raw one.
+/// The parts of an image whose format gives addresses. `None` for a raw image.
 pub(crate) fn of(image: &[u8]) -> Result<Option<Parts>> {
     let hex = str::from_utf8(image)
         .ok()
@@ -36,7 +36,7 @@ pub(crate) fn of_elf(elf: &[u8]) -> Result<Parts> {
         FileKind::Elf64 => loaded::<FileHeader64<Endianness>>(elf)?,
         _ => bail!("the image is not an ELF file"),
     };
-    // This comes last, as only a part has an address to name.
+    // The whole file is checked last, because the error for a damaged part can name its address.
     object::File::parse(elf).context(DAMAGED)?;
     Ok(parts)
 }
@@ -58,7 +58,8 @@ fn loaded<H: FileHeader>(elf: &[u8]) -> Result<Parts> {
 }
 
 fn of_hex(text: &str) -> Result<Parts> {
-    let (mut pieces, mut base) = (Parts::new(), 0);
+    let mut pieces = Parts::new();
+    let mut base = 0;
     for (number, line) in (1..)
         .zip(text.lines().map(str::trim))
         .filter(|(_, line)| !line.is_empty())
@@ -82,7 +83,8 @@ fn of_hex(text: &str) -> Result<Parts> {
 fn of_uf2(image: &[u8]) -> Result<Parts> {
     const IS_NOT_FOR_FLASH: u32 = 1;
     const HEAD_BYTES: usize = 32;
-    let (mut pieces, mut blocks_left) = (Parts::new(), 0);
+    let mut pieces = Parts::new();
+    let mut blocks_left = 0;
     for block in image.as_chunks::<UF2_BLOCK_BYTES>().0 {
         let word = |index: usize| u32::from_le_bytes(block.as_chunks().0[index]);
         let [flags, address, length, number, count] = [2, 3, 4, 5, 6].map(word);

@@ -8,7 +8,7 @@ use barebench_wire::Options;
 use std::path::Path;
 
 impl Image {
-    /// Reads its code, and checks that its board can run that.
+    /// Reads the image's code, and checks that the board can run it.
     pub(crate) fn program(&self) -> Result<&Program> {
         if let Some(program) = self.program.get() {
             return Ok(program);
@@ -59,7 +59,7 @@ impl Image {
     }
 }
 
-/// The first is the one in which it starts.
+/// The instruction sets of an architecture. The first is the one in which a core starts.
 fn instruction_sets(architecture: Architecture) -> &'static [Isa] {
     match architecture {
         Architecture::CortexM => &[Isa::Thumb],

@@ -11,20 +11,22 @@ const PROFILE: u64 = 7;
 const FP_ARCH: u64 = 10;
 const FLOATS_IN_REGISTERS: u64 = 28;
 
-/// None if it is no ELF file.
+/// How the firmware in `bytes` was built. None if it is no ELF file.
 pub(super) fn of(bytes: &[u8]) -> Option<Build> {
     let elf = object::File::parse(bytes).ok()?;
     let comments = elf
         .section_by_name(".comment")
-        .and_then(|it| it.data().ok());
+        .and_then(|section| section.data().ok());
     let comments = String::from_utf8_lossy(comments.unwrap_or_default());
     let version = comments
         .split('\0')
-        .find_map(|it| it.strip_prefix("rustc version "));
+        .find_map(|comment| comment.strip_prefix("rustc version "));
     let (target, has_fpu) = target(&elf);
     Some(Build {
         target,
-        compiler: version.map(|it| format!("rustc {it}")).unwrap_or_default(),
+        compiler: version
+            .map(|version| format!("rustc {version}"))
+            .unwrap_or_default(),
         soft_float: Some(!has_fpu),
         ..Build::default()
     })
@@ -39,18 +41,18 @@ fn target(elf: &object::File<'_>) -> (String, bool) {
         (_, Architecture::Riscv32 | Architecture::Riscv64, FileFlags::Elf { .. }) => {
             let text = elf
                 .section_by_name(".riscv.attributes")
-                .and_then(|it| it.data().ok());
+                .and_then(|section| section.data().ok());
             let text = String::from_utf8_lossy(text.unwrap_or_default());
-            // Such as `rv32i2p1_m2p0_c2p0_zmmul1p0`.
+            // The ISA string reads like `rv32i2p1_m2p0_c2p0_zmmul1p0`.
             let isa = text
-                .split(|it: char| it.is_control())
-                .find(|it| it.starts_with("rv"));
+                .split(|letter: char| letter.is_control())
+                .find(|word| word.starts_with("rv"));
             let parts = isa
                 .unwrap_or_default()
                 .split('_')
                 .skip(1)
-                .filter_map(|it| it.chars().next());
-            let letters = String::from_iter(parts.filter(|it| "mafdcv".contains(*it)));
+                .filter_map(|part| part.chars().next());
+            let letters: String = parts.filter(|letter| "mafdcv".contains(*letter)).collect();
             let bits = if elf.is_64() { 64 } else { 32 };
             (format!("riscv{bits}i{letters}"), letters.contains('f'))
         }
@@ -62,8 +64,8 @@ fn arm(attributes: &[(u64, u64)]) -> (String, bool) {
     let value = |tag| {
         attributes
             .iter()
-            .find(|it| it.0 == tag)
-            .map_or(0, |it| it.1)
+            .find(|attribute| attribute.0 == tag)
+            .map_or(0, |attribute| attribute.1)
     };
     let core = match (value(CPU_ARCH), value(PROFILE) as u8) {
         (10, b'M') => "thumbv7m",
@@ -86,14 +88,15 @@ fn arm(attributes: &[(u64, u64)]) -> (String, bool) {
 
 /// The attributes that are numbers.
 fn attributes(elf: &ElfFile<'_, FileHeader32<Endianness>>) -> object::Result<Vec<(u64, u64)>> {
-    let (endian, mut found) = (elf.endian(), Vec::new());
+    let endian = elf.endian();
+    let mut found = Vec::new();
     let sections = elf.elf_section_table().iter();
-    for section in sections.filter(|it| it.sh_type(endian) == SHT_ARM_ATTRIBUTES) {
+    for section in sections.filter(|section| section.sh_type(endian) == SHT_ARM_ATTRIBUTES) {
         for vendor in section.attributes(endian, elf.data())?.subsections()? {
             for scope in vendor?.subsubsections() {
                 let mut reader = scope?.attributes();
                 while let Some(tag) = reader.read_tag()? {
-                    // These are names, as are all odd tags past 32.
+                    // Tags 4 and 5 hold strings, as do all odd tags past 32.
                     if matches!(tag, 4 | 5) || (tag > 32 && tag % 2 == 1) {
                         reader.read_string()?;
                     } else {

@@ -3,7 +3,7 @@
 use super::parts;
 use anyhow::{Context, Result, ensure};
 
-/// No board has more memory than this.
+/// The largest raw image. No board has more memory.
 const LARGEST_RAW_IMAGE: u64 = 1 << 30;
 
 /// The bytes that an ELF file loads, from its lowest address on.
@@ -11,7 +11,7 @@ pub(crate) fn flatten(elf: &[u8]) -> Result<Vec<u8>> {
     joined(parts::of_elf(elf)?)
 }
 
-/// The same for any parts.
+/// Lays parts out as one run of bytes from the lowest address on, with zeros between them.
 pub(super) fn joined(parts: parts::Parts) -> Result<Vec<u8>> {
     let lowest = parts.iter().map(|(address, _)| *address).min();
     let lowest = lowest.context("the image loads nothing")?;

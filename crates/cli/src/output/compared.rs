@@ -8,10 +8,10 @@ use barebench_report::results::Run;
 use barebench_report::{Ceiling, GateError, Limits, Report, Summary};
 
 /// The results of one build.
-pub(crate) struct Build {
+pub(crate) struct ComparedBuild {
     pub(crate) name: String,
     pub(crate) runs: Vec<Run>,
-    /// It is of an earlier revision, whose failures the change under review cannot help.
+    /// The build is of an earlier revision, whose failures the change under review cannot help.
     pub(crate) is_history: bool,
 }
 
@@ -39,24 +39,30 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    /// False if a benchmark failed or regressed.
-    pub(crate) fn finish(&self, package: Option<&str>, builds: Vec<Build>) -> Result<bool> {
+    /// Prints the comparison and applies the gate. False if a benchmark failed or regressed.
+    pub(crate) fn finish(&self, package: Option<&str>, builds: Vec<ComparedBuild>) -> Result<bool> {
         let mut runs = builds.iter().flat_map(|build| &build.runs);
         if !self.limits.is_empty() && runs.any(|run| flags::has_several_units(&run.setup)) {
             say(format_args!("warning: {}", flags::SEVERAL_UNITS));
         }
-        let summarise = |mut build: Build| {
+        let summarise = |mut build: ComparedBuild| {
             if build.is_history {
                 let benchmarks = build.runs.iter_mut().flat_map(|run| &mut run.benchmarks);
-                benchmarks.for_each(|it| it.ceilings.clear());
+                for benchmark in benchmarks {
+                    benchmark.ceilings.clear();
+                }
             }
             (
                 build.name,
-                Vec::from_iter(build.runs.into_iter().map(Summary::from)),
+                build
+                    .runs
+                    .into_iter()
+                    .map(Summary::from)
+                    .collect::<Vec<_>>(),
                 build.is_history,
             )
         };
-        let builds = Vec::from_iter(builds.into_iter().map(summarise));
+        let builds: Vec<_> = builds.into_iter().map(summarise).collect();
         let mut reports = Vec::new();
         for (place, (name, boards, is_history)) in builds.iter().enumerate() {
             let first = (place > 0).then(|| (builds[0].0.as_str(), &builds[0].1[..]));
@@ -74,9 +80,9 @@ impl<'a> Comparison<'a> {
             );
         }
         print_reports(&reports, self.args.format)?;
-        reports
-            .iter()
-            .for_each(|report| comment(report, self.args.format, ""));
+        for report in &reports {
+            comment(report, self.args.format, "");
+        }
 
         reports
             .iter()
@@ -96,6 +102,6 @@ impl<'a> Comparison<'a> {
             .filter(|(_, (.., is_history))| !is_history);
         Ok(judged
             .into_iter()
-            .all(|(it, _)| it.regressions().is_empty() && it.failures().is_empty()))
+            .all(|(report, _)| report.regressions().is_empty() && report.failures().is_empty()))
     }
 }

@@ -13,7 +13,7 @@ use barebench::{Event, Generic, Outlook, Reason};
 use barebench_board::Description;
 use std::fmt::Display;
 
-/// Of each kind of event that can fail by itself, one or two.
+/// The events that `doctor` tries: one or two of each kind that can fail by itself.
 const PROBED: [Generic; 5] = [
     Generic::Cycles,
     Generic::Ticks,
@@ -73,7 +73,9 @@ fn self_test(build: &BuildArgs, destination: &Destination, rig: &Rig) -> Result<
             format_args!("{}, which offers no counters", pmu.catalog.title),
         )?,
         count => {
-            let (name, title, bits) = (pmu.catalog.name, pmu.catalog.title, pmu.width);
+            let name = pmu.catalog.name;
+            let title = pmu.catalog.title;
+            let bits = pmu.width;
             say(
                 "ok",
                 "PMU",

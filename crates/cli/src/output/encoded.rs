@@ -9,7 +9,7 @@ use barebench_report::printable;
 use serde::{Serialize, Serializer};
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
-pub(crate) enum Format {
+pub(crate) enum EncodeFormat {
     /// For a terminal
     #[default]
     Table,
@@ -18,15 +18,15 @@ pub(crate) enum Format {
 }
 
 #[derive(Serialize)]
-struct Line<'a> {
+struct JsonLine<'a> {
     spec: &'a str,
     #[serde(flatten)]
-    outcome: Outcome,
+    outcome: Encoding,
 }
 
 #[derive(Serialize)]
 #[serde(rename_all = "lowercase")]
-enum Outcome {
+enum Encoding {
     Events(Vec<Encoded>),
     Error(String),
 }
@@ -42,28 +42,35 @@ struct Encoded {
 }
 
 /// Prints one spec. False if it was refused.
-pub(crate) fn show(format: Format, pmu: &PmuInfo, spec: &str, is_first: bool) -> Result<bool> {
+pub(crate) fn show(
+    format: EncodeFormat,
+    pmu: &PmuInfo,
+    spec: &str,
+    is_first: bool,
+) -> Result<bool> {
     let (outcome, pointer) = match pmu.parse(spec) {
         Ok(parsed) => (
-            encode(pmu, &parsed).map_or_else(Outcome::Error, Outcome::Events),
+            encode(pmu, &parsed).map_or_else(Encoding::Error, Encoding::Events),
             String::new(),
         ),
         Err(error) => (
-            Outcome::Error(error.to_string()),
+            Encoding::Error(error.to_string()),
             names::pointer(spec, &error),
         ),
     };
-    let accepted = matches!(outcome, Outcome::Events(_));
+    let accepted = matches!(outcome, Encoding::Events(_));
     match (format, outcome) {
-        (Format::Json, outcome) => print(serde_json::to_string(&Line { spec, outcome })? + "\n")?,
-        (Format::Table, Outcome::Events(events)) => {
+        (EncodeFormat::Json, outcome) => {
+            print(serde_json::to_string(&JsonLine { spec, outcome })? + "\n")?
+        }
+        (EncodeFormat::Table, Encoding::Events(events)) => {
             print(format_args!(
                 "{}{}",
                 if is_first { "" } else { "\n" },
                 table(&events)
             ))?;
         }
-        (Format::Table, Outcome::Error(message)) => eprintln!("error: {message}{pointer}"),
+        (EncodeFormat::Table, Encoding::Error(message)) => eprintln!("error: {message}{pointer}"),
     }
     Ok(accepted)
 }
@@ -110,8 +117,12 @@ fn table(events: &[Encoded]) -> String {
         fields,
     } in events
     {
-        let fields = Vec::from_iter(fields.iter().map(|(key, value)| format!("{key}={value}")));
-        let (name, counter) = (printable(name), counter.to_string());
+        let fields: Vec<_> = fields
+            .iter()
+            .map(|(key, value)| format!("{key}={value}"))
+            .collect();
+        let name = printable(name);
+        let counter = counter.to_string();
         table += format!(
             "{name:width$}  {pass:<4}  {counter:7}  {}",
             fields.join(" ")

@@ -5,7 +5,7 @@ pub(crate) mod doctor;
 pub(crate) mod encoded;
 pub(crate) mod leaks;
 pub(crate) mod profile;
-pub(crate) mod progress;
+
 pub(crate) mod results;
 pub(crate) mod traced;
 pub(crate) mod verified;
@@ -107,7 +107,7 @@ pub(crate) struct Output {
 }
 
 impl ReportArgs {
-    /// The limits on growth, with the absolute ones, and those alone.
+    /// Returns all limits, on growth and absolute, and then the absolute ones alone.
     fn limits(&self) -> anyhow::Result<(Limits, Vec<Ceiling>)> {
         let limits = Limits::parse(&self.fail_above).context("bad --fail-above")?;
         let ceilings = Ceiling::parse(&self.limit).context("bad --limit")?;
@@ -123,7 +123,8 @@ impl OutputArgs {
         })
     }
 
-    /// Finds the usage errors, so that nobody waits for a build to hear of them.
+    /// Checks the options and loads the baseline, so that nobody waits for a build to hear of a usage
+    /// error.
     pub(crate) fn prepare(&self, package_dir: &Path, target_dir: &Path) -> anyhow::Result<Output> {
         let (limits, ceilings) = self.report.limits()?;
         ensure!(
@@ -134,7 +135,10 @@ impl OutputArgs {
             Some(name) => Some((name.clone(), load(name, package_dir)?)),
             None => None,
         };
-        let save = (self.save_baseline.as_ref()).map(|name| (name.clone(), name.path(package_dir)));
+        let save = self
+            .save_baseline
+            .as_ref()
+            .map(|name| (name.clone(), name.path(package_dir)));
         if let Some((_, path)) = &save {
             Baseline::load_or_default(path)?;
         }
@@ -172,11 +176,10 @@ pub(crate) fn finish(packages: Vec<(Output, Vec<Run>)>) -> anyhow::Result<bool> 
     let summarise =
         |(output, runs): (_, Vec<_>)| (output, runs.into_iter().map(Summary::from).collect());
     let packages: Vec<(Output, Vec<Summary>)> = packages.into_iter().map(summarise).collect();
-    let reports = Vec::from_iter(
-        packages
-            .iter()
-            .map(|(output, boards)| output.report(boards)),
-    );
+    let reports: Vec<_> = packages
+        .iter()
+        .map(|(output, boards)| output.report(boards))
+        .collect();
     let format = packages
         .first()
         .map(|(output, _)| output.format)
@@ -197,14 +200,19 @@ pub(crate) fn finish(packages: Vec<(Output, Vec<Run>)>) -> anyhow::Result<bool> 
     let regressed = reports
         .iter()
         .any(|report| !report.regressions().is_empty());
-    (packages.iter()).try_for_each(|(output, boards)| output.store(boards, regressed))?;
+    packages
+        .iter()
+        .try_for_each(|(output, boards)| output.store(boards, regressed))?;
     Ok(!regressed && reports.iter().all(|report| report.failures().is_empty()))
 }
 
 fn print_reports(reports: &[Report<'_>], format: FormatName) -> anyhow::Result<()> {
     let mut stdout = BufWriter::new(anstream::stdout().lock());
-    let printed =
-        barebench_report::write_together(&Vec::from_iter(reports), format.format(), &mut stdout);
+    let printed = barebench_report::write_together(
+        &reports.iter().collect::<Vec<_>>(),
+        format.format(),
+        &mut stdout,
+    );
     match printed.and_then(|()| stdout.flush()) {
         // A reader such as `head` has seen enough. The gate's status still counts.
         Err(error) if error.kind() == io::ErrorKind::BrokenPipe => {}
@@ -234,7 +242,9 @@ fn comment(report: &Report<'_>, format: FormatName, lead: &str) {
         ("regression", report.regressions()),
     ];
     for (label, lines) in labelled {
-        (lines.iter()).for_each(|line| say(format_args!("{label}: {lead}{line}")));
+        for line in &lines {
+            say(format_args!("{label}: {lead}{line}"));
+        }
     }
 }
 
@@ -258,7 +268,9 @@ impl Output {
 
     /// Whether the gate's baseline has figures of this board.
     pub(crate) fn gates(&self, board: &str) -> bool {
-        self.gated_boards().iter().any(|it| it.board() == board)
+        self.gated_boards()
+            .iter()
+            .any(|summary| summary.board() == board)
     }
 
     /// False if the gate's baseline is known to have none of these benchmarks.
@@ -300,7 +312,10 @@ impl Output {
             }
             Some((name, path)) => {
                 let mut saved = Baseline::load_or_default(path)?;
-                let dropped = Vec::from_iter(boards.iter().flat_map(|board| saved.update(board)));
+                let dropped: Vec<_> = boards
+                    .iter()
+                    .flat_map(|board| saved.update(board))
+                    .collect();
                 saved.save(path)?;
                 for what in dropped {
                     say(format_args!(
@@ -314,12 +329,15 @@ impl Output {
 
         // This file is only a cache, so one that cannot be read is replaced.
         let mut latest = Baseline::load(&self.latest).unwrap_or_default();
-        boards.iter().for_each(|board| latest.update_latest(board));
+        for board in boards {
+            latest.update_latest(board);
+        }
         Ok(latest.save(&self.latest)?)
     }
 }
 
-/// Unlike `eprintln!`, this lets the results be saved even if nobody reads stderr any more.
+/// Writes a line to stderr. Unlike `eprintln!` it does not panic if nobody reads any more, so the
+/// results are still saved.
 fn say(line: fmt::Arguments<'_>) {
     _ = writeln!(io::stderr(), "{line}");
 }

@@ -48,15 +48,15 @@ pub(crate) fn setup(image: &Image, cold: bool) -> Setup {
             _ => format!("{profile}, opt-level {}", build.opt_level),
         },
         cold,
-        state: (image
+        state: image
             .board
             .clock
-            .filter(|_| image.board.mcu.is_some() && image.has_harness()))
-        .map(|clock| match image.board.timing.cache {
-            Some(_) => format!("at {clock} with the flash's caches on"),
-            None => format!("at {clock}"),
-        }),
-        flags: image.flags.as_ref().map(ToString::to_string),
+            .filter(|_| image.board.mcu.is_some() && image.has_harness())
+            .map(|clock| match image.board.timing.cache {
+                Some(_) => format!("at {clock} with the flash's caches on"),
+                None => format!("at {clock}"),
+            }),
+        flags: image.flags.clone(),
         ..Setup::default()
     }
 }
@@ -64,8 +64,10 @@ pub(crate) fn setup(image: &Image, cold: bool) -> Setup {
 /// Marks the figures as emulated if the image found that they are, though its runner did not know.
 pub(crate) fn note_emulator(setup: &mut Setup, boots: &[Boot]) {
     // If the record that tells was lost, an emulator's counts must still not pass for real.
-    let is_emulated =
-        |boot: &Boot| (boot.hello).map_or(!boot.benchmarks.is_empty(), |hello| hello.emulated);
+    let is_emulated = |boot: &Boot| {
+        boot.hello
+            .map_or(!boot.benchmarks.is_empty(), |hello| hello.emulated)
+    };
     if setup.emulator.is_none() && boots.iter().any(is_emulated) {
         setup.emulator = Some(Setup::UNKNOWN_EMULATOR.to_owned());
     }
@@ -88,7 +90,8 @@ pub(crate) fn note_cpu(setup: &mut Setup, boots: &[Boot]) {
 pub(crate) fn warn_of_no_pmu(runner: &dyn Runner, boots: &[Boot]) {
     static WARNED: Once = Once::new();
     let lacks = |boot: &Boot| {
-        (boot.hello).is_some_and(|it| Family::from_code(it.family) == Some(Family::Timer))
+        boot.hello
+            .is_some_and(|hello| Family::from_code(hello.family) == Some(Family::Timer))
     };
     if let Some(remedy) = runner
         .remedy_for_no_pmu()
@@ -109,7 +112,11 @@ pub(crate) fn join(
     more: Vec<Benchmark>,
     is_wanted: impl Fn(&Benchmark, &Series) -> bool,
 ) {
-    let places = HashMap::<_, _>::from_iter(all.iter().map(|it| it.name.clone()).zip(0..));
+    let places: HashMap<_, _> = all
+        .iter()
+        .map(|benchmark| benchmark.name.clone())
+        .zip(0..)
+        .collect();
     for other in more {
         let Some(own) = places.get(&other.name).map(|&place| &mut all[place]) else {
             all.push(other);
@@ -127,12 +134,16 @@ pub(crate) fn join(
     }
 }
 
-/// Whether it has a series of this event, with a number or without.
+/// Whether a benchmark has a series of this event, with a number or without.
 pub(crate) fn has(benchmark: &Benchmark, event: &str) -> bool {
-    (benchmark.outcome.iter().flatten()).any(|series| series.event.eq_ignore_ascii_case(event))
+    benchmark
+        .outcome
+        .iter()
+        .flatten()
+        .any(|series| series.event.eq_ignore_ascii_case(event))
 }
 
-/// The benchmarks of all the boots of one image. Trouble between them counts as one that failed.
+/// The benchmarks of all the boots of one image. Trouble outside a benchmark counts as a failed one.
 pub(crate) fn benchmarks(
     image: &Image,
     boots: Vec<Boot>,
@@ -150,7 +161,8 @@ pub(crate) fn benchmarks(
     };
     let futures = image.bodies_that_return_futures();
     let mut benchmarks = Vec::new();
-    let (mut seen, mut skipped) = (HashSet::new(), Vec::new());
+    let mut seen = HashSet::new();
+    let mut skipped = Vec::new();
     for boot in boots {
         for collected in boot.benchmarks {
             let name = collected.name.clone();
@@ -185,8 +197,12 @@ pub(crate) fn benchmarks(
                         let had_company = collected.had_company;
                         let figures = figures.remove(&collected.index).into_iter().flatten();
                         let mut series = series(collected, boot.hello.as_ref(), asked);
-                        figures.for_each(|figure| place(figure, &mut series));
-                        series.iter_mut().for_each(simulate::correct_advice);
+                        for figure in figures {
+                            place(figure, &mut series);
+                        }
+                        for series in &mut series {
+                            simulate::correct_advice(series);
+                        }
                         let is_emulated = boot.hello.is_none_or(|hello| hello.emulated);
                         timing::add_time(&mut series, &image.board, asked, is_emulated);
                         if had_company && is_emulated {
@@ -195,9 +211,9 @@ pub(crate) fn benchmarks(
                                 .map(|series| doubtful(series, NO_CONTENTION))
                                 .collect();
                         }
-                        series.iter_mut().for_each(|series| {
-                            series.cut_short = is_cut_short.then(|| CUT_SHORT.to_owned())
-                        });
+                        for series in &mut series {
+                            series.cut_short = is_cut_short.then(|| CUT_SHORT.to_owned());
+                        }
                         Ok(series)
                     },
                 },
@@ -214,7 +230,7 @@ pub(crate) fn benchmarks(
     benchmarks
 }
 
-/// A skipped benchmark has the events of the others, so that it has a cell in each of their columns.
+/// The series of a skipped benchmark. It gets the others' events, so that it has a cell in each column.
 fn series_of_skipped(all: &[Benchmark], asked: &NamedEvents, reason: &str) -> Vec<Series> {
     let measured = all
         .iter()
@@ -265,23 +281,25 @@ fn place(
 ) {
     if placement == Placement::OverAllCounts {
         for count in all.iter_mut().filter(|series| !series.overhead.is_empty()) {
-            (count.status, count.reason) = (series.status, series.reason.clone());
+            count.status = series.status;
+            count.reason = series.reason.clone();
         }
         return;
     }
     if placement == Placement::OverEmulatedTime {
-        // Ticks claim to be no more than they are.
+        // `ticks` is left alone, since it never claims to be more than the emulator's clock.
         let is_clock = |counted: &&mut Series| {
             counted.reason.as_deref() == Some(Reason::EMULATED_TIME.text())
                 && !counted.event.eq_ignore_ascii_case("ticks")
         };
         for clock in all.iter_mut().filter(is_clock) {
-            (clock.status, clock.reason) = (series.status, series.reason.clone());
+            clock.status = series.status;
+            clock.reason = series.reason.clone();
         }
         return;
     }
     let mut earlier = all.iter_mut();
-    match earlier.find(|it| it.event.eq_ignore_ascii_case(&series.event)) {
+    match earlier.find(|counted| counted.event.eq_ignore_ascii_case(&series.event)) {
         Some(counted) if placement == Placement::AsRemark && counted.status.has_value() => {
             counted.status = counted.status.max(series.status);
             counted.lower_bound |= series.lower_bound;
@@ -315,7 +333,7 @@ fn series(mut collected: Collected, hello: Option<&Hello>, asked: &NamedEvents) 
                 pass: series.pass,
                 batch: series.batch,
                 step: series.step,
-                costliest: costliest.filter(|_| samples.iter().any(|&it| it != samples[0])),
+                costliest: costliest.filter(|_| samples.iter().any(|&sample| sample != samples[0])),
                 samples,
                 first,
                 overhead,
@@ -347,7 +365,7 @@ fn series(mut collected: Collected, hello: Option<&Hello>, asked: &NamedEvents) 
             return (is_asked && resource == Resource::Polls).then(lacking);
         };
         (is_asked || asked.wants_defaults()).then(|| Series {
-            samples: Vec::from_iter(used.amount.ok()),
+            samples: used.amount.ok().into_iter().collect::<Vec<_>>(),
             first: used.first,
             costliest: used.costliest.clone().filter(|_| used.amount != Ok(0)),
             ..blank(name.to_owned(), used.amount.err().map(Reason::from_code))

@@ -2,16 +2,16 @@
 
 use super::print;
 use crate::events::names;
-use crate::verification::{Check, Verdict, Verified};
+use crate::verification::{Check, CheckVerdict, Verified};
 use anyhow::Result;
 use barebench_report::printable;
 
-fn word(verdict: Verdict) -> &'static str {
+fn word(verdict: CheckVerdict) -> &'static str {
     match verdict {
-        Verdict::Ok => "ok",
-        Verdict::Failed => "FAILED",
-        Verdict::NotCounted => "not counted",
-        Verdict::Note => "note",
+        CheckVerdict::Ok => "ok",
+        CheckVerdict::Failed => "FAILED",
+        CheckVerdict::NotCounted => "not counted",
+        CheckVerdict::Note => "note",
     }
 }
 
@@ -43,7 +43,7 @@ pub(crate) fn print_table(verified: &Verified) -> Result<()> {
     ))
 }
 
-/// All that somebody needs who has no such board.
+/// Prints the results as a block for a bug report, with all that a reader without the board needs.
 pub(crate) fn print_for_a_report(all: &[Verified]) -> Result<()> {
     let mut text = format!(
         "For a bug report:\n\n```text\nbarebench {}\n",
@@ -70,26 +70,28 @@ pub(crate) fn print_for_a_report(all: &[Verified]) -> Result<()> {
             hello.trouble.map(|code| code.unwrap_or(0))
         );
         for verdict in [
-            Verdict::Failed,
-            Verdict::Note,
-            Verdict::Ok,
-            Verdict::NotCounted,
+            CheckVerdict::Failed,
+            CheckVerdict::Note,
+            CheckVerdict::Ok,
+            CheckVerdict::NotCounted,
         ] {
-            let figures = |it: &Check| match verdict {
-                Verdict::Failed | Verdict::Note if it.counted.is_empty() => {
-                    format!("{} ({})", it.subject, printable(&it.note))
+            let figures = |check: &Check| match verdict {
+                CheckVerdict::Failed | CheckVerdict::Note if check.counted.is_empty() => {
+                    format!("{} ({})", check.subject, printable(&check.note))
                 }
-                Verdict::Failed | Verdict::Note => {
-                    format!("{} ({} for {})", it.subject, it.counted, it.expected)
+                CheckVerdict::Failed | CheckVerdict::Note => {
+                    format!(
+                        "{} ({} for {})",
+                        check.subject, check.counted, check.expected
+                    )
                 }
-                _ => it.subject.clone(),
+                _ => check.subject.clone(),
             };
-            let these = Vec::from_iter(
-                checks
-                    .iter()
-                    .filter(|it| it.verdict == verdict)
-                    .map(figures),
-            );
+            let these: Vec<_> = checks
+                .iter()
+                .filter(|check| check.verdict == verdict)
+                .map(figures)
+                .collect();
             if !these.is_empty() {
                 text += &format!("{}: {}\n", word(verdict), these.join("; "));
             }

@@ -2,7 +2,7 @@
 
 use super::side_by_side::side_by_side;
 use crate::analysis::{Sight, surveyed};
-use crate::collect::{Boot, Collected, Observed, Rig};
+use crate::collect::{Boot, Collected, Rig, TracedBoots};
 use crate::image::Image;
 use anyhow::Result;
 use barebench_trace::{self as trace, Questions, Survey};
@@ -15,23 +15,23 @@ const TOO_SLOW: &str = "tracing its calls takes longer than --timeout: raise tha
 #[derive(Clone)]
 pub(super) struct Errand<'a> {
     pub(super) options: Options<'a>,
-    /// What its trace must answer, if the machine can be traced.
+    /// What the boot's trace must answer, if the machine can be traced.
     pub(super) questions: Option<Questions>,
 }
 
 /// What an errand has brought.
-pub(super) struct Findings {
+pub(super) struct ErrandResult {
     pub(super) boots: Vec<Boot>,
-    /// By the index of each benchmark. It is empty if the machine cannot be traced.
+    /// What the tracer saw, by the index of each benchmark. Empty if the machine cannot be traced.
     pub(super) sights: HashMap<u32, Sight>,
 }
 
-impl Findings {
+impl ErrandResult {
     pub(super) fn benchmarks(&self) -> impl Iterator<Item = &Collected> {
         self.boots.iter().flat_map(|boot| &boot.benchmarks)
     }
 
-    /// Has `update` change each of its benchmarks of which `more` has another run.
+    /// Calls `update` on each benchmark that has another run in `more`, with that run.
     pub(super) fn merge(&mut self, more: Vec<Boot>, update: impl Fn(&mut Collected, Collected)) {
         let mut others = HashMap::new();
         for boot in more {
@@ -69,7 +69,7 @@ impl Findings {
 }
 
 impl Errand<'_> {
-    pub(super) fn run(&self, rig: &Rig, image: &Image) -> Result<Findings> {
+    pub(super) fn run(&self, rig: &Rig, image: &Image) -> Result<ErrandResult> {
         let mut findings = self.boot(rig, image)?;
 
         let thorough = Errand {
@@ -91,7 +91,8 @@ impl Errand<'_> {
         if rig.runner.abilities().counts_only_in_a_trace {
             return Ok(findings);
         }
-        // The counts at least may be had in time.
+        // A benchmark that timed out under the tracer runs again without it, which may give its counts
+        // in time.
         let untraced = Errand {
             questions: None,
             ..self.clone()
@@ -109,13 +110,13 @@ impl Errand<'_> {
         Ok(findings)
     }
 
-    /// The same errand for these benchmarks alone.
+    /// Repeats the errand for these benchmarks alone.
     fn again<'b>(
         &self,
         rig: &Rig,
         image: &Image,
         benchmarks: impl Iterator<Item = &'b Collected>,
-    ) -> Result<Vec<Findings>> {
+    ) -> Result<Vec<ErrandResult>> {
         let names: Vec<_> = benchmarks
             .map(|benchmark| benchmark.name.as_str())
             .collect();
@@ -134,9 +135,9 @@ impl Errand<'_> {
         })
     }
 
-    fn boot(&self, rig: &Rig, image: &Image) -> Result<Findings> {
+    fn boot(&self, rig: &Rig, image: &Image) -> Result<ErrandResult> {
         let untraced = || {
-            Ok(Findings {
+            Ok(ErrandResult {
                 boots: rig.run(image, &self.options)?,
                 sights: HashMap::new(),
             })
@@ -148,12 +149,12 @@ impl Errand<'_> {
         match rig.trace(image, &self.options, &detail, move || {
             Survey::new(questions.clone())
         }) {
-            Ok(Observed { boots, watched }) => {
+            Ok(TracedBoots { boots, watched }) => {
                 let sights = watched
                     .into_iter()
                     .map(|(index, watched)| (index, Ok(watched)))
                     .collect();
-                Ok(Findings { boots, sights })
+                Ok(ErrandResult { boots, sights })
             }
             Err(error)
                 if matches!(

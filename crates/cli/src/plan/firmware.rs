@@ -1,9 +1,10 @@
 //! The boots that firmware of the user's own needs.
 //!
-//! One serves most requests. It is started again if its trace shows a better way: that the boot is too long to
-//! trace, or that the code runs elsewhere. A span that crosses threads, and each subject under `--cold`, has its own.
+//! One serves most requests. It is started again if its trace shows a better way: that the boot is too
+//! long to trace, or that the code runs elsewhere. A span that crosses threads, and each subject under
+//! `--cold`, has its own.
 
-use crate::analysis::ending::{self, Explained};
+use crate::analysis::ending::{self, ExplainedEnding};
 use crate::analysis::findings::{Evidence, Finding, MOST_CALLS};
 use crate::analysis::timing;
 use crate::collect::Firmware;
@@ -14,27 +15,28 @@ use barebench_trace::windows::{Calls, Choices, Followed, Stop, Stretch};
 use barebench_trace::{Analysis, Detail, Inquiry, Inspected, Inspection, Moved, Timeline};
 use std::path::PathBuf;
 
-/// Code that is found at more places than this is most likely loaded at random.
+/// The most places at which code is followed. Code that is found at more is most likely loaded at
+/// random.
 const MOST_MOVES: usize = 8;
 
 /// Firmware, and how long to follow it.
-pub(crate) struct Session {
+pub(crate) struct FirmwareSession {
     pub(crate) firmware: Firmware,
     /// What `--calls` asks for.
     pub(crate) calls: Option<usize>,
-    /// The files of its program, by their numbers.
+    /// The files of the firmware's program, by their numbers.
     pub(crate) files: Vec<PathBuf>,
     /// `--guesses` has yet to be answered.
     pub(crate) owes_guesses: bool,
 }
 
-/// A boot that needed no other to follow it.
-pub(super) struct Boot<T> {
+/// What the tracer followed in one boot, and how the boot ended.
+pub(super) struct ExplainedBoot<T> {
     pub(super) followed: Followed<T>,
-    pub(super) ending: Explained,
+    pub(super) ending: ExplainedEnding,
 }
 
-impl Session {
+impl FirmwareSession {
     /// What an inquiry finds of each subject, in their order.
     pub(crate) fn inspect<'a>(
         &mut self,
@@ -60,7 +62,8 @@ impl Session {
         Ok(findings)
     }
 
-    /// Gives the spans that were given up.
+    /// Inspects these subjects in shared boots, and adds to `findings`. Returns the spans that were
+    /// given up because they cross threads.
     fn inspect_together<'a>(
         &mut self,
         subjects: &[&'a Subject],
@@ -68,7 +71,9 @@ impl Session {
         is_by_core: bool,
         findings: &mut Vec<Finding<'a>>,
     ) -> Result<Vec<&'a Subject>> {
-        let (mut waiting, mut crossing, mut is_late) = (subjects.to_vec(), Vec::new(), false);
+        let mut waiting = subjects.to_vec();
+        let mut crossing = Vec::new();
+        let mut is_late = false;
         while !waiting.is_empty() {
             let choices = Choices {
                 is_by_core,
@@ -94,7 +99,7 @@ impl Session {
                     boot = whole;
                 }
             }
-            let Boot {
+            let ExplainedBoot {
                 mut followed,
                 ending,
             } = boot;
@@ -155,7 +160,7 @@ impl Session {
         subjects: &[&Subject],
         inquiry: &Inquiry,
         choices: &Choices,
-    ) -> Result<Boot<(Vec<Inspected>, Timeline)>> {
+    ) -> Result<ExplainedBoot<(Vec<Inspected>, Timeline)>> {
         let board = &self.firmware.image.board;
         let inquiry = Inquiry {
             chip: timing::chip(board)?,
@@ -204,7 +209,8 @@ impl Session {
             .any(|stretch| matches!(stretch, Stretch::Whole { .. }));
         Choices {
             most_calls: self.calls.filter(|_| !is_whole).unwrap_or(MOST_CALLS),
-            // A microcontroller's boot is short, and what it leaves in the flash's cache and registers matters.
+            // A microcontroller's boot is short, and what it leaves in the flash's cache and registers
+            // matters.
             minds_long_boot: !is_whole
                 && self.firmware.image.board.architecture() != Some(Architecture::CortexM),
             minds_idling: !is_whole && self.calls.is_none(),
@@ -218,7 +224,7 @@ impl Session {
         choices: &Choices,
         mut detail: Detail,
         analysis: impl FnOnce() -> A + Send + 'static,
-    ) -> Result<Boot<A::Outcome>> {
+    ) -> Result<ExplainedBoot<A::Outcome>> {
         if choices.is_late {
             detail.starts = choices.stretches.iter().flat_map(Stretch::starts).collect();
         }
@@ -227,11 +233,11 @@ impl Session {
             .firmware
             .boot(&detail, move || Calls::new(own, analysis()))?;
         if std::mem::take(&mut self.owes_guesses) {
-            witnessed.ending.guesses.iter().for_each(|guess| {
-                eprintln!("{}", ending::guess_line(guess, &self.firmware.program))
-            });
+            for guess in &witnessed.ending.guesses {
+                eprintln!("{}", ending::guess_line(guess, &self.firmware.program));
+            }
         }
-        Ok(Boot {
+        Ok(ExplainedBoot {
             ending: ending::explain(&self.firmware, &witnessed)?,
             followed: witnessed.outcome,
         })

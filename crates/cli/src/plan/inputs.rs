@@ -1,6 +1,7 @@
-//! Names the input of a sweep for which a traced figure is greatest, or on which it has failed. Only the image can print it.
+//! Names the input of a sweep for which a traced figure is greatest, or on which the sweep has failed.
+//! Only the image can print an input.
 
-use super::errand::Findings;
+use super::errand::ErrandResult;
 use super::side_by_side::side_by_side;
 use crate::analysis::{Figures, costliest_sample};
 use crate::collect::{Collected, Rig};
@@ -13,7 +14,7 @@ use std::collections::{BTreeMap, HashMap};
 pub(super) fn name(
     rig: &Rig,
     image: &Image,
-    findings: &Findings,
+    findings: &ErrandResult,
     figures: &mut Figures,
 ) -> Result<()> {
     let mut unnamed = BTreeMap::new();
@@ -56,7 +57,7 @@ pub(super) fn name(
 }
 
 /// Names the input of each sweep that has failed.
-pub(super) fn name_failures(rig: &Rig, image: &Image, findings: &mut Findings) -> Result<()> {
+pub(super) fn name_failures(rig: &Rig, image: &Image, findings: &mut ErrandResult) -> Result<()> {
     let benchmarks = findings
         .boots
         .iter_mut()

@@ -23,7 +23,7 @@ use barebench_report::Ceiling;
 use barebench_report::results::{Benchmark, Run, Series};
 use barebench_trace::Questions;
 use barebench_wire::{Options, Resource};
-use errand::{Errand, Findings};
+use errand::{Errand, ErrandResult};
 use side_by_side::side_by_side;
 use std::collections::BTreeSet;
 
@@ -51,7 +51,7 @@ pub(crate) fn measure(
     );
     for image in images {
         let mut benchmarks = answer(rig, image, request, &mut run)?;
-        // Only its results tell what a benchmark counts, and which limits its code states.
+        // Only a benchmark's results tell what it counts, and which limits its code states.
         let is_limited = |benchmark: &Benchmark, series: &Series| {
             limited(benchmark, ceilings).any(|event| event.eq_ignore_ascii_case(&series.event))
         };
@@ -86,7 +86,9 @@ fn answer(rig: &Rig, image: &Image, request: &Request, run: &mut Run) -> Result<
     let errands = errands(rig, options, &asked, questions.as_ref());
     let mut all = side_by_side(rig, &errands, |errand| errand.run(rig, image))?.into_iter();
     let mut findings = all.next().context("nothing was planned")?;
-    all.for_each(|more| findings.merge(more.boots, add_resources));
+    for more in all {
+        findings.merge(more.boots, add_resources);
+    }
 
     results::note_emulator(&mut run.setup, &findings.boots);
     results::warn_of_no_pmu(&*rig.runner, &findings.boots);
@@ -174,7 +176,7 @@ fn errands<'a>(
             heap: false,
             uncounted: false,
             budget: rig.budget().div_ceil(slowdown),
-            // The sizes of code need only its address.
+            // The sizes of code need only the body's address, which one sample gives.
             samples: if needs_calls {
                 options.samples
             } else {
@@ -219,7 +221,7 @@ fn figures(
     image: &Image,
     asked: &NamedEvents,
     questions: &Questions,
-    findings: &Findings,
+    findings: &ErrandResult,
 ) -> Result<Figures> {
     let mut all = sizes::figures(image, asked.sizes(), &findings.boots, &findings.sights)?;
     let hello = findings.boots.iter().find_map(|boot| boot.hello);
@@ -268,7 +270,7 @@ fn limited<'a>(benchmark: &'a Benchmark, ceilings: &'a [Ceiling]) -> impl Iterat
         .map(|ceiling| ceiling.event.as_str())
 }
 
-/// Those of them that a benchmark which finished has no series for.
+/// The limited events for which a finished benchmark has no series.
 fn unmeasured(benchmarks: &[Benchmark], ceilings: &[Ceiling]) -> Vec<String> {
     let finished = benchmarks
         .iter()

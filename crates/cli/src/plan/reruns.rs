@@ -23,7 +23,8 @@ pub(crate) struct Reruns<'a> {
     pub(crate) run: &'a mut Run,
 }
 
-/// Gives each a run in turn until all figures have settled, so that all meet the same neighbours.
+/// Runs each of `all` in turn until all figures have settled, so that all meet the same load from other
+/// programs.
 pub(crate) fn rerun_in_turn(all: &mut [Reruns<'_>]) -> Result<()> {
     let mut plans = Vec::new();
     for reruns in &*all {
@@ -94,10 +95,10 @@ impl Reruns<'_> {
                 };
                 for boot in self.rig.run(image, &options)? {
                     for collected in boot.benchmarks {
-                        let is_it = |benchmark: &&mut Benchmark| {
+                        let is_match = |benchmark: &&mut Benchmark| {
                             benchmark.file == file && benchmark.name == collected.name
                         };
-                        let Some(benchmark) = self.run.benchmarks.iter_mut().find(is_it) else {
+                        let Some(benchmark) = self.run.benchmarks.iter_mut().find(is_match) else {
                             continue;
                         };
                         let counts = results::counts(image, collected, boot.hello.as_ref(), asked);
@@ -113,7 +114,8 @@ impl Reruns<'_> {
     }
 }
 
-/// The stack, the heap and the sizes have no overhead, and are the same in every run.
+/// Whether a series comes from a counter. The stack, the heap and the sizes have no overhead, and are
+/// the same in every run.
 fn is_counted(series: &Series) -> bool {
     series.status.has_value() && !series.overhead.is_empty()
 }

@@ -5,13 +5,14 @@ use anyhow::Result;
 use std::num::NonZeroUsize;
 use std::thread;
 
-/// Gives the outcomes in the order of the tasks.
+/// Calls `run` for each task, in parallel where the runner allows. Returns the outcomes in the order of
+/// the tasks.
 pub(super) fn side_by_side<T: Sync, U: Send>(
     rig: &Rig,
     tasks: &[T],
     run: impl Fn(&T) -> Result<U> + Sync,
 ) -> Result<Vec<U>> {
-    // A machine that can be traced keeps a time of its own, and there can be any number of it.
+    // A machine that can be traced keeps its own time, so any number of them can run at once.
     let at_once = match rig.runner.traceable() {
         Some(_) => thread::available_parallelism().map_or(1, NonZeroUsize::get),
         None => 1,

@@ -1,6 +1,6 @@
 //! The boots of `leaks --elf`: one for each secret, which is written into memory as the first call begins.
 
-use super::firmware::{Boot, Session, started_late};
+use super::firmware::{ExplainedBoot, FirmwareSession, started_late};
 use crate::analysis::leaks::{Checked, SWEEP, Search};
 use crate::analysis::timing;
 use crate::request::secrets::Buffer;
@@ -12,7 +12,7 @@ use barebench_trace::windows::{Choices, Stop, Stretch};
 use barebench_trace::{Detail, LeakCheck, Plant, Probes, Trial, Tried};
 
 pub(crate) fn check(
-    session: &mut Session,
+    session: &mut FirmwareSession,
     subject: &Subject,
     buffers: &[Buffer],
     search: &Search<'_>,
@@ -43,7 +43,9 @@ pub(crate) fn check(
             buffers.iter().map(|buffer| buffer.length).collect(),
         )
     };
-    let (mut trial, mut stop, mut were_read) = (new_trial(), None, vec![false; buffers.len()]);
+    let mut trial = new_trial();
+    let mut stop = None;
+    let mut were_read = vec![false; buffers.len()];
     while stop.is_none()
         && let Some(secret) = trial.next_secret()
     {
@@ -51,17 +53,17 @@ pub(crate) fn check(
             plants: plants(secret, subject, buffers),
             ..LeakCheck::detail(probes.clone())
         };
-        let Boot { followed, ending } = session.boot(&choices, detail, move || trial)?;
+        let ExplainedBoot { followed, ending } = session.boot(&choices, detail, move || trial)?;
         let tried: Tried;
         (trial, tried) = followed.outcome;
-        were_read
-            .iter_mut()
-            .zip(&tried.were_read)
-            .for_each(|(ever, now)| *ever |= now);
+        for (ever, now) in were_read.iter_mut().zip(&tried.were_read) {
+            *ever |= now;
+        }
         let windows: usize = followed.rows.iter().map(|row| row.windows).sum();
         stop = match (windows, tried.has_ended) {
             _ if followed.stop == Stop::LongBoot => {
-                (trial, choices) = (new_trial(), started_late(choices));
+                trial = new_trial();
+choices = started_late(choices);
                 None
             }
             (0, _) => Some(format!("it was never reached: {}", ending.sentence)),

@@ -14,7 +14,7 @@ fn levels(asked: Caches, board: &Board) -> [(&'static str, Option<Cache>, Option
     ]
 }
 
-/// Those that were asked for, and for the other levels the board's.
+/// The caches to simulate: those that were asked for, and the board's for the other levels.
 pub(crate) fn shapes(asked: Caches, board: &Board) -> Result<Shapes> {
     let name = &board.name;
     let [l1i, l1d, ll] = levels(asked, board).map(|(level, asked, own)| {

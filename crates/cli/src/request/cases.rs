@@ -8,7 +8,8 @@ use barebench_trace::{Isa, NamedRegister, Owner, Program};
 
 /// What `--by` is given to split a whole run.
 pub(crate) const THREAD: &str = "thread";
-/// A greater value is most likely an address or some bits, and is shown in hexadecimal.
+/// The greatest value of a case that is shown in decimal. A greater one is most likely an address or
+/// some bits.
 const GREATEST_DECIMAL: u64 = 1_000_000;
 
 /// Gives subjects their keys. Each of `splits` is `REGISTER`, or `SUBJECT=REGISTER` for one subject.
@@ -49,7 +50,8 @@ pub(crate) fn split(subjects: &mut [Subject], splits: &[String], isa: Isa) -> Re
 
 /// Reads `arg0`, or the name of a register.
 pub(crate) fn register(text: &str, isa: Isa) -> Result<NamedRegister> {
-    let (name, arguments) = (text.trim().to_lowercase(), isa.arguments());
+    let name = text.trim().to_lowercase();
+    let arguments = isa.arguments();
     ensure!(
         name != THREAD,
         "only a whole run is split by thread: leave out --function, --from and --span"
@@ -78,7 +80,7 @@ pub(crate) fn name(subject: &Subject, case: Option<Case>, program: &Program) -> 
     format!("{}/{case}", subject.name)
 }
 
-/// `start` is where it first ran.
+/// The name of a thread or a handler. `start` is the address at which it first ran.
 pub(crate) fn name_of_owner(owner: Owner, start: u64, program: &Program) -> String {
     match owner {
         Owner::Thread(number) => format!("thread {number} {}", program.function_name(start)),

@@ -9,7 +9,7 @@ use barebench_report::printable;
 use barebench_trace::Program;
 use std::num::NonZeroU64;
 
-/// The most that a Cortex-M's vector table has room for here.
+/// The number of interrupts that the microcontroller's vector table has room for.
 const INTERRUPTS: u16 = 240;
 
 /// What helps firmware on to its work.
@@ -106,7 +106,7 @@ fn number(name: &str, keys: &Mcu) -> Result<u16> {
         );
         return Ok(number);
     }
-    // C has these after the name of an interrupt and of its handler.
+    // In C these suffixes follow the name of an interrupt and of its handler.
     let upper = name.to_uppercase();
     let bare = upper
         .strip_suffix("_IRQN")

@@ -26,7 +26,7 @@ use barebench_wire::{Action, Hello, Options};
 pub(crate) struct Stakes<'a> {
     /// The results are saved or compared, which is worth a wait for a quiet machine.
     pub(crate) has_baseline: bool,
-    /// Their events are measured, whatever else is.
+    /// The absolute limits. Their events are measured, whatever else is.
     pub(crate) ceilings: &'a [Ceiling],
 }
 
@@ -34,7 +34,7 @@ pub(crate) struct Stakes<'a> {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Request {
     pub(crate) filters: Filters,
-    /// With none, each benchmark counts its own events or the board's defaults.
+    /// The events asked for. With none, each benchmark counts its own events or the board's defaults.
     pub(crate) events: Vec<Wanted>,
     /// The events that have a limit for every benchmark.
     pub(crate) limited: Vec<Wanted>,
@@ -43,14 +43,14 @@ pub(crate) struct Request {
     pub(crate) samples: Option<u32>,
     /// With `--simulate`, the caches that take the place of the board's.
     pub(crate) simulated: Option<Caches>,
-    /// The layouts of the code for which to model the cycles too.
+    /// The number of further layouts of the code for which to model the cycles.
     pub(crate) placements: u32,
     /// Wait for a core that nobody else is using.
     pub(crate) is_patient: bool,
 }
 
 impl Request {
-    /// Its events, and those of its limits that can join them without a look at the results.
+    /// The request's events, and the limited events that can join them without a look at the results.
     fn all_events(&self) -> Vec<Wanted> {
         let mut all = self.events.clone();
         for limited in &self.limited {

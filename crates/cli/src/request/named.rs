@@ -1,7 +1,7 @@
 //! The events of a request, once a PMU has said what their names mean.
 
 use super::wanted::Size;
-use crate::events::vetting::Source;
+use crate::events::vetting::NameSource;
 use barebench_wire::Resource;
 
 /// What a request names. `image` saves it for `capture`, so its fields are a file format.
@@ -10,7 +10,8 @@ pub(crate) struct NamedEvents {
     /// The counted events' names, in the order of the options.
     pub(crate) counted: Vec<String>,
     pub(crate) resources: Vec<Resource>,
-    /// How the first release kept [`Size::Code`].
+    /// How an `image.json` of the first release asks for [`Size::Code`]. It is read, and never written.
+    #[serde(default, skip_serializing)]
     pub(super) code: bool,
     #[serde(default)]
     pub(super) sizes: Vec<Size>,
@@ -20,8 +21,8 @@ pub(crate) struct NamedEvents {
     #[serde(default)]
     pub(crate) cycles_are_for_time: bool,
     #[serde(default)]
-    pub(crate) names: Source,
-    /// Its events come from limits alone, and add to the defaults.
+    pub(crate) names: NameSource,
+    /// The request's events come from limits alone, and add to the defaults.
     #[serde(skip)]
     pub(super) adds_to_defaults: bool,
 }

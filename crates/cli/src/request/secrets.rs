@@ -6,12 +6,12 @@ use barebench_board::nearest;
 use barebench_report::printable;
 use barebench_trace::{Program, Target};
 
-/// Each boot is given the bytes anew. No key is nearly this long.
+/// The longest secret, since each boot is given the bytes anew. No key is nearly this long.
 const MOST_BYTES: u64 = 1 << 20;
 
 /// One part of a secret.
 pub(crate) struct Buffer {
-    /// As the user wrote it.
+    /// The buffer's name as the user wrote it.
     pub(crate) name: String,
     pub(crate) target: Target,
     pub(crate) length: u64,
@@ -61,7 +61,7 @@ fn is_argument(place: &str) -> bool {
         .is_some_and(|number| number.parse::<u8>().is_ok())
 }
 
-/// Where it lies, and the bytes from there to its end if the symbol has a size.
+/// Where a variable lies, and the bytes from there to its end if its symbol has a size.
 fn variable(place: &str, program: &Program) -> Result<(Target, Option<u64>)> {
     let with_offset = place
         .rsplit_once('+')
@@ -69,7 +69,7 @@ fn variable(place: &str, program: &Program) -> Result<(Target, Option<u64>)> {
     let (name, offset) = with_offset.unwrap_or((place, 0));
     let symbols = program.symbols();
     // A static inside a function of C has a number after its name, and one of Rust has a path before it.
-    let is_it = |symbol: &str| {
+    let is_match = |symbol: &str| {
         let plain = format!("{:#}", rustc_demangle::demangle(symbol));
         symbol == name
             || plain.split('.').next() == Some(name)
@@ -77,7 +77,7 @@ fn variable(place: &str, program: &Program) -> Result<(Target, Option<u64>)> {
     };
     let found: Vec<_> = symbols
         .iter()
-        .filter(|symbol| is_it(&symbol.name))
+        .filter(|symbol| is_match(&symbol.name))
         .collect();
     let places: Vec<_> = found
         .iter()

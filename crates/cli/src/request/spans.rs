@@ -12,7 +12,8 @@ pub(crate) fn between(program: &Program, from: &str, to: &str) -> Result<Subject
     let find = |flag, text| {
         place(program, text).with_context(|| format!("bad --{flag} {:?}", printable(text)))
     };
-    let ((from_name, from), (to_name, to)) = (find("from", from.trim())?, find("to", to.trim())?);
+    let (from_name, from) = find("from", from.trim())?;
+    let (to_name, to) = find("to", to.trim())?;
     Ok(Subject::plain(
         format!("{from_name}..{to_name}"),
         Stretch::Between { from, to },
@@ -109,7 +110,7 @@ fn starts_of_line(program: &Program, file: &str, line: u64) -> Result<Vec<u64>> 
     )
 }
 
-/// The spans that the source has marked: those with these names, or with none all.
+/// The spans that the source marks with the `wanted` names, or all of them if no name is wanted.
 pub(crate) fn marked(program: &Program, wanted: &[String]) -> Result<Vec<Subject>> {
     let marks = program.marks();
     let mut names: Vec<_> = marks.iter().map(|mark| mark.name.clone()).collect();
@@ -142,7 +143,9 @@ fn span_of(name: String, marks: &[Mark]) -> Result<Subject> {
             .map(|mark| mark.address)
             .collect::<Vec<_>>()
     };
-    let (from, to, shown) = (addresses(false), addresses(true), printable(&name));
+    let from = addresses(false);
+    let to = addresses(true);
+    let shown = printable(&name);
     ensure!(
         !from.is_empty(),
         "the span {shown:?} has an end and no beginning: give both marks the same name"

@@ -8,7 +8,7 @@ use barebench_trace::{InlinedCopy, Isa, NamedRegister, Program, untagged};
 use std::ops::Range;
 
 /// A function's name without mangling, and its addresses.
-type Symbol = (String, Range<u64>);
+type FunctionSymbol = (String, Range<u64>);
 
 /// Code to measure, under the name that reports show.
 pub(crate) struct Subject {
@@ -18,12 +18,12 @@ pub(crate) struct Subject {
     pub(crate) twins: Vec<String>,
     /// The starts at which the registers hold what the source says. A clone may take other arguments.
     pub(crate) true_starts: Vec<u64>,
-    /// The register whose value at such a start sets its calls apart.
+    /// The register whose value at one of `true_starts` sets the calls apart, for `--by`.
     pub(crate) key: Option<NamedRegister>,
 }
 
 impl Subject {
-    /// One that the compiler has not spread about.
+    /// A subject that the compiler has not cloned, split or inlined.
     pub(crate) fn plain(name: String, stretch: Stretch) -> Self {
         Self {
             name,
@@ -47,7 +47,7 @@ fn stem(symbol: &str) -> &str {
     &symbol[..clone.or(suffix).unwrap_or(symbol.len())]
 }
 
-/// Whether a clone's symbol has this among its suffixes.
+/// Whether a clone's symbol has `mark` among its suffixes.
 fn is_marked(symbol: &str, mark: &str) -> bool {
     symbol[stem(symbol).len()..]
         .split(['.', ']'])
@@ -57,7 +57,9 @@ fn is_marked(symbol: &str, mark: &str) -> bool {
 /// A function's name without the types that it was made for: `Ring::push` for `<Ring<u8>>::push::<4>`.
 fn generic_name(function: &str) -> String {
     let is_qualified = function.starts_with('<');
-    let (mut name, mut depth, mut previous) = (String::new(), 0_usize, ' ');
+    let mut name = String::new();
+    let mut depth = 0_usize;
+    let mut previous = ' ';
     // The depth at which a name is the function's own.
     let mut own_depth = usize::from(is_qualified);
     for letter in function.chars() {
@@ -108,10 +110,11 @@ pub(crate) fn entries(program: &Program, name: &str) -> Result<Vec<u64>> {
             address(name).map_err(anyhow::Error::msg)?,
         )]);
     }
-    let is_it = |(symbol, _): &Symbol| answers_to(stem(symbol), name) && !is_marked(symbol, "cold");
+    let is_match =
+        |(symbol, _): &FunctionSymbol| answers_to(stem(symbol), name) && !is_marked(symbol, "cold");
     let entries: Vec<_> = program
         .functions()
-        .filter(is_it)
+        .filter(is_match)
         .map(|(_, addresses)| addresses.start)
         .collect();
     ensure!(
@@ -122,7 +125,8 @@ pub(crate) fn entries(program: &Program, name: &str) -> Result<Vec<u64>> {
     Ok(entries)
 }
 
-/// The function with this symbol or this path, or whose path ends so, with its clones and its inlined copies.
+/// The function with this symbol or this path, or whose path ends so, with its clones and its
+/// inlined copies.
 pub(crate) fn function(program: &Program, name: &str) -> Result<Subject> {
     let name = name.trim();
     if let Some((part, rest)) = in_one_file(program, name) {
@@ -131,7 +135,7 @@ pub(crate) fn function(program: &Program, name: &str) -> Result<Subject> {
             ..function(&part, rest)?
         });
     }
-    let all: Vec<Symbol> = program.functions().collect();
+    let all: Vec<FunctionSymbol> = program.functions().collect();
     // An address, a mangled name and the name of a clone each mean one symbol alone.
     let by_address = address(name).ok().filter(|_| name.starts_with("0x"));
     let by_symbol = program
@@ -188,7 +192,7 @@ pub(crate) fn function(program: &Program, name: &str) -> Result<Subject> {
                 .all(|(_, addresses)| addresses.start != copy.host)
     });
 
-    let is_twin = |(symbol, addresses): &&Symbol| {
+    let is_twin = |(symbol, addresses): &&FunctionSymbol| {
         generic_name(stem(symbol)) != path && own.iter().any(|(_, own)| own == addresses)
     };
     let twins = all
@@ -222,7 +226,12 @@ pub(crate) fn function(program: &Program, name: &str) -> Result<Subject> {
 }
 
 /// Refuses a name that fits more than the function with this path.
-fn refuse_several(name: &str, path: &str, own: &[&Symbol], copies: &[InlinedCopy]) -> Result<()> {
+fn refuse_several(
+    name: &str,
+    path: &str,
+    own: &[&FunctionSymbol],
+    copies: &[InlinedCopy],
+) -> Result<()> {
     let originals = own
         .iter()
         .filter(|(symbol, _)| stem(symbol) == symbol)
@@ -231,7 +240,8 @@ fn refuse_several(name: &str, path: &str, own: &[&Symbol], copies: &[InlinedCopy
         .iter()
         .map(|(symbol, addresses)| format!("{symbol} at {:#x}", untagged(addresses.start)))
         .collect();
-    // Only C has static functions that share a name. With a path they are one function, made for several types.
+    // Only C has static functions that share a name. With a path they are one function, made for
+    // several types.
     let is_generic = path.contains("::") || own.iter().all(|(symbol, _)| symbol.contains('<'));
     let mut is_one = (originals <= 1 || is_generic)
         && own

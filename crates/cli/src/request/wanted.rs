@@ -42,7 +42,7 @@ pub(crate) const RESOURCES: [(&str, Resource); 5] = [
 pub(crate) enum Wanted {
     /// What lies between two commas of a spec. Only a PMU can tell what it means.
     Counted(String),
-    /// The image finds it as it makes the calls.
+    /// A resource that the image measures as it makes the calls.
     Resource(Resource),
     Size(Size),
     Time,
@@ -89,7 +89,7 @@ impl Wanted {
         }
     }
 
-    /// Whether it is the event with this name.
+    /// Whether the event has this name, in any case.
     pub(crate) fn is(&self, name: &str) -> bool {
         self.name().eq_ignore_ascii_case(name)
     }

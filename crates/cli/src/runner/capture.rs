@@ -33,7 +33,8 @@ impl Capture {
             let (stdin, is_file) = os::stdin()?;
             return Ok(("stdin".to_owned(), is_file, Console::new(stdin)));
         }
-        let (name, baud) = (self.source.display().to_string(), self.baud);
+        let name = self.source.display().to_string();
+        let baud = self.baud;
         let open = || {
             if !os::is_serial_port(&self.source) {
                 let file = File::open(&self.source)?;
@@ -101,7 +102,8 @@ impl Guest for Listening {
         });
         match (&sound, &mut self.copy) {
             (Sound::Bytes(bytes), Some(copy)) => {
-                (copy.write_all(bytes)).context("cannot write the file of --save")?;
+                copy.write_all(bytes)
+                    .context("cannot write the file of --save")?;
             }
             (Sound::Silence, _) => self.status = format!("{} ran past --timeout", self.name),
             _ => {}

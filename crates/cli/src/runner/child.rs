@@ -23,7 +23,8 @@ pub(super) struct Child {
 }
 
 impl Child {
-    /// `command` is given the path of the copy.
+    /// Writes a patched copy of the image and starts the program. `command` is given the path of the
+    /// copy.
     pub(super) fn start(
         image: &Image,
         options: &Options<'_>,
@@ -31,10 +32,10 @@ impl Child {
         command: impl FnOnce(&Path) -> Command,
     ) -> Result<Self> {
         let bytes = image.patched(options, layout)?;
-        // Beside the image, programs may be run, which is not so in every temporary folder.
+        // The copy goes beside the image, since some temporary folders forbid running programs.
         let folder = std::path::absolute(&image.path)?.with_file_name("");
         let mut name = tempfile::Builder::new();
-        // Flashing tools tell the two forms apart by this.
+        // Flashing tools tell an ELF file from a raw image by its extension.
         name.prefix("barebench-").suffix(match layout {
             Layout::Elf => ".elf",
             Layout::Raw => ".bin",
@@ -60,7 +61,9 @@ impl Child {
     }
 
     pub(super) fn listen(&self, deadline: Instant) -> Result<Sound> {
-        (self.console.listen(Some(deadline))).context("cannot read the console")
+        self.console
+            .listen(Some(deadline))
+            .context("cannot read the console")
     }
 
     /// Lets the program end by itself within `grace`, then asks it to. Says how it ended.
@@ -91,7 +94,7 @@ impl Child {
 impl Drop for Child {
     fn drop(&mut self) {
         self.group.kill(&mut self.process);
-        // It fails only if there is nothing left to wait for.
+        // The wait fails only if there is nothing left to wait for.
         let _ = self.process.wait();
     }
 }

@@ -11,7 +11,8 @@ use std::time::{Duration, Instant};
 /// What stands for the image in a command's words, for each form of it.
 const ELF: &str = "{image}";
 const RAW: &str = "{raw}";
-/// A command that follows a serial port never ends by itself, so the wait for that is short.
+/// How long the command gets to end by itself. It is short, as one that follows a serial port never
+/// ends.
 const GRACE: Duration = Duration::from_millis(500);
 
 pub(super) struct UsersCommand {
@@ -39,9 +40,10 @@ impl UsersCommand {
         let folder = board.command_folder.clone();
         Ok(Self {
             // As in a shell, only a bare name is looked for on the path.
-            program: match program.contains(std::path::is_separator) {
-                true => folder.join(program).components().collect(),
-                false => program.into(),
+            program: if program.contains(std::path::is_separator) {
+                folder.join(program).components().collect()
+            } else {
+                program.into()
             },
             arguments,
             layout: if uses(RAW) { Layout::Raw } else { Layout::Elf },
@@ -62,7 +64,11 @@ impl UsersCommand {
         };
         let path = image.to_string_lossy();
         let mut command = Command::new(&self.program);
-        command.args((self.arguments.iter()).map(|word| word.replace(placeholder, &path)));
+        command.args(
+            self.arguments
+                .iter()
+                .map(|word| word.replace(placeholder, &path)),
+        );
         command.current_dir(&self.folder).stdin(Stdio::null());
         command
     }
@@ -86,21 +92,23 @@ impl Runner for UsersCommand {
     fn start(&self, launch: Launch<'_>) -> Result<Box<dyn Guest + '_>> {
         let options = launch.numbered();
         let build = options.build;
-        let child = Child::start(launch.image, &options, self.layout, |it| self.command(it));
+        let child = Child::start(launch.image, &options, self.layout, |path| {
+            self.command(path)
+        });
         let child = child.with_context(|| {
             let board = &launch.image.board.name;
             format!("the `command` of {board} must name a program that can be run")
         })?;
-        Ok(Box::new(Running { child, build }))
+        Ok(Box::new(CommandGuest { child, build }))
     }
 }
 
-struct Running {
+struct CommandGuest {
     child: Child,
     build: u64,
 }
 
-impl Guest for Running {
+impl Guest for CommandGuest {
     fn listen(&mut self, deadline: Instant) -> Result<Sound> {
         self.child.listen(deadline)
     }

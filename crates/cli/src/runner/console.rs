@@ -33,7 +33,8 @@ impl Console {
         Self(chunks)
     }
 
-    /// With no deadline it waits for as long as it takes.
+    /// The next bytes, silence at the deadline, or the end. With no deadline it waits for as long as it
+    /// takes.
     pub(super) fn listen(&self, deadline: Option<Instant>) -> io::Result<Sound> {
         let chunk = match deadline.map(|at| at.checked_duration_since(Instant::now())) {
             None => self.0.recv().map_err(RecvTimeoutError::from),

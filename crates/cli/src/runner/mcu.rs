@@ -19,11 +19,11 @@ const PACE: u64 = 10_000_000;
 const BACKLOG: usize = 1024;
 const RTT_SYMBOL: &str = "_SEGGER_RTT";
 
-pub(super) struct Mcu {
+pub(super) struct McuRunner {
     core: &'static str,
 }
 
-impl Mcu {
+impl McuRunner {
     pub(super) fn new(board: &Board, machine: &RunnerArgs) -> Result<Self> {
         ensure!(
             machine.cpu.is_none() && machine.qemu_args.is_empty(),
@@ -36,7 +36,7 @@ impl Mcu {
     }
 }
 
-impl Runner for Mcu {
+impl Runner for McuRunner {
     fn abilities(&self) -> Abilities {
         Abilities {
             real_cycles: false,
@@ -62,7 +62,8 @@ impl Runner for Mcu {
     }
 
     fn start(&self, launch: Launch<'_>) -> Result<Box<dyn Guest + '_>> {
-        let (image, has_harness) = (launch.image, launch.image.has_harness());
+        let image = launch.image;
+        let has_harness = launch.image.has_harness();
         let rom_file = image
             .board
             .mcu
@@ -86,11 +87,10 @@ impl Runner for Mcu {
         let strings = firmware
             .rtt
             .and_then(|_| Table::parse(&image.bytes).ok().flatten());
-        let (board, tap) = (
-            image.board.clone(),
-            launch.tracer.and_then(|tracer| tracer.tap).cloned(),
-        );
-        let ((started, start), (sender, console)) = (mpsc::channel(), mpsc::sync_channel(BACKLOG));
+        let board = image.board.clone();
+        let tap = launch.tracer.and_then(|tracer| tracer.tap).cloned();
+        let (started, start) = mpsc::channel();
+        let (sender, console) = mpsc::sync_channel(BACKLOG);
         let shared = Arc::new(Shared::default());
         let theirs = shared.clone();
         // A timing model cannot move between threads, so the machine is made where it runs.
@@ -100,7 +100,7 @@ impl Runner for Mcu {
                 .ok()?;
             drop(started);
             let defmt = strings.as_ref().map(Table::new_stream_decoder);
-            Some(machine.run(&mut Listener {
+            Some(machine.run(&mut McuHost {
                 console: sender,
                 shared: &theirs,
                 defmt,
@@ -109,7 +109,7 @@ impl Runner for Mcu {
         if let Ok(error) = start.recv() {
             return Err(error).with_context(|| format!("cannot load {}", image.path.display()));
         }
-        Ok(Box::new(Running {
+        Ok(Box::new(McuGuest {
             console,
             shared,
             thread: Some(thread),
@@ -126,13 +126,13 @@ struct Shared {
     address: AtomicU32,
 }
 
-struct Listener<'a> {
+struct McuHost<'a> {
     console: SyncSender<Vec<u8>>,
     shared: &'a Shared,
     defmt: Option<Box<dyn StreamDecoder + Send + Sync + 'a>>,
 }
 
-impl Host for Listener<'_> {
+impl Host for McuHost<'_> {
     // A send fails only once nobody listens.
     fn write(&mut self, channel: Channel, bytes: &[u8]) {
         let Some(decoder) = self.defmt.as_mut().filter(|_| channel == Channel::Defmt) else {
@@ -160,7 +160,7 @@ impl Host for Listener<'_> {
     }
 }
 
-struct Running {
+struct McuGuest {
     console: Receiver<Vec<u8>>,
     shared: Arc<Shared>,
     thread: Option<JoinHandle<Option<Ended>>>,
@@ -168,13 +168,13 @@ struct Running {
     has_harness: bool,
 }
 
-impl Running {
+impl McuGuest {
     /// Stops the machine if it still runs, and says how it has ended.
     fn join(&mut self) -> Option<&Ended> {
         if let Some(thread) = self.thread.take() {
             self.shared.is_stopped.store(true, Relaxed);
-            // It may be waiting to be heard.
-            self.console.iter().for_each(drop);
+            // Drain the console, as the machine may be blocked on writing to it.
+            while self.console.recv().is_ok() {}
             self.ended = thread
                 .join()
                 .unwrap_or_else(|panic| std::panic::resume_unwind(panic));
@@ -183,13 +183,13 @@ impl Running {
     }
 }
 
-impl Drop for Running {
+impl Drop for McuGuest {
     fn drop(&mut self) {
         self.shared.is_stopped.store(true, Relaxed);
     }
 }
 
-impl Guest for Running {
+impl Guest for McuGuest {
     fn listen(&mut self, deadline: Instant) -> Result<Sound> {
         let has_harness = self.has_harness;
         let wait = deadline.checked_duration_since(Instant::now());

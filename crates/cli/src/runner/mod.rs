@@ -38,7 +38,7 @@ pub(crate) const PATIENCE: Duration = Duration::from_secs(5);
 
 /// The [`pace`](Abilities::pace) of a processor that runs an operating system, in cycles or ticks.
 const COMPUTERS_PACE: u64 = 1_000_000_000;
-/// That of a microcontroller whose clock is not known.
+/// The [`pace`](Abilities::pace) of a microcontroller whose clock is not known.
 const MICROCONTROLLERS_PACE: u64 = 4_000_000;
 
 /// The [`pace`](Abilities::pace) of a real board.
@@ -54,21 +54,21 @@ fn pace_of(board: &Board) -> u64 {
 /// What a runner can do.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Abilities {
-    /// Its cycles are those of a real core.
+    /// The runner's cycles are those of a real core.
     pub(crate) real_cycles: bool,
-    /// It can report each instruction to an analysis, with its accesses and operands.
+    /// The runner can report each instruction to an analysis, with its accesses and operands.
     pub(crate) traces: bool,
-    /// It can report at least where each instruction lies.
+    /// The runner can report at least where each instruction lies.
     pub(crate) profiles: bool,
-    /// It has no counter of instructions, so a trace stands in for one.
+    /// The machine has no counter of instructions, so a trace stands in for one.
     pub(crate) counts_only_in_a_trace: bool,
-    /// It starts the image itself, so it can go on after a benchmark that stops the machine.
+    /// The runner starts the image itself, so it can go on after a benchmark that stops the machine.
     pub(crate) restarts: bool,
-    /// It can tell where a silent image stands.
+    /// The runner can tell where a silent image stands.
     pub(crate) locates_hangs: bool,
-    /// It can reset a running machine, which is quicker than starting another.
+    /// The runner can reset a running machine, which is quicker than starting another.
     pub(crate) resets: bool,
-    /// It runs on this machine's own core, so its figures differ from one boot to the next.
+    /// The image runs on this machine's own core, so its figures differ from one boot to the next.
     pub(crate) shares_its_core: bool,
     /// What a benchmark is sure to count in a second. A number of calls must not follow the wall
     /// clock, so this is what turns `--timeout` into a budget.
@@ -79,12 +79,13 @@ pub(crate) struct Abilities {
 pub(crate) trait Runner: Sync {
     fn abilities(&self) -> Abilities;
 
-    /// The name and version of the program that it needs, or the command that installs that.
+    /// The name and version of the program that the runner needs. If that is missing, the error says
+    /// how to install it.
     fn tool(&self) -> Result<Option<String>> {
         Ok(None)
     }
 
-    /// Fills in the machine that its figures come from.
+    /// Fills in the machine that the runner's figures come from.
     fn describe(&self, _setup: &mut Setup) -> Result<()> {
         Ok(())
     }
@@ -94,12 +95,12 @@ pub(crate) trait Runner: Sync {
         None
     }
 
-    /// Why it is of no use if the image finds that it is emulated.
+    /// The error to give if the image finds that it is emulated, for a runner that is of no use then.
     fn objection_to_emulation(&self) -> Option<&'static str> {
         None
     }
 
-    /// What a tracer listens to, if it [`profiles`](Abilities::profiles).
+    /// What a tracer listens to, if the runner [`profiles`](Abilities::profiles).
     fn traceable(&self) -> Option<Traceable> {
         None
     }
@@ -122,7 +123,7 @@ pub(crate) struct Interventions {
     /// The addresses of the functions that return at once.
     pub(crate) skipped: Vec<u32>,
     pub(crate) interrupts: Vec<Periodic>,
-    /// What is typed on its UART, each line once it has printed `prompt`.
+    /// The lines to type on the UART, each once the firmware has printed `prompt`.
     pub(crate) lines: Vec<String>,
     pub(crate) prompt: String,
 }
@@ -130,11 +131,11 @@ pub(crate) struct Interventions {
 /// What a tracer needs of the runner's program.
 #[derive(Clone, Copy)]
 pub(crate) struct Attachment<'a> {
-    /// More words for its command line.
+    /// More words for the command line of the runner's program.
     pub(crate) arguments: &'a [String],
     /// Where a machine in this process sends its records.
     pub(crate) tap: Option<&'a Tap>,
-    /// It reads the stack pointer at each instruction.
+    /// The tracer reads the stack pointer at each instruction.
     pub(crate) reads_stack_pointer: bool,
 }
 
@@ -151,10 +152,11 @@ impl<'a> Launch<'a> {
 
 /// One boot of an image. Dropping it stops the machine.
 pub(crate) trait Guest {
-    /// The console's next bytes. Past the deadline there is silence, however much it prints.
+    /// The console's next bytes. Past the deadline the answer is silence, however much the guest
+    /// prints.
     fn listen(&mut self, deadline: Instant) -> Result<Sound>;
 
-    /// The `build` that its records must carry.
+    /// The `build` that the guest's records must carry.
     fn build(&self) -> u64 {
         0
     }
@@ -164,17 +166,17 @@ pub(crate) trait Guest {
         0
     }
 
-    /// It was saved earlier, so it ends by itself and may hold several boots.
+    /// Whether the console was saved earlier, so that it ends by itself and may hold several boots.
     fn is_recording(&self) -> bool {
         false
     }
 
-    /// Where it stands, if its runner [`locates_hangs`](Abilities::locates_hangs).
+    /// Where the guest stands, if its runner [`locates_hangs`](Abilities::locates_hangs).
     fn locate_hang(&mut self) -> Hang<'_> {
         Hang::Sampled(Box::new(std::iter::empty()))
     }
 
-    /// Sends bytes to its UART, if it was started with [`Interventions::lines`].
+    /// Sends bytes to the guest's UART, if the guest was started with [`Interventions::lines`].
     fn type_in(&mut self, _bytes: &[u8]) -> Result<()> {
         Ok(())
     }
@@ -200,31 +202,32 @@ pub(crate) enum Sound {
 
 /// How a silent guest's place becomes known.
 pub(crate) enum Hang<'a> {
-    /// From outside: each item is one more look at its program counter.
+    /// The guest is watched from outside: each item is one more reading of its program counter.
     Sampled(Box<dyn Iterator<Item = u64> + 'a>),
-    /// It has been asked, and will answer with a record.
+    /// The guest has been asked, and will answer with a record.
     WillReport,
 }
 
 /// How a boot ended.
 pub(crate) struct Ending {
-    /// Such as `exit status: 1`.
+    /// How the runner's program ended, in words such as `exit status: 1`.
     pub(crate) status: String,
     /// The runner's program ended with an error status, or by a signal.
     pub(crate) has_failed: bool,
-    /// Its exit status, if it has one.
+    /// The exit status of the runner's program, if it has one.
     code: Option<i32>,
     /// What the runner's program complained of, unless that has been shown.
     pub(crate) complaints: String,
-    /// It came to a loop that nothing could end.
+    /// The guest came to a loop that nothing could end.
     pub(crate) is_stuck: bool,
-    /// Its core has faulted where no handler could take that.
+    /// The guest's core has faulted where no handler could take the fault.
     pub(crate) has_locked_up: bool,
-    /// The cause of the fault that it was handling and the address of the instruction, if the runner knows them.
+    /// The cause of the fault that the guest was handling and the address of the instruction, if the
+    /// runner knows them.
     pub(crate) fault: Option<(String, u32)>,
     /// The values that were given to devices' registers, to end waits.
     pub(crate) guesses: Vec<Guess>,
-    /// What stopped the machine, where its core cannot be told.
+    /// The access that stopped the machine, where the core cannot be given a fault for it.
     pub(crate) bad_access: Option<BadAccess>,
 }
 
@@ -272,11 +275,11 @@ impl RunnerArgs {
     /// What runs this board's images.
     pub(crate) fn runner(&self, board: &Board) -> Result<Box<dyn Runner>> {
         Ok(match board.runs() {
-            Runs::Process => Box::new(process::Process),
-            Runs::Qemu(keys) => Box::new(qemu::Qemu::new(board, keys, self)?),
-            Runs::Mcu(_) => Box::new(mcu::Mcu::new(board, self)?),
-            Runs::Rtl(keys) => Box::new(rtl::Rtl::new(board, keys)),
-            Runs::Probe(keys) => Box::new(probe::Probe::new(board, keys)),
+            Runs::Process => Box::new(process::ProcessRunner),
+            Runs::Qemu(keys) => Box::new(qemu::QemuRunner::new(board, keys, self)?),
+            Runs::Mcu(_) => Box::new(mcu::McuRunner::new(board, self)?),
+            Runs::Rtl(keys) => Box::new(rtl::RtlRunner::new(board, keys)),
+            Runs::Probe(keys) => Box::new(probe::ProbeRunner::new(board, keys)),
             Runs::Command(words) => Box::new(command::UsersCommand::new(board, words)?),
         })
     }

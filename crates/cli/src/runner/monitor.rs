@@ -17,7 +17,7 @@ impl Monitor {
         }
     }
 
-    /// What QEMU needs to connect to it.
+    /// The arguments that make QEMU connect to this monitor.
     pub(super) fn arguments(&self) -> [String; 4] {
         let device = format!("{},id=monitor", self.line.qemu_device());
         ["-chardev", &device, "-qmp", "chardev:monitor"].map(str::to_owned)
@@ -64,7 +64,7 @@ impl Monitor {
             .map(drop)
     }
 
-    /// Unlike a signal, this lets QEMU's plugins finish. It does nothing if QEMU has ended already.
+    /// Ends QEMU, if it still runs. Unlike a signal, this lets QEMU's plugins finish.
     pub(super) fn quit(&mut self) {
         self.execute("quit", json!({}));
     }

@@ -12,10 +12,10 @@ use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
 const PROGRAM: &str = "probe-rs";
-/// The first version that has all the arguments of [`Probe::start`].
+/// The first version that has all the arguments of [`ProbeRunner::start`].
 const LEAST_VERSION: [u32; 2] = [0, 30];
 const INSTALL: &str = "cargo install --locked probe-rs-tools";
-/// What it says of a chip whose debug port is locked, as a new nRF's is.
+/// The word in probe-rs's error for a chip whose debug port is locked, as a new nRF's is.
 const LOCKED: &str = "erase_all";
 const UNLOCK: &str = "hint: the chip's debug port is locked, and opens only if all of the chip is erased, its \
     boot loader and settings too. To allow that, run this once with PROBE_RS_ALLOW_ERASE_ALL=true";
@@ -35,21 +35,21 @@ const CACHE_OFF: &str = "the flash's cache off";
 const SEVEN_WAIT_STATES: &str = "7 wait states and its caches off";
 /// The address from which a Cortex-M fetches over the bus that it uses for data.
 const SYSTEM_BUS: u64 = 0x2000_0000;
-/// What it says of every run that goes well.
+/// What probe-rs says of every run that goes well.
 const HARMLESS: [&str; 2] = ["Finished in", "Firmware exited successfully"];
-/// Its error comes last, after all of its warnings.
+/// How much of probe-rs's stderr is read. Its error comes last, after all of its warnings.
 const COMPLAINT_BYTES: u64 = 64 << 10;
-/// The image ends by itself, and probe-rs should get to release the probe.
+/// How long probe-rs gets to end by itself and release the probe, once the image has ended.
 const GRACE: Duration = Duration::from_secs(2);
 
-pub(super) struct Probe {
+pub(super) struct ProbeRunner {
     keys: board::Probe,
     pace: u64,
     /// How the chip is set up, as the heading of a report says it.
     state: String,
 }
 
-impl Probe {
+impl ProbeRunner {
     pub(super) fn new(board: &Board, keys: &board::Probe) -> Self {
         let slow_start = SLOW_STARTS
             .iter()
@@ -101,7 +101,7 @@ pub(crate) fn chip_info(chip: &str) -> Result<String> {
     ask(&["chip", "info", "--", chip])
 }
 
-impl Runner for Probe {
+impl Runner for ProbeRunner {
     fn abilities(&self) -> Abilities {
         Abilities {
             real_cycles: true,
@@ -154,7 +154,7 @@ impl Runner for Probe {
                 .stderr(their_stderr);
             command
         })?;
-        Ok(Box::new(Running {
+        Ok(Box::new(ProbeGuest {
             child,
             complaints,
             build: options.build,
@@ -164,7 +164,7 @@ impl Runner for Probe {
     }
 }
 
-struct Running {
+struct ProbeGuest {
     child: Child,
     complaints: Complaints,
     build: u64,
@@ -174,7 +174,7 @@ struct Running {
     said: Vec<String>,
 }
 
-impl Guest for Running {
+impl Guest for ProbeGuest {
     fn listen(&mut self, deadline: Instant) -> Result<Sound> {
         let text = match self.child.listen(deadline)? {
             Sound::Bytes(text) => text,

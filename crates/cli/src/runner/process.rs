@@ -9,9 +9,9 @@ use barebench_report::results::Setup;
 use std::process::{Command, Stdio};
 use std::time::Instant;
 
-pub(super) struct Process;
+pub(super) struct ProcessRunner;
 
-impl Runner for Process {
+impl Runner for ProcessRunner {
     fn abilities(&self) -> Abilities {
         Abilities {
             real_cycles: true,
@@ -61,7 +61,7 @@ impl Runner for Process {
             ),
             None => (0, None),
         };
-        Ok(Box::new(Running {
+        Ok(Box::new(ProcessGuest {
             child,
             bias,
             unread,
@@ -69,14 +69,14 @@ impl Runner for Process {
     }
 }
 
-struct Running {
+struct ProcessGuest {
     child: Child,
     bias: u64,
-    /// What came together with the address.
+    /// The console's bytes that arrived together with the load address.
     unread: Option<Vec<u8>>,
 }
 
-impl Guest for Running {
+impl Guest for ProcessGuest {
     fn listen(&mut self, deadline: Instant) -> Result<Sound> {
         match self.unread.take() {
             Some(bytes) => Ok(Sound::Bytes(bytes)),

@@ -35,15 +35,17 @@ const READS_REGISTERS: [u32; 3] = [9, 0, 0];
 const RUNS_S390X: [u32; 3] = [7, 1, 0];
 /// The instructions that even a busy machine emulates and models in a second.
 const TRACED_PACE: u64 = 25_000_000;
-/// A kernel that writes N to the port for exits gets the status 2N + 1. Kernels write 0 or 0x10 for success.
+/// QEMU's exit statuses for an x86 kernel that succeeded. A kernel that writes N to the port for exits
+/// gets the status 2N + 1, and kernels write 0 or 0x10 for success.
 const GOOD_EXITS_OF_X86: [i32; 2] = [1, 33];
-/// A dump of every register follows this.
+/// The start of QEMU's line for a fatal error. A dump of every register follows that line.
 const FATAL: &str = "qemu: fatal:";
 
 /// What differs between QEMU's programs.
 struct System {
     program: &'static str,
-    /// Releases of Debian and Ubuntu divide the programs differently, but all know this name.
+    /// The package with the program. Releases of Debian and Ubuntu divide the programs differently, but
+    /// all know this name.
     debian_package: &'static str,
     /// The program counter's name in the monitor's `info registers`.
     pc: &'static str,
@@ -75,7 +77,7 @@ impl System {
     }
 }
 
-pub(super) struct Qemu {
+pub(super) struct QemuRunner {
     system: System,
     program: String,
     /// The arguments of every boot, but for the kernel, the monitor and the console.
@@ -92,31 +94,43 @@ pub(super) struct Qemu {
     version: OnceLock<String>,
 }
 
-impl Qemu {
+impl QemuRunner {
     pub(super) fn new(board: &Board, keys: &board::Qemu, machine: &RunnerArgs) -> Result<Self> {
         let architecture = board.architecture();
         let architecture = architecture.context("the board is from a later release")?;
         let system = System::of(architecture);
-        let cpu = (machine.cpu.as_deref().map(str::trim)).or(keys.cpu.as_deref());
+        let cpu = machine
+            .cpu
+            .as_deref()
+            .map(str::trim)
+            .or(keys.cpu.as_deref());
         let extra = machine.qemu_args.iter().flat_map(|words| &words.0);
         let label = cpu.or(keys.machine.as_deref()).into_iter();
-        let label = Vec::from_iter(label.chain(extra.clone().map(String::as_str)));
+        let label: Vec<_> = label.chain(extra.clone().map(String::as_str)).collect();
 
         let mut arguments = Vec::new();
-        let mut add = |words: &[&str]| arguments.extend(words.iter().map(|&it| it.to_owned()));
-        keys.machine.iter().for_each(|name| add(&["-M", name]));
-        cpu.iter().for_each(|model| add(&["-cpu", model]));
+        let mut add = |words: &[&str]| arguments.extend(words.iter().map(|&word| word.to_owned()));
+        if let Some(name) = &keys.machine {
+            add(&["-M", name]);
+        }
+        if let Some(model) = cpu {
+            add(&["-cpu", model]);
+        }
         // With `sleep=off` virtual time never follows the host's, so every boot counts alike.
         let shift = keys.icount_shift.unwrap_or(default_shift(architecture));
-        match keys.kvm {
-            true => add(&["-accel", "kvm"]),
-            false => add(&["-icount", &format!("shift={shift},sleep=off")]),
+        if keys.kvm {
+            add(&["-accel", "kvm"]);
+        } else {
+            add(&["-icount", &format!("shift={shift},sleep=off")]);
         }
         add(&["-nic", "none", "-display", "none"]);
         add(&["-nodefaults", "-no-reboot"]);
         arguments.extend(keys.args.0.iter().chain(extra).cloned());
         Ok(Self {
-            program: (keys.program.clone()).unwrap_or_else(|| system.program.to_owned()),
+            program: keys
+                .program
+                .clone()
+                .unwrap_or_else(|| system.program.to_owned()),
             system,
             architecture,
             uses_semihosting: board.uses_semihosting(),
@@ -134,8 +148,8 @@ impl Qemu {
         })
     }
 
-    /// The arguments that attach the console to a character device of this kind. Firmware of the user's own may
-    /// print through semihosting, or on the UART, or both.
+    /// The arguments that attach the console to a character device of this kind. Firmware of the user's
+    /// own may print through semihosting, or on the UART, or both.
     fn console(&self, device: &str, is_foreign: bool) -> Vec<String> {
         let attaches_uart = !self.attaches_uart && (is_foreign || !self.uses_semihosting);
         let is_shared = is_foreign && self.uses_semihosting;
@@ -170,8 +184,8 @@ impl Qemu {
     }
 }
 
-/// A Cortex-M counts instructions by SysTick, which must tick more than twice in each. At 256 ns an
-/// instruction, it does from 8 MHz up.
+/// The `-icount` shift where a board gives none. A Cortex-M counts instructions by SysTick, which must
+/// tick more than twice in each. At 256 ns an instruction, it does from 8 MHz up.
 fn default_shift(architecture: Architecture) -> u8 {
     match architecture {
         Architecture::CortexM => 8,
@@ -188,7 +202,7 @@ pub fn qemu_command_line(board: &Board, cpu: Option<&str>) -> Result<Vec<String>
         cpu: cpu.map(str::to_owned),
         ..RunnerArgs::default()
     };
-    let qemu = Qemu::new(board, keys, &machine)?;
+    let qemu = QemuRunner::new(board, keys, &machine)?;
     Ok([
         vec![qemu.program.clone()],
         qemu.console(os::QEMU_STDOUT, false),
@@ -197,7 +211,7 @@ pub fn qemu_command_line(board: &Board, cpu: Option<&str>) -> Result<Vec<String>
     .concat())
 }
 
-impl Runner for Qemu {
+impl Runner for QemuRunner {
     fn abilities(&self) -> Abilities {
         Abilities {
             real_cycles: self.is_kvm,
@@ -217,7 +231,8 @@ impl Runner for Qemu {
     }
 
     fn tool(&self) -> Result<Option<String>> {
-        let (version, [major, minor, _]) = (self.version()?, self.system.least_version);
+        let version = self.version()?;
+        let [major, minor, _] = self.system.least_version;
         ensure!(
             self.is_at_least(self.system.least_version)?,
             "{} is {version}, and this board needs {major}.{minor} or later: update it",
@@ -292,7 +307,7 @@ impl Runner for Qemu {
             command.stdin(their_monitor).stderr(their_stderr);
             command
         })?;
-        Ok(Box::new(Running {
+        Ok(Box::new(QemuGuest {
             child,
             monitor,
             complaints,
@@ -304,7 +319,7 @@ impl Runner for Qemu {
     }
 }
 
-struct Running {
+struct QemuGuest {
     child: Child,
     monitor: Monitor,
     complaints: Complaints,
@@ -315,7 +330,7 @@ struct Running {
     log: Option<tempfile::NamedTempFile>,
 }
 
-impl Running {
+impl QemuGuest {
     /// Lets the guest run for `pause`, then reads its program counter.
     fn look(&mut self, pause: Duration) -> Option<u64> {
         std::thread::sleep(pause);
@@ -323,7 +338,7 @@ impl Running {
     }
 }
 
-impl Guest for Running {
+impl Guest for QemuGuest {
     fn listen(&mut self, deadline: Instant) -> Result<Sound> {
         Ok(match (self.child.listen(deadline)?, &mut self.text_mode) {
             (Sound::Bytes(bytes), Some(mode)) => Sound::Bytes(mode.undo(&bytes)),

@@ -2,7 +2,7 @@
 
 #[derive(Default)]
 pub(super) struct TextMode {
-    /// The last piece ended with a CR, which may turn out to be one of those.
+    /// The last piece ended with a CR, which is dropped if an LF comes next.
     holds_cr: bool,
 }
 
@@ -21,7 +21,8 @@ impl TextMode {
 
 #[test]
 fn the_bytes_come_back_wherever_a_read_ends() {
-    let (written, read) = (b"a\n\r\n\r\rb\r\0", b"a\r\n\r\r\n\r\rb\r\0");
+    let written = b"a\n\r\n\r\rb\r\0";
+    let read = b"a\r\n\r\r\n\r\rb\r\0";
     for end in 0..read.len() {
         let mut mode = TextMode::default();
         let pieces = [mode.undo(&read[..end]), mode.undo(&read[end..])];

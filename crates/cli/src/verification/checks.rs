@@ -31,12 +31,12 @@ pub(super) const EVENTS: [&str; 7] = [
 
 /// The loops that a timing model runs too. A Cortex-M has no cache for the last to miss.
 const MODELLED: [&str; 3] = ["access", "random", "strided"];
-/// The events that it gives. That of a Cortex-M gives only the first.
+/// The events that a timing model gives. The model of a Cortex-M gives only the first.
 const MODELLED_EVENTS: [&str; 3] = [CYCLES, MISPREDICTIONS, MISSES];
 
 /// Each loop's rounds. The second pair is for counters that the first overflows.
 const ROUNDS: [[u32; 2]; 2] = [[1000, 2000], [4, 8]];
-/// On a Cortex-M, enough for SysTick to wrap.
+/// Enough rounds for a Cortex-M's SysTick to wrap.
 const LONG_ROUNDS: u32 = 2_000_000;
 
 /// What is checked, the loop, the event, and the least and the most in one round.
@@ -56,7 +56,7 @@ const EXPECTED: [(&str, &str, &str, [f64; 2]); 10] = [
 ];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Verdict {
+pub(crate) enum CheckVerdict {
     Ok,
     Failed,
     /// The board says that it has no true figure.
@@ -70,12 +70,12 @@ pub(crate) struct Check {
     pub(crate) subject: String,
     pub(crate) expected: String,
     pub(crate) counted: String,
-    pub(crate) verdict: Verdict,
+    pub(crate) verdict: CheckVerdict,
     pub(crate) note: String,
 }
 
 impl Check {
-    fn without_figures(subject: &str, verdict: Verdict, note: &str) -> Self {
+    fn without_figures(subject: &str, verdict: CheckVerdict, note: &str) -> Self {
         Self {
             subject: subject.to_owned(),
             expected: String::new(),
@@ -88,21 +88,26 @@ impl Check {
     fn of(subject: &str, [least, most]: [f64; 2], counted: f64, slack: f64) -> Self {
         let holds = (least - slack..=most + slack).contains(&counted);
         Self {
-            expected: match least == most {
-                true => number(least),
-                false => format!("{} to {}", number(least), number(most)),
+            expected: if least == most {
+                number(least)
+            } else {
+                format!("{} to {}", number(least), number(most))
             },
             counted: number(counted),
             ..Self::without_figures(
                 subject,
-                if holds { Verdict::Ok } else { Verdict::Failed },
+                if holds {
+                    CheckVerdict::Ok
+                } else {
+                    CheckVerdict::Failed
+                },
                 "",
             )
         }
     }
 }
 
-struct Counts<'a> {
+struct LoopCounts<'a> {
     run: &'a Run,
     summary: Summary,
 }
@@ -113,31 +118,38 @@ fn difference(summary: &Summary, name: &str, event: &str, rounds: [u32; 2]) -> O
     Some((many? - few?).round())
 }
 
-impl Counts<'_> {
+impl LoopCounts<'_> {
     fn series(&self, benchmark: &str, event: &str) -> Option<&Series> {
-        let benchmark = self.run.benchmarks.iter().find(|it| it.name == benchmark)?;
-        (benchmark.outcome.iter().flatten()).find(|it| it.event.eq_ignore_ascii_case(event))
+        let benchmark = self
+            .run
+            .benchmarks
+            .iter()
+            .find(|ran| ran.name == benchmark)?;
+        benchmark
+            .outcome
+            .iter()
+            .flatten()
+            .find(|series| series.event.eq_ignore_ascii_case(event))
     }
 
-    /// None if the board has no such loop.
+    /// Checks one event of one loop against its range for `each` round. None if the board has no such
+    /// loop.
     fn check(&self, subject: &str, name: &str, event: &str, each: [f64; 2]) -> Option<Check> {
         let measured = |rounds| Some((rounds, difference(&self.summary, name, event, rounds)?));
         let found = ROUNDS.into_iter().find_map(measured);
-        let [few, many] = found.map_or(ROUNDS[0], |it| it.0);
+        let [few, many] = found.map_or(ROUNDS[0], |found| found.0);
         let series = self.series(&format!("{name}/{many}"), event)?;
-        let (reason, setup) = (
-            series.reason.as_deref().unwrap_or_default(),
-            &self.run.setup,
-        );
+        let reason = series.reason.as_deref().unwrap_or_default();
+        let setup = &self.run.setup;
         let is_fault = [Reason::MISCOUNTS, Reason::DEAD_COUNTER]
             .iter()
-            .any(|it| it.text() == reason);
+            .any(|fault| fault.text() == reason);
         let is_fault = is_fault && setup.emulator.is_none();
         let Some((_, counted)) = found.filter(|_| series.status < Status::Simulated) else {
             let verdict = if is_fault {
-                Verdict::Failed
+                CheckVerdict::Failed
             } else {
-                Verdict::NotCounted
+                CheckVerdict::NotCounted
             };
             return Some(Check::without_figures(subject, verdict, reason));
         };
@@ -145,17 +157,18 @@ impl Counts<'_> {
         let rounds = f64::from(many - few);
         let is_exact = event == INSTRUCTIONS || setup.rtl.is_some() || setup.emulator.is_some();
         let slack = if is_exact { 0.0 } else { rounds / 100.0 };
-        let mut check = Check::of(subject, each.map(|it| it * rounds), counted, slack);
+        let mut check = Check::of(subject, each.map(|bound| bound * rounds), counted, slack);
         check.verdict = match (check.verdict, series.status) {
-            _ if is_fault => Verdict::Failed,
-            (Verdict::Failed, Status::Approximate) => Verdict::Note,
+            _ if is_fault => CheckVerdict::Failed,
+            (CheckVerdict::Failed, Status::Approximate) => CheckVerdict::Note,
             (verdict, _) => verdict,
         };
         reason.clone_into(&mut check.note);
         Some(check)
     }
 
-    /// A lost wrap of SysTick would take a third off, or more.
+    /// Checks a loop that outlasts SysTick's 24 bits. A lost wrap would take a third off its count, or
+    /// more.
     fn long_run(&self) -> Option<Check> {
         let event = if self.run.setup.emulator.is_some() {
             INSTRUCTIONS
@@ -169,7 +182,7 @@ impl Counts<'_> {
         let Some(counted) = difference(&self.summary, "access", event, [few, LONG_ROUNDS]) else {
             return Some(Check::without_figures(
                 &subject,
-                Verdict::Failed,
+                CheckVerdict::Failed,
                 series.reason.as_deref()?,
             ));
         };
@@ -184,15 +197,15 @@ impl Counts<'_> {
 }
 
 pub(super) fn all(run: &Run, hello: &Hello, wrap: Option<Wrap>) -> Vec<Check> {
-    let counts = Counts {
+    let counts = LoopCounts {
         run,
         summary: run.clone().into(),
     };
-    let failed = run.benchmarks.iter().filter_map(|it| {
+    let failed = run.benchmarks.iter().filter_map(|benchmark| {
         Some(Check::without_figures(
-            &it.name,
-            Verdict::Failed,
-            it.outcome.as_ref().err()?,
+            &benchmark.name,
+            CheckVerdict::Failed,
+            benchmark.outcome.as_ref().err()?,
         ))
     });
     let rows = EXPECTED.iter();
@@ -206,7 +219,7 @@ pub(super) fn all(run: &Run, hello: &Hello, wrap: Option<Wrap>) -> Vec<Check> {
             let note = "no counter that counts here can be set near its top";
             vec![Check::without_figures(
                 "width and overflow",
-                Verdict::NotCounted,
+                CheckVerdict::NotCounted,
                 note,
             )]
         }
@@ -227,17 +240,18 @@ fn wrapping(wrap: Wrap, hello: &Hello) -> [Check; 2] {
             words: hello.words,
         })
     });
-    let has_flag = family == Some(Family::Arm) || processor.is_some_and(|it| it.version >= 2);
+    let has_flag =
+        family == Some(Family::Arm) || processor.is_some_and(|processor| processor.version >= 2);
     let flagged = Check {
         expected: "flagged".to_owned(),
         counted: "flagged".to_owned(),
-        ..Check::without_figures("overflow", Verdict::Ok, "")
+        ..Check::without_figures("overflow", CheckVerdict::Ok, "")
     };
     let overflow = match wrap.wrapped.map(|count| count as f64) {
         None => flagged,
         Some(count) if has_flag => Check {
             counted: number(count),
-            verdict: Verdict::Failed,
+            verdict: CheckVerdict::Failed,
             ..flagged
         },
         Some(count) => {
@@ -263,7 +277,7 @@ pub(super) fn modelled_benchmarks(core: Core) -> Vec<String> {
         .collect()
 }
 
-/// The events that it is to give.
+/// The events that the model of this core is to give.
 pub(super) fn modelled_events(core: Core) -> &'static [&'static str] {
     if core.is_cortex_m() {
         &MODELLED_EVENTS[..1]
@@ -279,7 +293,7 @@ pub(super) fn beside_a_model(run: &Run, model: Result<(String, Summary)>) -> Vec
         Err(error) => {
             return vec![Check::without_figures(
                 "timing model",
-                Verdict::NotCounted,
+                CheckVerdict::NotCounted,
                 &format!("{error:#}"),
             )];
         }
@@ -294,7 +308,7 @@ pub(super) fn beside_a_model(run: &Run, model: Result<(String, Summary)>) -> Vec
             _ => format!("timing model, {name}, cache misses"),
         };
         Some(Check {
-            verdict: Verdict::Note,
+            verdict: CheckVerdict::Note,
             note: format!(
                 "the expected figures are from the model of {board}, with the memories that this board describes"
             ),

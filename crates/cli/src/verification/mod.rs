@@ -2,17 +2,17 @@
 
 mod checks;
 
-pub(crate) use checks::{Check, Verdict};
+pub(crate) use checks::{Check, CheckVerdict};
 
 use crate::analysis::Figures;
 use crate::cargo::{BuildArgs, Destination};
 use crate::collect::{Boot, Rig};
-use crate::image::saved::SavedImage;
 use crate::image::{Image, boot_file};
 use crate::output::results;
 use crate::plan;
 use crate::request::{Filters, Request, Wanted};
 use crate::runner::{self, RunnerArgs};
+use crate::saved::SavedImage;
 use anyhow::{Context, Result, bail};
 use barebench::event::Family;
 use barebench_board::{Architecture, Board, Core, Description};
@@ -33,12 +33,12 @@ pub(crate) struct Verified {
 }
 
 impl Verified {
-    pub(crate) fn has(&self, verdict: Verdict) -> bool {
+    pub(crate) fn has(&self, verdict: CheckVerdict) -> bool {
         self.checks.iter().any(|check| check.verdict == verdict)
     }
 }
 
-/// With a `port`, somebody else boots the image.
+/// Runs the loops on a board and checks their counts. With a `port`, somebody else boots the image.
 pub(crate) fn verify(
     build: &BuildArgs,
     destination: &Destination,
@@ -152,7 +152,8 @@ fn model(
         .for_any_target()
         .buildable(twin.context("no board has this core")?)?;
     let mut image = build.any_image(&destination)?;
-    (image.board.timing, image.board.wait_states) = (chip.timing, chip.wait_states);
+    image.board.timing = chip.timing;
+    image.board.wait_states = chip.wait_states;
     image.board.timing.core = Some(core);
     if chip.caches.ll.is_some() {
         image.board.caches = chip.caches;

@@ -3,7 +3,7 @@
 mod places;
 mod source;
 
-pub(crate) use places::Place;
+pub(crate) use places::LeakSite;
 
 use super::{timing, tracing};
 use crate::collect::{Collected, Rig};
@@ -12,9 +12,10 @@ use crate::request::Filters;
 use anyhow::Result;
 use barebench_trace::{Budget, Frame, LeakCheck, LeakKind, Probes, Program, Verdict};
 use barebench_wire::{Action, Options, Pattern, secret_seed};
-use source::Source;
+use source::SourceMap;
 
-/// Among these secrets of an image, each byte takes every value. A comparison with a fixed tag needs that.
+/// The numbers of the secrets among which each byte takes every value, in an image with no harness. A
+/// comparison with a fixed tag shows its leak only then.
 pub(crate) const SWEEP: std::ops::Range<u32> = 64..320;
 
 /// What became of one benchmark in one build.
@@ -26,10 +27,10 @@ pub(crate) struct Checked {
     pub(crate) are_patterns: bool,
     /// Each secret was written into memory as the first call began.
     pub(crate) is_planted: bool,
-    /// Of the call with the first secret.
+    /// The instructions of the call with the first secret.
     pub(crate) instructions: u64,
-    pub(crate) places: Vec<Place>,
-    /// Why the check did not end. What it found before stands.
+    pub(crate) places: Vec<LeakSite>,
+    /// Why the check did not end. The leaks that were found before that still count.
     pub(crate) failure: Option<Failure>,
     /// The patterns that name the places at which QEMU hid something.
     excuses: Vec<String>,
@@ -39,16 +40,18 @@ pub(crate) struct Checked {
 
 pub(crate) enum Failure {
     Stopped(String),
-    /// Two calls with one secret differed there.
+    /// Two calls with the same secret differed at this frame.
     Unrepeatable(LeakKind, Frame),
-    /// QEMU hid what was to be compared there.
+    /// QEMU hid what was to be compared at this frame.
     Unseen(LeakKind, Frame),
 }
 
 impl Checked {
     /// The places that are not allowed.
-    pub(crate) fn leaks(&self) -> impl Iterator<Item = &Place> {
-        self.places.iter().filter(|it| it.allowed_by.is_empty())
+    pub(crate) fn leaks(&self) -> impl Iterator<Item = &LeakSite> {
+        self.places
+            .iter()
+            .filter(|place| place.allowed_by.is_empty())
     }
 
     pub(crate) fn passed(&self) -> bool {
@@ -57,18 +60,23 @@ impl Checked {
 
     /// Whether an allowance matched a leak, or could have in what was not checked.
     pub(crate) fn may_need(&self, pattern: &String) -> bool {
-        let matches = |place: &Place| {
+        let matches = |place: &LeakSite| {
             place.allowed_by.contains(pattern)
-                || (place.overreach.as_ref()).is_some_and(|it| it.0.contains(pattern))
+                || place
+                    .overreach
+                    .as_ref()
+                    .is_some_and(|overreach| overreach.0.contains(pattern))
         };
         self.failure.is_some() || self.excuses.contains(pattern) || self.places.iter().any(matches)
     }
 
-    /// What `make` was given for the secret with this number, or else that number.
+    /// The value that the benchmark's `make` was given for a secret: its number for a pattern, or else
+    /// its seed.
     pub(crate) fn seed(&self, number: u32) -> u64 {
-        match self.are_patterns {
-            true => number.into(),
-            false => secret_seed(number),
+        if self.are_patterns {
+            number.into()
+        } else {
+            secret_seed(number)
         }
     }
 
@@ -94,7 +102,7 @@ impl Checked {
         }
     }
 
-    /// That of an image into which each secret is written from outside.
+    /// An empty result for an image into which each secret is written from outside.
     pub(crate) fn planted(name: String) -> Self {
         Self {
             is_planted: true,
@@ -114,7 +122,9 @@ impl Checked {
 /// The patterns in a list that commas divide.
 pub(crate) fn patterns(list: &str) -> impl Iterator<Item = String> {
     let patterns = list.split(',').map(str::trim);
-    patterns.filter(|it| !it.is_empty()).map(str::to_owned)
+    patterns
+        .filter(|pattern| !pattern.is_empty())
+        .map(str::to_owned)
 }
 
 /// What to check, and how hard.
@@ -135,7 +145,8 @@ impl Search<'_> {
         let program = image.program()?;
         let core = timing::chip(&image.board)?.map(|chip| chip.core);
         let probes = Probes::new(program, core);
-        // Each gets a boot of its own, which the check ends when it has seen enough.
+        // This run only finds the benchmarks with secrets. Each then gets a traced boot of its own,
+        // which the check ends when it has seen enough.
         for boot in rig.run(image, &self.filters.options(Action::Secrets(0))?)? {
             for benchmark in &boot.benchmarks {
                 match &benchmark.end {
@@ -164,7 +175,7 @@ impl Search<'_> {
         Ok(())
     }
 
-    /// The verdict, and why the image stopped.
+    /// Traces one benchmark. Returns the verdict, and why the image stopped if it did.
     fn trace(
         &self,
         rig: &Rig,
@@ -172,7 +183,8 @@ impl Search<'_> {
         probes: &Probes,
         benchmark: &Collected,
     ) -> Result<(Verdict, Option<String>)> {
-        let (probes, budget) = (probes.clone(), self.budget);
+        let probes = probes.clone();
+        let budget = self.budget;
         let options = Options {
             action: Action::Secrets(budget.most),
             first: benchmark.index,
@@ -197,7 +209,8 @@ impl Search<'_> {
         Ok((verdict, stop))
     }
 
-    /// Fills in `checked`, which has only what was known before the trace. `stop` says why an incomplete check ended.
+    /// Completes `checked`, which has only what was known before the trace. `stop` says why an
+    /// incomplete check ended.
     pub(crate) fn judge(
         &self,
         program: &Program,
@@ -205,10 +218,8 @@ impl Search<'_> {
         verdict: Verdict,
         stop: Option<String>,
     ) -> Checked {
-        let (source, allowances) = (
-            &Source::new(program),
-            [self.allowances, &checked.own_allowances].concat(),
-        );
+        let source = &SourceMap::new(program);
+        let allowances = [self.allowances, &checked.own_allowances].concat();
         let excuses = |stack: &[u64]| places::naming(&allowances, stack, source);
         let mut checked = Checked {
             secrets: verdict.secrets,

@@ -5,18 +5,18 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-/// The instructions that are shown before a leak, and after it.
+/// How many instructions a listing shows before a leak, and how many after.
 const BEFORE: usize = 3;
 const AFTER: usize = 2;
 
-pub(super) struct Source<'a> {
+pub(super) struct SourceMap<'a> {
     program: &'a Program,
     frames: RefCell<HashMap<u64, Rc<[Frame]>>>,
-    /// By the start of their function.
+    /// Each function's decoded instructions, by the function's address.
     instructions: RefCell<HashMap<u64, Rc<[Decoded]>>>,
 }
 
-/// Whether the user, or the author of a dependency, wrote it.
+/// Whether a frame's code was written by the user or by the author of a dependency.
 fn is_theirs(frame: &Frame) -> bool {
     frame.is_users() && !frame.is_harness()
 }
@@ -25,7 +25,7 @@ fn has_line(frame: &Frame) -> bool {
     frame.line.as_ref().is_some_and(|(_, line)| *line > 0)
 }
 
-impl<'a> Source<'a> {
+impl<'a> SourceMap<'a> {
     pub(super) fn new(program: &'a Program) -> Self {
         Self {
             program,
@@ -37,8 +37,15 @@ impl<'a> Source<'a> {
     /// The functions that the debug information puts an instruction in, but for the harness and
     /// what is inlined from Rust's own library. The innermost comes first.
     pub(super) fn frames(&self, address: u64) -> Rc<[Frame]> {
-        let find = || (self.program.main_frames(address).into_iter()).filter(|it| !it.is_harness());
-        (self.frames.borrow_mut().entry(address))
+        let find = || {
+            self.program
+                .main_frames(address)
+                .into_iter()
+                .filter(|frame| !frame.is_harness())
+        };
+        self.frames
+            .borrow_mut()
+            .entry(address)
             .or_insert_with(|| find().collect())
             .clone()
     }
@@ -46,12 +53,14 @@ impl<'a> Source<'a> {
     /// The innermost frame that the user can change, and the whole stack. So `==` on slices is
     /// blamed on its line, and `memcmp` shows above it.
     pub(super) fn blame(&self, addresses: &[u64]) -> (Frame, Vec<Frame>) {
-        let stack = Vec::from_iter(
-            addresses
-                .iter()
-                .flat_map(|&it| self.nearest_frames(it).to_vec()),
-        );
-        let culprit = stack.iter().find(|it| is_theirs(it)).or(stack.first());
+        let stack: Vec<_> = addresses
+            .iter()
+            .flat_map(|&address| self.nearest_frames(address).to_vec())
+            .collect();
+        let culprit = stack
+            .iter()
+            .find(|frame| is_theirs(frame))
+            .or(stack.first());
         let unknown = || Frame {
             function: "the body".into(),
             line: None,
@@ -59,37 +68,47 @@ impl<'a> Source<'a> {
         (culprit.cloned().unwrap_or_else(unknown), stack)
     }
 
-    /// The compiler gives no line, and perhaps no function, to a branch of its own making. That is
-    /// put with the nearest instruction that has one, and is inside all that it is known to be in.
+    /// The frames of an instruction, or of a neighbour if it has no line. The compiler gives no line,
+    /// and perhaps no function, to a branch of its own making. Such a branch gets the frames of the
+    /// nearest instruction that has a line and lies inside the same functions.
     fn nearest_frames(&self, address: u64) -> Rc<[Frame]> {
         let own = self.frames(address);
         if own
             .first()
-            .is_some_and(|it| has_line(it) || it.line.is_none())
+            .is_some_and(|frame| has_line(frame) || frame.line.is_none())
         {
             return own;
         }
-        let mut others = Vec::from_iter(self.instructions(address).iter().map(Decoded::address));
+        let mut others: Vec<_> = self
+            .instructions(address)
+            .iter()
+            .map(Decoded::address)
+            .collect();
         others.sort_by_key(|other| other.abs_diff(address));
         let fits = |frames: &Rc<[Frame]>| {
-            let outer = frames.iter().rev().map(|it| &it.function);
+            let outer = frames.iter().rev().map(|frame| &frame.function);
             let shared = own
                 .iter()
                 .rev()
                 .zip(outer)
-                .filter(|(own, it)| own.function == **it);
+                .filter(|(own, function)| own.function == **function);
             frames
                 .first()
-                .is_some_and(|it| is_theirs(it) && has_line(it))
+                .is_some_and(|frame| is_theirs(frame) && has_line(frame))
                 && shared.count() == own.len()
         };
-        let nearest = others.into_iter().map(|it| self.frames(it)).find(fits);
+        let nearest = others
+            .into_iter()
+            .map(|other| self.frames(other))
+            .find(fits);
         nearest.unwrap_or(own)
     }
 
     fn instructions(&self, address: u64) -> Rc<[Decoded]> {
         let start = self.program.function_at(address).unwrap_or_default().start;
-        (self.instructions.borrow_mut().entry(start))
+        self.instructions
+            .borrow_mut()
+            .entry(start)
             .or_insert_with(|| self.program.instructions_around(address).collect())
             .clone()
     }
@@ -101,7 +120,11 @@ impl<'a> Source<'a> {
             Ok(place) => {
                 all[place.saturating_sub(BEFORE)..all.len().min(place + 1 + AFTER)].to_vec()
             }
-            Err(_) => Vec::from_iter(self.program.instruction_at(address)),
+            Err(_) => self
+                .program
+                .instruction_at(address)
+                .into_iter()
+                .collect::<Vec<_>>(),
         }
     }
 }

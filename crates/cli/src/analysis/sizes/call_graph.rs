@@ -20,7 +20,8 @@ pub(super) struct Function<'image> {
 
 impl Function<'_> {
     pub(super) fn references(&self) -> &References {
-        (self.references).get_or_init(|| self.isa.references(self.code, self.start))
+        self.references
+            .get_or_init(|| self.isa.references(self.code, self.start))
     }
 }
 
@@ -41,14 +42,16 @@ impl<'image> CallGraph<'image> {
         let is_function = |symbol: &object::Symbol<'_, '_>| {
             symbol.kind() == SymbolKind::Text || (symbol.is_global() && symbol.size() == 0)
         };
-        let mut symbols = Vec::from_iter(elf.symbols().filter(is_function));
+        let mut symbols: Vec<_> = elf.symbols().filter(is_function).collect();
         symbols.sort_by_key(ObjectSymbol::size);
         let by_address = |symbol: &object::Symbol<'_, '_>| symbol.address() & address_mask;
-        let symbols = BTreeMap::from_iter(symbols.into_iter().map(|s| (by_address(&s), s)));
+        let symbols: BTreeMap<_, _> = symbols.into_iter().map(|s| (by_address(&s), s)).collect();
 
         let mut functions = BTreeMap::new();
         for (&start, symbol) in &symbols {
-            let section = (symbol.section_index()).and_then(|i| elf.section_by_index(i).ok());
+            let section = symbol
+                .section_index()
+                .and_then(|i| elf.section_by_index(i).ok());
             let Some(section) = section.filter(|section| section.kind() == SectionKind::Text)
             else {
                 continue;
@@ -102,7 +105,8 @@ impl<'image> CallGraph<'image> {
         let mut seen: BTreeSet<_> = addresses
             .filter_map(|address| self.start_of(address))
             .collect();
-        let (mut waiting, mut found) = (Vec::from_iter(seen.iter().copied()), Vec::new());
+        let mut waiting = seen.iter().copied().collect::<Vec<_>>();
+        let mut found = Vec::new();
         while let Some(address) = waiting.pop() {
             if let Some(function) = self.functions.get(&address) {
                 found.push(function);
@@ -120,8 +124,8 @@ impl<'image> CallGraph<'image> {
     }
 }
 
-/// Whether a function reports panics or is the board's allocator. Firmware pays for those once, and
-/// has its own.
+/// Whether a function reports panics or is the board's allocator. These are left out of a body's size,
+/// since firmware has its own and pays for them once.
 pub(super) fn is_the_boards(mangled: &str) -> bool {
     let path = format!("{:#}", rustc_demangle::demangle(mangled));
     let allocator = ["barebench_runtime::", "rlsf::"];
@@ -156,9 +160,13 @@ fn offset_table(elf: &object::File<'_>) -> HashMap<u64, u64> {
     };
     let words = got.data().unwrap_or_default().as_chunks().0.iter();
     let addresses = (got.address()..).step_by(8);
-    let mut table = HashMap::from_iter(addresses.zip(words.map(|&w| u64::from_le_bytes(w))));
+    let mut table: HashMap<_, _> = addresses
+        .zip(words.map(|&w| u64::from_le_bytes(w)))
+        .collect();
     for (address, relocation) in elf.dynamic_relocations().into_iter().flatten() {
-        (table.entry(address)).and_modify(|target| *target = relocation.addend() as u64);
+        table
+            .entry(address)
+            .and_modify(|target| *target = relocation.addend() as u64);
     }
     table
 }

@@ -16,7 +16,7 @@ const NO_SYMBOLS: &str = "the image has no symbols: give a file that has them wi
 pub(crate) struct Foreign<'a> {
     program: &'a Program,
     graph: OnceCell<Option<CallGraph<'a>>>,
-    /// Those with a size, by their address.
+    /// The symbols that have a size, sorted by address.
     variables: OnceCell<Vec<Symbol>>,
 }
 
@@ -29,7 +29,8 @@ impl<'a> Foreign<'a> {
         }
     }
 
-    /// The sections that a size counts. A variable that has a first value keeps that among the constants.
+    /// The sections that a size counts. An initialised variable also counts as constants, for its first
+    /// value.
     fn sections(&self, size: Size) -> Vec<Range<u64>> {
         use SectionKind::{
             Data, ReadOnlyData, ReadOnlyDataWithRel, ReadOnlyString, Text, UninitializedData,
@@ -130,11 +131,10 @@ impl<'a> Foreign<'a> {
     }
 
     fn bytes_used(&self, size: Size, room: &Room) -> u64 {
-        let (sections, variables) = (
-            self.sections(size),
-            self.variables.get_or_init(|| self.read_variables()),
-        );
-        let (mut named, mut nameless) = (BTreeSet::new(), BTreeSet::new());
+        let sections = self.sections(size);
+        let variables = self.variables.get_or_init(|| self.read_variables());
+        let mut named = BTreeSet::new();
+        let mut nameless = BTreeSet::new();
         for &(address, bytes) in room
             .accesses
             .iter()
@@ -180,7 +180,8 @@ impl<'a> Foreign<'a> {
             + nameless.len() as u64
     }
 
-    /// The text that has an address in it, from no further down than `lowest` to the zero that ends it. Empty if there is none.
+    /// The string around `address`, from no lower than `lowest` to the zero that ends it. The range is
+    /// empty if there is no such string.
     fn string_around(&self, address: u64, lowest: u64) -> Range<u64> {
         let byte = |address| self.program.bytes_at(address).and_then(<[u8]>::first);
         let is_text = |address: &u64| {

@@ -80,13 +80,13 @@ impl Sizer<'_> {
             _ => self.fill_bytes(size, &mut figure.series),
         };
         if let Err(reason) = filled {
-            (figure.series.status, figure.series.reason) =
-                (Status::Unsupported, Some(format!("{reason:#}")));
+            figure.series.status = Status::Unsupported;
+            figure.series.reason = Some(format!("{reason:#}"));
         }
         figure
     }
 
-    /// Like `stack-bytes`, it is the most that any call after the first takes.
+    /// Fills in `stack-depth`. Like `stack-bytes`, it is the most that any call after the first takes.
     fn fill_depth(&self, figure: &mut Figure) -> Result<()> {
         let depths = &self.footprint.map_err(|reason| anyhow!("{reason}"))?.depths;
         let calls: Option<Vec<u64>> = depths.calls.iter().copied().collect();
@@ -110,12 +110,14 @@ impl Sizer<'_> {
             .reached(self.end.empty, [].into_iter())
             .context(unnamed)?;
         let nothing = BTreeSet::new();
-        let ran = self.footprint.map_or(&nothing, |it| &it.instructions);
-        let own_of_empty = BTreeSet::from_iter(empty.iter().map(|it| it.start));
-        let ran = ran.iter().copied().filter(|&it| {
+        let ran = self
+            .footprint
+            .map_or(&nothing, |footprint| &footprint.instructions);
+        let own_of_empty: BTreeSet<_> = empty.iter().map(|function| function.start).collect();
+        let ran = ran.iter().copied().filter(|&address| {
             graph
-                .start_of(it)
-                .is_none_or(|it| !own_of_empty.contains(&it))
+                .start_of(address)
+                .is_none_or(|start| !own_of_empty.contains(&start))
         });
         Ok([graph.reached(self.end.body, ran).context(unnamed)?, empty])
     }
@@ -124,11 +126,14 @@ impl Sizer<'_> {
         let [body, empty] = self.functions()?;
         let data = |functions: &[&Function<'_>]| {
             self.inputs
-                .map(|inputs| inputs.data_of(functions.iter().map(|it| it.name)))
+                .map(|inputs| inputs.data_of(functions.iter().map(|function| function.name)))
                 .transpose()
         };
         let bytes = |functions: &[&Function<'_>], data: &Option<Data>| match (size, data) {
-            (Size::Code, _) => Ok(functions.iter().map(|it| it.code.len() as u64).sum()),
+            (Size::Code, _) => Ok(functions
+                .iter()
+                .map(|function| function.code.len() as u64)
+                .sum()),
             (Size::Constants, Some(data)) => Ok(data.constants),
             (_, Some(data)) => Ok(data.statics),
             (_, None) => Err(anyhow!(
@@ -136,10 +141,8 @@ impl Sizer<'_> {
             )),
         };
         let own = data(&body)?;
-        (series.samples, series.overhead) = (
-            vec![bytes(&body, &own)?],
-            vec![bytes(&empty, &data(&empty)?)?],
-        );
+        series.samples = vec![bytes(&body, &own)?];
+        series.overhead = vec![bytes(&empty, &data(&empty)?)?];
 
         let has_run = |call: &&u64| {
             self.footprint
@@ -152,7 +155,7 @@ impl Sizer<'_> {
                 .iter()
                 .all(|call| has_run(&call))
         });
-        series.reason = match (own.map_or(0, |it| it.pointed_to), unfollowed) {
+        series.reason = match (own.map_or(0, |data| data.pointed_to), unfollowed) {
             (_, Some(_)) if self.footprint.is_err() => Some(
                 "it leaves out what the body calls through pointers: a board that can be traced follows those".to_owned(),
             ),
@@ -172,7 +175,8 @@ impl Sizer<'_> {
             )),
         };
         if series.reason.is_some() {
-            (series.status, series.lower_bound) = (Status::Approximate, true);
+            series.status = Status::Approximate;
+            series.lower_bound = true;
         }
         Ok(())
     }

@@ -27,14 +27,16 @@ pub(super) struct Data {
 }
 
 impl<'data> Inputs<'data> {
-    /// Each file is an object, or an archive of them.
+    /// Indexes the linker's inputs. Each file is an object, or an archive of objects.
     pub(crate) fn new(files: &'data [Vec<u8>]) -> Result<Self> {
         let mut objects = Vec::new();
         for file in files.iter().map(Vec::as_slice) {
             match ArchiveFile::parse(file) {
                 Ok(archive) => {
-                    let members = archive.members().filter_map(|it| it.ok()?.data(file).ok());
-                    objects.extend(members.filter_map(|it| object::File::parse(it).ok()));
+                    let members = archive
+                        .members()
+                        .filter_map(|member| member.ok()?.data(file).ok());
+                    objects.extend(members.filter_map(|bytes| object::File::parse(bytes).ok()));
                 }
                 Err(_) => objects.push(object::File::parse(file)?),
             }
@@ -42,7 +44,10 @@ impl<'data> Inputs<'data> {
         let mut definitions = HashMap::new();
         for takes_weak in [false, true] {
             for (place, object) in objects.iter().enumerate() {
-                for symbol in object.symbols().filter(|it| it.section_index().is_some()) {
+                for symbol in object
+                    .symbols()
+                    .filter(|symbol| symbol.section_index().is_some())
+                {
                     if (symbol.is_global() || symbol.kind() == SymbolKind::Text)
                         && symbol.is_weak() == takes_weak
                     {
@@ -59,7 +64,7 @@ impl<'data> Inputs<'data> {
         })
     }
 
-    /// What the compiler has asked of each section's address, by its name.
+    /// The alignment that the compiler asked for each section, by the section's name.
     pub(crate) fn alignments(&self) -> HashMap<&'data str, u64> {
         let sections = self.objects.iter().flat_map(|object| object.sections());
         sections
@@ -78,9 +83,10 @@ impl<'data> Inputs<'data> {
             return None;
         };
         let own = self.objects[place].symbol_by_index(index).ok()?;
-        let (place, index) = match own.is_local() {
-            true => (place, index),
-            false => *self.definitions.get(own.name().ok()?)?,
+        let (place, index) = if own.is_local() {
+            (place, index)
+        } else {
+            *self.definitions.get(own.name().ok()?)?
         };
         let symbol = self.objects[place].symbol_by_index(index).ok()?;
         let offset = match symbol.kind() {
@@ -105,9 +111,10 @@ impl<'data> Inputs<'data> {
                     .section_index()?,
             ))
         };
-        let mut seen = HashSet::<_>::from_iter(functions.filter_map(section_of));
-        let mut waiting = Vec::from_iter(seen.iter().copied());
-        let (mut data, mut merged) = (Data::default(), HashSet::new());
+        let mut seen: HashSet<_> = functions.filter_map(section_of).collect();
+        let mut waiting: Vec<_> = seen.iter().copied().collect();
+        let mut data = Data::default();
+        let mut merged = HashSet::new();
         while let Some((from, index)) = waiting.pop() {
             let referrer = self.objects[from].section_by_index(index)?;
             for (at, relocation) in referrer.relocations() {
@@ -137,7 +144,7 @@ impl<'data> Inputs<'data> {
                             data.constants += section.size()
                         }
                         SectionKind::UninitializedData => data.statics += section.size(),
-                        // Its first value lies in the flash.
+                        // An initialised variable's first value lies in the flash.
                         SectionKind::Data => {
                             data.statics += section.size();
                             data.constants += section.size();
@@ -152,7 +159,8 @@ impl<'data> Inputs<'data> {
     }
 }
 
-/// Short constants and strings share their sections, and the linker keeps each value once.
+/// The bytes of the constant or string at `offset`, if its section is one that short values share. The
+/// linker keeps each such value once.
 fn shared_piece<'data>(section: &str, bytes: &'data [u8], offset: u64) -> Option<&'data [u8]> {
     let kind = section
         .strip_prefix(".rodata.")
@@ -167,7 +175,8 @@ fn shared_piece<'data>(section: &str, bytes: &'data [u8], offset: u64) -> Option
     }
 }
 
-/// A panic's message points to these, and so does every table of a trait's methods.
+/// Whether a function is a `fmt` method or drop glue. A panic's message points to those, and so does
+/// every table of a trait's methods.
 fn formats_or_drops(mangled: &str) -> bool {
     let path = format!("{:#}", rustc_demangle::demangle(mangled));
     path.ends_with("::fmt") || path.contains("drop_in_place")

@@ -1,6 +1,6 @@
 //! Which of Intel's cores a list of events is for. The files do not say so in any regular way.
 
-use super::row::Row;
+use super::row::PublishedEvent;
 use barebench::event::x86::{Processor, Signature, Vendor};
 use barebench::event::{CounterSet, Event, Family, PmuInfo, What};
 
@@ -9,8 +9,9 @@ const MODELS: [u8; 16] = [
     0x00, 0xbd, 0xad, 0x8f, 0xaf, 0xbe, 0x86, 0x5c, 0x37, 0x57, 0x6a, 0x55, 0x3e, 0x2d, 0x2c, 0x1a,
 ];
 
-/// `named`, unless another design takes more of the events as they are listed.
-pub(super) fn best_for(rows: &[Row], mut named: PmuInfo) -> PmuInfo {
+/// Gives `named` the identity and counters of the design that takes the most events as they are listed.
+/// Its own design wins a tie.
+pub(super) fn best_for(rows: &[PublishedEvent], mut named: PmuInfo) -> PmuInfo {
     let signature = Signature(named.identity.words[0]);
     let mut best = Processor::typical(Vendor::Intel, signature, None);
     let mut best_fit = fit(&best, rows);
@@ -22,16 +23,19 @@ pub(super) fn best_for(rows: &[Row], mut named: PmuInfo) -> PmuInfo {
         other.counters = other.counters | general;
         let other_fit = fit(&other, rows);
         if other_fit > best_fit {
-            (best, best_fit) = (other, other_fit);
+            best = other;
+            best_fit = other_fit;
         }
     }
-    (named.identity, named.counters) = (best.identity(), best.counters);
+    named.identity = best.identity();
+    named.counters = best.counters;
     named
 }
 
-/// The events that the processor takes, then those that keep every counter that is listed.
-fn fit(processor: &Processor, rows: &[Row]) -> (usize, usize) {
-    let keeps_its_counters = |row: &Row| {
+/// How many events the processor takes, and how many of those keep every counter that is listed for
+/// them.
+fn fit(processor: &Processor, rows: &[PublishedEvent]) -> (usize, usize) {
+    let keeps_its_counters = |row: &PublishedEvent| {
         let what = What::Native {
             family: Family::IntelCore,
             config: row.config,

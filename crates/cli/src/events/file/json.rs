@@ -13,7 +13,7 @@ const LIMIT: u64 = 64 << 20;
 /// One event as published. A number is usually written as a string, and some are lists.
 #[derive(Deserialize)]
 #[serde(rename_all = "PascalCase", expecting = "an event, as an object")]
-pub(super) struct Record {
+pub(super) struct JsonEvent {
     pub(super) event_name: Option<String>,
     pub(super) unit: Option<String>,
     pub(super) brief_description: Option<String>,
@@ -34,13 +34,14 @@ pub(super) struct Record {
     pub(super) msr_value: Option<Value>,
 }
 
-/// None for a metric, or for whatever else stands among the events.
+/// An entry of a file, if it has an event's name. None for a metric, or whatever else stands among the
+/// events.
 #[derive(Deserialize)]
-#[serde(from = "Record")]
-struct Named(Option<Box<Record>>);
+#[serde(from = "JsonEvent")]
+struct Named(Option<Box<JsonEvent>>);
 
-impl From<Record> for Named {
-    fn from(record: Record) -> Self {
+impl From<JsonEvent> for Named {
+    fn from(record: JsonEvent) -> Self {
         Self(record.event_name.is_some().then(|| Box::new(record)))
     }
 }
@@ -53,7 +54,7 @@ struct WithHeader {
 }
 
 /// The events in a file, or in the JSON files of a folder, each with the file that it is from.
-pub(super) fn read(path: &Path) -> Result<Vec<(PathBuf, Record)>> {
+pub(super) fn read(path: &Path) -> Result<Vec<(PathBuf, JsonEvent)>> {
     let mut records = Vec::new();
     let mut left = LIMIT;
     for file in files(path)? {
@@ -75,7 +76,8 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
     let folder = if inner.is_dir() { &inner } else { path };
     let entries = fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let entries = entries.with_context(|| format!("cannot list {}", folder.display()))?;
-    let mut files: Vec<_> = (entries.into_iter())
+    let mut files: Vec<_> = entries
+        .into_iter()
         .filter(|entry| !entry.file_name().as_encoded_bytes().starts_with(b"."))
         .map(|entry| entry.path())
         .filter(|file| {
@@ -95,7 +97,8 @@ fn files(path: &Path) -> Result<Vec<PathBuf>> {
 fn contents(file: &Path, left: &mut u64) -> Result<Vec<u8>> {
     let mut bytes = Vec::new();
     File::open(file)?.take(*left + 1).read_to_end(&mut bytes)?;
-    *left = (left.checked_sub(bytes.len() as u64))
+    *left = left
+        .checked_sub(bytes.len() as u64)
         .context("there is over 64 MiB to read: give the events of one CPU only")?;
     Ok(bytes)
 }

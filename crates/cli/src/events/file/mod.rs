@@ -7,17 +7,17 @@ mod row;
 use anyhow::{Context, Result, bail, ensure};
 use barebench::event::x86::{CoreType, Processor};
 use barebench::event::{Combines, Entry, Family, Mask, PmuInfo};
-use json::Record;
-use row::Row;
+use json::JsonEvent;
+use row::PublishedEvent;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 /// What is known of the PMU that the events are for.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Known {
-    /// A board reported it.
+    /// A board reported the PMU.
     Detected(PmuInfo),
-    /// `--pmu` named it.
+    /// `--pmu` named the PMU.
     Named(PmuInfo),
     /// Only the kind of core, which matters if the part is a hybrid.
     Core(CoreType),
@@ -72,26 +72,31 @@ pub(crate) fn load(path: &Path, known: Known) -> Result<PmuInfo> {
     Ok(pmu)
 }
 
-fn is_intels(record: &Record) -> bool {
+fn is_intels(record: &JsonEvent) -> bool {
     record.counter.is_some() || record.sample_after_value.is_some()
 }
 
-/// AMD's tables name no counters, and are in lower case.
-fn vendor_catalog(records: &[(PathBuf, Record)]) -> &'static str {
-    let is_amds = |record: &Record| {
+/// The built-in catalog of the vendor whose events these are. AMD's tables name no counters, and are in
+/// lower case.
+fn vendor_catalog(records: &[(PathBuf, JsonEvent)]) -> &'static str {
+    let is_amds = |record: &JsonEvent| {
         let name = record.event_name.as_deref().unwrap_or_default();
         !is_intels(record) && !name.contains(char::is_uppercase)
     };
-    match records.iter().all(|(_, record)| is_amds(record)) {
-        true => "amd64",
-        false => "ix86arch",
+    if records.iter().all(|(_, record)| is_amds(record)) {
+        "amd64"
+    } else {
+        "ix86arch"
     }
 }
 
 /// Drops the uncore's events and, of a hybrid part's, those of the other kind of core.
-fn of_one_core(mut records: Vec<(PathBuf, Record)>, wanted: CoreType) -> Vec<(PathBuf, Record)> {
+fn of_one_core(
+    mut records: Vec<(PathBuf, JsonEvent)>,
+    wanted: CoreType,
+) -> Vec<(PathBuf, JsonEvent)> {
     // Linux gives the kind in a field, and Intel in the file's name.
-    let kind = |(file, record): &(PathBuf, Record)| {
+    let kind = |(file, record): &(PathBuf, JsonEvent)| {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         match record.unit.as_deref() {
             Some("cpu_atom") => CoreType::Efficiency,
@@ -113,8 +118,8 @@ fn of_one_core(mut records: Vec<(PathBuf, Record)>, wanted: CoreType) -> Vec<(Pa
     records
 }
 
-fn rows(records: &[(PathBuf, Record)], family: Family) -> Result<Vec<Row>> {
-    let mut rows = BTreeMap::<String, Row>::new();
+fn rows(records: &[(PathBuf, JsonEvent)], family: Family) -> Result<Vec<PublishedEvent>> {
+    let mut rows = BTreeMap::<String, PublishedEvent>::new();
     for (file, record) in records {
         let name = record.event_name.as_deref().unwrap_or_default().trim();
         // Cascade Lake keeps old names that hold a colon, each beside a new one.
@@ -131,7 +136,7 @@ fn rows(records: &[(PathBuf, Record)], family: Family) -> Result<Vec<Row>> {
         if !name.split('.').all(is_word) {
             bail!("{}: a name has only letters, digits, _, - and dots", at());
         }
-        let row = Row::new(name, record, family).with_context(at)?;
+        let row = PublishedEvent::new(name, record, family).with_context(at)?;
         let values = (row.config, row.extra);
         let first = rows.entry(name.to_uppercase()).or_insert(row);
         ensure!(
@@ -144,24 +149,29 @@ fn rows(records: &[(PathBuf, Record)], family: Family) -> Result<Vec<Row>> {
 }
 
 /// Gathers `EVENT.MASK` under `EVENT`. A mask is a whole event, so it goes with no other.
-fn entries(rows: Vec<Row>) -> Vec<Entry> {
+fn entries(rows: Vec<PublishedEvent>) -> Vec<Entry> {
     let mut events = BTreeMap::<String, (Entry, Vec<Mask>)>::new();
     for row in rows {
         let full_name: &'static str = row.name.leak();
         let (name, mask) = full_name.split_once('.').unwrap_or((full_name, ""));
-        let (_, masks) = (events.entry(name.to_uppercase()))
+        let (_, masks) = events
+            .entry(name.to_uppercase())
             .or_insert((Entry::new(name, row.config & EVENT_NUMBER), Vec::new()));
         let mut made = Mask::new(if mask.is_empty() { "DEFAULT" } else { mask }, row.config);
-        (made.extra, made.counters) = (row.extra, row.counters);
-        (made.default, made.combines) = (mask.is_empty(), Combines::Replaces);
+        made.extra = row.extra;
+        made.counters = row.counters;
+        made.default = mask.is_empty();
+        made.combines = Combines::Replaces;
         made.description = row.description.leak();
         masks.push(made);
     }
     let entry = |(mut entry, masks): (Entry, Vec<Mask>)| {
         match masks[..] {
             [only] if only.default => {
-                (entry.config, entry.extra) = (only.config, only.extra);
-                (entry.counters, entry.description) = (only.counters, only.description);
+                entry.config = only.config;
+                entry.extra = only.extra;
+                entry.counters = only.counters;
+                entry.description = only.description;
             }
             _ => entry.masks = masks.leak(),
         }

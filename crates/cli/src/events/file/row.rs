@@ -1,13 +1,13 @@
 //! One published event as the numbers of a selector.
 
-use super::json::Record;
+use super::json::JsonEvent;
 use anyhow::{Context, Result, bail, ensure};
 use barebench::event::{CounterSet, Family};
 use serde_json::Value;
 
 /// An event under its full name, `EVENT` or `EVENT.MASK`.
 #[derive(Debug)]
-pub(super) struct Row {
+pub(super) struct PublishedEvent {
     pub(super) name: String,
     pub(super) config: u64,
     pub(super) extra: u64,
@@ -15,8 +15,8 @@ pub(super) struct Row {
     pub(super) description: String,
 }
 
-impl Row {
-    pub(super) fn new(name: &str, record: &Record, family: Family) -> Result<Self> {
+impl PublishedEvent {
+    pub(super) fn new(name: &str, record: &JsonEvent, family: Family) -> Result<Self> {
         let field = |name: &str, value: &Option<Value>, bits: u32| {
             number(value.as_ref(), bits).with_context(|| format!("its {name} is wrong"))
         };
@@ -41,10 +41,13 @@ impl Row {
             | field("Equal", &record.equal, 1)? << 36
             | second_mask << 40;
 
-        let listed = (record.counter_without_siblings.as_ref()).or(record.counter.as_ref());
+        let listed = record
+            .counter_without_siblings
+            .as_ref()
+            .or(record.counter.as_ref());
         let listed = listed.map(text).unwrap_or_default().to_lowercase();
         let counters = match listed.strip_prefix("fixed counter") {
-            // The oldest tables give no number but this, and count from 1.
+            // The oldest tables give an event no number but that of its fixed counter, counted from 1.
             Some(place) if config == 0 => {
                 config = integer(place, 8).context("its Counter is wrong")? << 8;
                 CounterSet::ANY
@@ -57,8 +60,10 @@ impl Row {
             config != 0 || record.event_code.is_some(),
             "it has no EventCode"
         );
-        let description =
-            (record.brief_description.as_ref()).or(record.public_description.as_ref());
+        let description = record
+            .brief_description
+            .as_ref()
+            .or(record.public_description.as_ref());
         let words = description.map_or("", String::as_str);
         let words = words.split(|c: char| c.is_whitespace() || c.is_control());
         Ok(Self {
@@ -80,7 +85,8 @@ fn text(value: &Value) -> String {
         .map_or_else(|| value.to_string(), |text| text.trim().into())
 }
 
-/// Of a list, such as the two codes of an offcore event, the first. The solver knows the second.
+/// Parses a field. Of a list, such as the two codes of an offcore event, it takes the first; the solver
+/// knows the second.
 fn number(value: Option<&Value>, bits: u32) -> Result<u64> {
     let text = value.map(text).unwrap_or_default();
     match text.split(',').next() {

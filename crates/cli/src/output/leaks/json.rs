@@ -1,10 +1,10 @@
 //! One benchmark's verdict, for a program.
 
-use super::{Row, words};
-use crate::analysis::leaks::{Failure, Place};
+use super::{LeakRow, words};
+use crate::analysis::leaks::{Failure, LeakSite};
 use serde_json::{Value, json};
 
-pub(super) fn fields(row: &Row) -> Value {
+pub(super) fn fields(row: &LeakRow) -> Value {
     let checked = &row.checked;
     let unseen = match &checked.failure {
         Some(Failure::Unseen(_, frame)) => Some(row.describe(frame)),
@@ -13,21 +13,17 @@ pub(super) fn fields(row: &Row) -> Value {
     let mut fields = json!({
         "opt_level": row.opt_level,
         "secrets": checked.secrets,
-        "leaks": Vec::from_iter(checked.places.iter().map(|it| leak(row, it))),
+        "leaks": checked.places.iter().map(|place| leak(row, place)).collect::<Vec<_>>(),
         "unseen": unseen,
     });
-    let first = checked.leaks().next().map(|it| leak(row, it));
     if let Some(reason) = row.failure() {
-        (fields["status"], fields["reason"]) = (json!("failed"), json!(reason));
-    }
-    // A check that failed must not read as one that found nothing.
-    if first.is_some() || checked.passed() {
-        fields["leak"] = json!(first);
+        fields["status"] = json!("failed");
+        fields["reason"] = json!(reason);
     }
     fields
 }
 
-fn leak(row: &Row, place: &Place) -> Value {
+fn leak(row: &LeakRow, place: &LeakSite) -> Value {
     json!({
         "kind": words(place.kind).0,
         "function": place.culprit.function,

@@ -1,15 +1,19 @@
 //! All verdicts as Markdown: the grid, and then each leak.
 
 use super::grid::Grid;
-use super::{Row, allowed_by, listing};
+use super::{LeakRow, allowed_by, listing};
 use barebench_report::{markdown_text, number};
 
-pub(super) fn lines(rows: &[Row]) -> Vec<String> {
+pub(super) fn lines(rows: &[LeakRow]) -> Vec<String> {
     let cells = Grid::of(rows).cells;
     let line = |cells: &Vec<String>| {
         format!(
             "| {} |",
-            Vec::from_iter(cells.iter().map(|it| markdown_text(it))).join(" | ")
+            cells
+                .iter()
+                .map(|cell| markdown_text(cell))
+                .collect::<Vec<_>>()
+                .join(" | ")
         )
     };
     let mut lines = vec!["## Timing leaks".to_owned(), String::new()];
@@ -19,8 +23,9 @@ pub(super) fn lines(rows: &[Row]) -> Vec<String> {
     lines
 }
 
-fn section(row: &Row) -> Vec<String> {
-    let (checked, blank) = (&row.checked, String::new);
+fn section(row: &LeakRow) -> Vec<String> {
+    let checked = &row.checked;
+    let blank = String::new;
     let item = |text: String| format!("- {}", markdown_text(&text));
     let mut lines = vec![
         blank(),
@@ -35,7 +40,11 @@ fn section(row: &Row) -> Vec<String> {
         row.failure()
             .map(|reason| item(format!("failed: {reason}"))),
     );
-    for place in checked.places.iter().filter(|it| !it.allowed_by.is_empty()) {
+    for place in checked
+        .places
+        .iter()
+        .filter(|place| !place.allowed_by.is_empty())
+    {
         lines.push(item(format!(
             "allowed by {}: {}",
             allowed_by(place),

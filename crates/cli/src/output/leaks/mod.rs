@@ -7,7 +7,7 @@ mod markdown;
 mod text;
 
 use super::traced::{Subject, print, source_line};
-use crate::analysis::leaks::{Checked, Failure, Place};
+use crate::analysis::leaks::{Checked, Failure, LeakSite};
 use anyhow::Result;
 use barebench_report::{number, printable};
 use barebench_trace::{Frame, LeakKind};
@@ -19,7 +19,7 @@ const OF_IMAGES: &str =
     " It follows only the first call, and no copy of the secret that was made before that began.";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Format {
+pub(crate) enum LeaksFormat {
     /// For a terminal
     #[default]
     Table,
@@ -32,7 +32,7 @@ pub(crate) enum Format {
 }
 
 /// One benchmark in one build.
-pub(crate) struct Row {
+pub(crate) struct LeakRow {
     pub(crate) board: String,
     /// The bench target.
     pub(crate) file: String,
@@ -43,9 +43,9 @@ pub(crate) struct Row {
     pub(crate) checked: Checked,
 }
 
-impl Format {
+impl LeaksFormat {
     /// Prints a row as soon as it is known.
-    pub(crate) fn print(self, row: &Row) -> Result<()> {
+    pub(crate) fn print(self, row: &LeakRow) -> Result<()> {
         if let Some(reason) = row.failure() {
             eprintln!(
                 "error: {}",
@@ -63,7 +63,7 @@ impl Format {
     }
 
     /// Prints what needs all the rows.
-    pub(crate) fn finish(self, rows: &[Row]) -> Result<()> {
+    pub(crate) fn finish(self, rows: &[LeakRow]) -> Result<()> {
         let mut blind_spots = BLIND_SPOTS.to_owned();
         if rows.iter().any(|row| row.checked.is_planted) {
             blind_spots += OF_IMAGES;
@@ -81,7 +81,7 @@ impl Format {
     }
 }
 
-impl Row {
+impl LeakRow {
     fn subject(&self) -> Subject<'_> {
         Subject {
             board: &self.board,
@@ -91,9 +91,10 @@ impl Row {
     }
 
     fn title(&self) -> String {
-        match self.names_level {
-            true => format!("{} at opt-level {}", self.subject().title(), self.opt_level),
-            false => self.subject().title(),
+        if self.names_level {
+            format!("{} at opt-level {}", self.subject().title(), self.opt_level)
+        } else {
+            self.subject().title()
         }
     }
 
@@ -126,16 +127,20 @@ impl Row {
         })
     }
 
-    /// Such as `the secret steers a branch in f at src/lib.rs:7`.
-    fn headline(&self, place: &Place) -> String {
-        let (noun, culprit) = (words(place.kind).1, self.describe(&place.culprit));
+    /// One line on a leak, such as `the secret steers a branch in f at src/lib.rs:7`.
+    fn headline(&self, place: &LeakSite) -> String {
+        let noun = words(place.kind).1;
+        let culprit = self.describe(&place.culprit);
         format!("the secret steers {noun} {culprit}")
     }
 
     /// What there is to know beside the headline and the code, a sentence each.
-    fn evidence(&self, place: &Place) -> Vec<String> {
-        let [first, second] = place.pair.map(|it| self.checked.describe_secret(it));
-        let [shown, all] = [place.secrets(), self.checked.secrets].map(|it| number(it.into()));
+    fn evidence(&self, place: &LeakSite) -> Vec<String> {
+        let [first, second] = place
+            .pair
+            .map(|secret| self.checked.describe_secret(secret));
+        let [shown, all] =
+            [place.secrets(), self.checked.secrets].map(|count| number(count.into()));
         let mut facts = vec![format!(
             "{shown} of {all} secrets showed it, first {second} against {first}"
         )];
@@ -163,22 +168,27 @@ impl Row {
 }
 
 /// The instruction of a leak among its neighbours.
-fn listing(place: &Place) -> impl Iterator<Item = String> {
-    place.listing.iter().map(|it| {
-        let mark = if it.address() == place.address {
+fn listing(place: &LeakSite) -> impl Iterator<Item = String> {
+    place.listing.iter().map(|decoded| {
+        let mark = if decoded.address() == place.address {
             '>'
         } else {
             ' '
         };
-        format!("{mark} {:#x}  {it}", it.address())
+        format!("{mark} {:#x}  {decoded}", decoded.address())
     })
 }
 
-fn allowed_by(place: &Place) -> String {
-    Vec::from_iter(place.allowed_by.iter().map(String::as_str)).join(" and ")
+fn allowed_by(place: &LeakSite) -> String {
+    place
+        .allowed_by
+        .iter()
+        .map(String::as_str)
+        .collect::<Vec<_>>()
+        .join(" and ")
 }
 
-/// The word in JSON, and the words in a sentence.
+/// A kind of leak as a word for JSON, and as words for a sentence.
 fn words(kind: LeakKind) -> (&'static str, &'static str) {
     match kind {
         LeakKind::Branch => ("branch", "a branch"),

@@ -1,10 +1,11 @@
 //! One benchmark's verdict, for a terminal.
 
-use super::{Row, allowed_by, listing};
+use super::{LeakRow, allowed_by, listing};
 use barebench_report::number;
 
-pub(super) fn lines(row: &Row) -> Vec<String> {
-    let (checked, title) = (&row.checked, row.title());
+pub(super) fn lines(row: &LeakRow) -> Vec<String> {
+    let checked = &row.checked;
+    let title = row.title();
     let mut lines = Vec::new();
     for place in checked.leaks() {
         lines.push(format!("{title}: LEAK: {}", row.headline(place)));
@@ -34,7 +35,11 @@ pub(super) fn lines(row: &Row) -> Vec<String> {
             _ => format!("{title}: failed after {secrets} secrets"),
         });
     }
-    for place in checked.places.iter().filter(|it| !it.allowed_by.is_empty()) {
+    for place in checked
+        .places
+        .iter()
+        .filter(|place| !place.allowed_by.is_empty())
+    {
         lines.push(format!(
             "  allowed by {}: {}",
             allowed_by(place),

@@ -2,22 +2,22 @@
 
 use barebench_board::Design;
 
-pub(super) struct Core {
+pub(super) struct RtlCore {
     pub(super) title: &'static str,
-    pub(super) package: Package,
+    pub(super) package: Release,
     /// The files that must be read first, in this order. Paths start at the top of a checkout.
     pub(super) packages_first: &'static [&'static str],
     /// Where Verilator looks for modules and included files.
     pub(super) folders: &'static [&'static str],
-    /// The module that fits it to the system.
+    /// The module that fits the core to the system.
     pub(super) adapter: &'static str,
     /// What the boot ROM runs before it jumps to the image.
     pub(super) set_up: &'static [u32],
 }
 
 /// A release on PyPI.
-pub(super) struct Package {
-    /// With underscores, as in its file's name.
+pub(super) struct Release {
+    /// The package's name, with underscores as in its file's name.
     pub(super) name: &'static str,
     pub(super) version: &'static str,
     pub(super) licence: &'static str,
@@ -25,7 +25,7 @@ pub(super) struct Package {
     pub(super) sha256: &'static str,
 }
 
-pub(super) fn core(design: Design) -> &'static Core {
+pub(super) fn core(design: Design) -> &'static RtlCore {
     match design {
         Design::Ibex => &IBEX,
         Design::Cv32e40p => &CV32E40P,
@@ -35,9 +35,9 @@ pub(super) fn core(design: Design) -> &'static Core {
 /// `csrsi cpuctrlsts, 1`, which does nothing on an Ibex with no instruction cache.
 const ENABLE_ICACHE: u32 = 0x7c00_e073;
 
-const IBEX: Core = Core {
+const IBEX: RtlCore = RtlCore {
     title: "Ibex",
-    package: Package {
+    package: Release {
         name: "pythondata_cpu_ibex",
         version: "0.0.post2937",
         licence: "Apache-2.0",
@@ -67,9 +67,9 @@ const IBEX: Core = Core {
     set_up: &[ENABLE_ICACHE],
 };
 
-const CV32E40P: Core = Core {
+const CV32E40P: RtlCore = RtlCore {
     title: "CV32E40P",
-    package: Package {
+    package: Release {
         name: "pythondata_cpu_cv32e40p",
         version: "1.0.1.post1909",
         licence: "Solderpad",
@@ -84,7 +84,7 @@ const CV32E40P: Core = Core {
         "rtl/include/cv32e40p_pkg.sv",
         "rtl/vendor/pulp_platform_common_cells/src/cf_math_pkg.sv",
         "rtl/vendor/pulp_platform_fpnew/src/fpnew_pkg.sv",
-        // Its module has another name than the file.
+        // This file's module has another name than the file, so Verilator would not find it.
         "rtl/cv32e40p_register_file_ff.sv",
     ],
     folders: &[

@@ -17,7 +17,7 @@ use anyhow::{Result, ensure};
 use barebench_board::{self as board, Board, Layout};
 use barebench_report::results::Setup;
 use barebench_trace::Traceable;
-use designs::Core;
+use designs::RtlCore;
 use std::io::{BufRead, Write};
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -25,13 +25,13 @@ use std::time::{Duration, Instant};
 /// The cycles that even a busy machine simulates in a second.
 const PACE: u64 = 100_000;
 
-pub(super) struct Rtl {
-    core: &'static Core,
+pub(super) struct RtlRunner {
+    core: &'static RtlCore,
     keys: board::Rtl,
     flash_wait_states: u8,
 }
 
-impl Rtl {
+impl RtlRunner {
     pub(super) fn new(board: &Board, keys: &board::Rtl) -> Self {
         Self {
             core: designs::core(keys.core),
@@ -46,7 +46,8 @@ impl Rtl {
 
     /// The simulator's arguments, but for the image's file.
     fn system(&self, image: &Image) -> Result<String> {
-        let (memory, guard) = (&image.board.memory, image.stack_guard()?);
+        let memory = &image.board.memory;
+        let guard = image.stack_guard()?;
         let mut words = format!("--guard {} {}", guard.start, guard.end - guard.start);
         for (name, region, waits) in [
             ("flash", memory.flash, self.flash_wait_states),
@@ -72,7 +73,7 @@ fn jump_to(address: u32) -> [u32; 2] {
     ]
 }
 
-impl Runner for Rtl {
+impl Runner for RtlRunner {
     fn abilities(&self) -> Abilities {
         Abilities {
             real_cycles: true,
@@ -99,7 +100,9 @@ impl Runner for Rtl {
 
     fn describe(&self, setup: &mut Setup) -> Result<()> {
         let parameters = self.keys.parameters.iter();
-        let mut details = Vec::from_iter(parameters.map(|(name, it)| format!("{name}={it}")));
+        let mut details: Vec<_> = parameters
+            .map(|(name, value)| format!("{name}={value}"))
+            .collect();
         for (key, waits) in [
             ("wait-states", self.flash_wait_states),
             ("ram-wait-states", self.keys.ram_wait_states),
@@ -132,11 +135,11 @@ impl Runner for Rtl {
             command.stdin(their_line);
             command
         })?;
-        Ok(Box::new(Running { child, line }))
+        Ok(Box::new(RtlGuest { child, line }))
     }
 }
 
-struct Running {
+struct RtlGuest {
     child: Child,
     line: os::Line,
 }
@@ -150,7 +153,7 @@ fn message(line: &mut os::Line) -> Option<(String, Vec<u64>)> {
     Some((kind, addresses.collect::<Option<_>>()?))
 }
 
-impl Guest for Running {
+impl Guest for RtlGuest {
     fn listen(&mut self, deadline: Instant) -> Result<Sound> {
         self.child.listen(deadline)
     }
@@ -163,7 +166,8 @@ impl Guest for Running {
     }
 
     fn finish(mut self: Box<Self>) -> Ending {
-        // The trace has been sent as far as the last record, so a core that is still running can be cut short.
+        // The trace has been sent as far as the last record, so a core that is still running can be cut
+        // short.
         let ending = self.child.finish(Duration::ZERO);
         let bad_access = message(&mut self.line).and_then(|(kind, addresses)| {
             let [pc, caller, address] = addresses.try_into().ok()?;

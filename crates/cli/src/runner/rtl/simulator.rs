@@ -1,9 +1,9 @@
 //! Has Verilator build a core and the system around it into a program, once.
 
-use super::designs::Core;
+use super::designs::RtlCore;
 use super::{cache, sources};
 use crate::install::Package;
-use crate::output::progress::Progress;
+use crate::progress::Progress;
 use crate::{os, tool};
 use anyhow::{Context, Result, bail};
 use barebench_board::Rtl;
@@ -17,15 +17,18 @@ use std::time::Instant;
 const CHECKOUT: &str = "checkout";
 const MOST_ERRORS: usize = 8;
 
-/// BLKANDNBLK is an error, which CV32E40P gets for tying off the unused elements of some arrays.
+/// Verilator's options. BLKANDNBLK is turned off because CV32E40P gets that error for tying off the
+/// unused elements of some arrays.
 const OPTIONS: &str = "--cc --exe --build -j 0 --prefix Vsystem --top-module barebench_system \
     --Mdir . --no-MMD -DSYNTHESIS -Wno-fatal -Wno-lint -Wno-style -Wno-BLKANDNBLK --no-timing \
     -O3 --x-assign fast --x-initial 0 -MAKEFLAGS OPT_FAST=-O2 +libext+.sv+.v";
 
 /// The program for this core with these parameters. `version` names its RTL.
-pub(super) fn program(core: &Core, keys: &Rtl, version: &str) -> Result<PathBuf> {
+pub(super) fn program(core: &RtlCore, keys: &Rtl, version: &str) -> Result<PathBuf> {
     let parameters = keys.parameters.iter();
-    let parameters = Vec::from_iter(parameters.map(|(name, value)| format!(".{name}({value})")));
+    let parameters: Vec<_> = parameters
+        .map(|(name, value)| format!(".{name}({value})"))
+        .collect();
     let files = [
         ("barebench_core.sv", core.adapter),
         ("barebench_parameters.svh", &parameters.join(",\n")),
@@ -39,7 +42,10 @@ pub(super) fn program(core: &Core, keys: &Rtl, version: &str) -> Result<PathBuf>
         for program in ["verilator", "make", "g++"] {
             tool::version(program, Package::Verilator)?;
         }
-        let rtl = (keys.folder.clone()).map_or_else(|| sources::packaged(core), Ok)?;
+        let rtl = keys
+            .folder
+            .clone()
+            .map_or_else(|| sources::packaged(core), Ok)?;
         // Verilator stumbles over a path with a space in it, as the cache's and the RTL's may have.
         let folder = tempfile::Builder::new().prefix("barebench").tempdir()?;
         os::link_folder(&rtl, &folder.path().join(CHECKOUT))?;
@@ -57,7 +63,7 @@ pub(super) fn program(core: &Core, keys: &Rtl, version: &str) -> Result<PathBuf>
     })
 }
 
-fn build(core: &Core, folder: &Path) -> Result<()> {
+fn build(core: &RtlCore, folder: &Path) -> Result<()> {
     let inside = |part| format!("{CHECKOUT}/{part}");
     let mut verilator = Command::new("verilator");
     verilator
@@ -75,7 +81,8 @@ fn build(core: &Core, folder: &Path) -> Result<()> {
     let child = verilator.stdout(writer.try_clone()?).stderr(writer).spawn();
     let mut child = child.context("cannot run verilator")?;
     drop(verilator);
-    let (progress, began) = (Progress::new(), Instant::now());
+    let progress = Progress::new();
+    let began = Instant::now();
     progress.show("translating the RTL");
     let mut lines = Vec::new();
     for line in BufReader::new(output).split(b'\n') {
@@ -83,7 +90,7 @@ fn build(core: &Core, folder: &Path) -> Result<()> {
         if let Some(file) = line
             .rsplit([' ', '/'])
             .next()
-            .filter(|it| it.ends_with(".cpp"))
+            .filter(|word| word.ends_with(".cpp"))
         {
             progress.show(&format!("compiling {file}"));
         }
@@ -91,7 +98,11 @@ fn build(core: &Core, folder: &Path) -> Result<()> {
     }
     if !child.wait()?.success() {
         let is_error = |line: &String| line.to_lowercase().contains("error");
-        let errors = Vec::from_iter(lines.into_iter().filter(is_error).take(MOST_ERRORS));
+        let errors: Vec<_> = lines
+            .into_iter()
+            .filter(is_error)
+            .take(MOST_ERRORS)
+            .collect();
         bail!(
             "Verilator cannot build {}: check the board's `rtl` keys\n{}",
             core.title,

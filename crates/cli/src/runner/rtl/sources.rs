@@ -1,7 +1,7 @@
 //! Where a core's RTL comes from: its package, or a folder of the user's.
 
 use super::cache;
-use super::designs::{Core, Package};
+use super::designs::{Release, RtlCore};
 use crate::install::Package::Common;
 use crate::tool;
 use anyhow::{Context, Result, ensure};
@@ -12,11 +12,15 @@ use std::process::Command;
 use walkdir::WalkDir;
 
 pub(super) fn digest(bytes: &[u8]) -> String {
-    String::from_iter(Sha256::digest(bytes).iter().map(|it| format!("{it:02x}")))
+    Sha256::digest(bytes)
+        .iter()
+        .map(|byte| format!("{byte:02x}"))
+        .collect::<String>()
 }
 
-/// Which RTL it is. That of a folder changes with any of its files.
-pub(super) fn version(core: &Core, own: Option<&Path>) -> Result<String> {
+/// The version of a core's RTL. For a user's folder it is a digest, which changes with any of the
+/// files.
+pub(super) fn version(core: &RtlCore, own: Option<&Path>) -> Result<String> {
     let Some(own) = own else {
         return Ok(core.package.version.to_owned());
     };
@@ -32,7 +36,9 @@ pub(super) fn version(core: &Core, own: Option<&Path>) -> Result<String> {
     for folder in core.folders {
         for entry in WalkDir::new(own.join(folder)).sort_by_file_name() {
             let file = entry?.into_path();
-            if let Some("sv" | "svh" | "v" | "vh") = file.extension().and_then(|it| it.to_str()) {
+            if let Some("sv" | "svh" | "v" | "vh") =
+                file.extension().and_then(|extension| extension.to_str())
+            {
                 let text = fs::read(&file);
                 digests +=
                     &digest(&text.with_context(|| format!("cannot read {}", file.display()))?);
@@ -43,8 +49,8 @@ pub(super) fn version(core: &Core, own: Option<&Path>) -> Result<String> {
 }
 
 /// The top of the package's checkout, which is downloaded the first time.
-pub(super) fn packaged(core: &Core) -> Result<PathBuf> {
-    let Package {
+pub(super) fn packaged(core: &RtlCore) -> Result<PathBuf> {
+    let Release {
         name,
         version,
         licence,

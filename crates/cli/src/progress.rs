@@ -22,16 +22,20 @@ impl Progress {
 
     pub(crate) fn show(&self, text: &str) {
         if let Some(columns) = self.columns {
-            let text = String::from_iter(printable(text).chars().take(columns.saturating_sub(1)));
+            let text: String = printable(text)
+                .chars()
+                .take(columns.saturating_sub(1))
+                .collect();
             eprint!("{ERASE_LINE}{text}");
         }
     }
 
-    /// Prints a line of the guest's that stays.
+    /// Prints lines that stay on the terminal, in place of the progress line.
     pub(crate) fn log(&self, text: &str) {
         self.show("");
-        text.lines()
-            .for_each(|line| eprintln!("{}", printable(line)));
+        for line in text.lines() {
+            eprintln!("{}", printable(line));
+        }
     }
 }
 

@@ -1,7 +1,7 @@
 //! What `image` keeps of a build, so that `capture` can read what the board sends.
 
-use super::Image;
 use crate::cargo::project::{PackageArgs, Project};
+use crate::image::Image;
 use crate::request::NamedEvents;
 use anyhow::{Context, Result, anyhow};
 use barebench_board::Description;
@@ -36,18 +36,18 @@ impl SavedImage {
         Self::folder(project, &self.board).join(format!("{}-{:016x}", self.file, self.build))
     }
 
-    /// Takes the place of the board's earlier image.
+    /// Saves the image, in place of the board's earlier one.
     pub(crate) fn save(&self, project: &Project, image: &Image) -> Result<()> {
         let folder = Self::folder(project, &self.board);
         let earlier = Self::all(project)
             .into_iter()
-            .find(|it| it.board == self.board);
+            .find(|saved| saved.board == self.board);
         let save = || {
             fs::create_dir_all(&folder)?;
             // Cargo will overwrite its own copy, and with it the strings that frames refer to.
             fs::write(self.elf(project), &image.bytes)?;
             fs::write(folder.join("image.json"), serde_json::to_vec(self)?)?;
-            if let Some(earlier) = earlier.filter(|it| it.build != self.build) {
+            if let Some(earlier) = earlier.filter(|earlier| earlier.build != self.build) {
                 let _ = fs::remove_file(earlier.elf(project));
             }
             anyhow::Ok(())
@@ -61,11 +61,13 @@ impl SavedImage {
             .into_iter()
             .flatten()
             .flatten();
-        let mut found = Vec::from_iter(boards.filter_map(|board| {
-            let path = board.path().join("image.json");
-            let kept: Self = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
-            Some((fs::metadata(&path).ok()?.modified().ok()?, kept))
-        }));
+        let mut found: Vec<_> = boards
+            .filter_map(|board| {
+                let path = board.path().join("image.json");
+                let kept: Self = serde_json::from_slice(&fs::read(&path).ok()?).ok()?;
+                Some((fs::metadata(&path).ok()?.modified().ok()?, kept))
+            })
+            .collect();
         found.sort_by_key(|(written, _)| std::cmp::Reverse(*written));
         found.into_iter().map(|(_, kept)| kept).collect()
     }
@@ -73,7 +75,7 @@ impl SavedImage {
 
 /// The image whose records a board sends, and the package that it belongs to.
 pub(crate) struct Origin {
-    /// Firmware of the user's own need not be a package.
+    /// The package. Firmware of the user's own need not have one.
     pub(crate) project: Option<Project>,
     pub(crate) kept: SavedImage,
     pub(crate) image: Image,
