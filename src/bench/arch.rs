@@ -1,6 +1,7 @@
 //! The little assembly that the harness needs. On any other architecture it does without.
 
 use crate::pmu::call::Entry;
+use crate::pmu::native::cpu;
 #[allow(unused_imports, reason = "some architectures have no assembly here")]
 use core::arch::asm;
 
@@ -71,6 +72,18 @@ pub(super) fn align_function() {
             ".option push; .option norelax; .p2align 6,,1; .option pop",
             options(nomem, nostack, preserves_flags),
         );
+    }
+}
+
+/// Keeps a body from overlapping the call into it and the return from it, where cycles come from a timer.
+///
+/// An out-of-order core runs a short body while the call and the return are still under way. The empty
+/// window pays for those two in full, so a chain of 20 multiplies would read 50 cycles and not 60.
+/// Counts under an emulator need no fence, and are spared the tail call that a fence forbids.
+#[inline(always)]
+pub(super) fn fence_body() {
+    if MAY_LACK_CYCLES && cfg!(any(feature = "fenced-bodies", not(target_os = "none"))) {
+        cpu::fence();
     }
 }
 

@@ -4,7 +4,7 @@
 //! a pointer. So the compiler can neither foresee the input nor discard the output, and pinning
 //! them costs no instruction.
 
-use super::arch::{YARDSTICK, align_function, make_frame_first};
+use super::arch::{YARDSTICK, align_function, fence_body, make_frame_first};
 use super::marks::as_user;
 use crate::pmu::call::{Call, Entry};
 use crate::pmu::native::cpu;
@@ -41,12 +41,14 @@ impl Body<'_> {
         unsafe extern "C" fn entry<I, O, F: FnMut(I) -> O>(slot: *mut u8, closure: *mut u8) {
             align_function();
             make_frame_first();
+            fence_body();
             let slot = slot.cast::<Slot<I, O>>();
             // SAFETY: `Body` passes a filled slot and the closure, with these types.
             unsafe {
                 let input = (*slot).input.assume_init_read();
                 (*slot).output.write((*closure.cast::<F>())(input));
             }
+            fence_body();
         }
         unsafe fn clear<I, O>(slot: *mut u8) {
             // SAFETY: `Body` clears a slot once, after its call.
@@ -64,12 +66,14 @@ impl Body<'_> {
         unsafe extern "C" fn entry<I, O, F: FnMut(&mut I) -> O>(slot: *mut u8, closure: *mut u8) {
             align_function();
             make_frame_first();
+            fence_body();
             let slot = slot.cast::<Slot<I, O>>();
             // SAFETY: `Body` passes a filled slot and the closure, with these types.
             unsafe {
                 let input = (*slot).input.assume_init_mut();
                 (*slot).output.write((*closure.cast::<F>())(input));
             }
+            fence_body();
         }
         unsafe fn clear<I, O>(slot: *mut u8) {
             let slot = slot.cast::<Slot<I, O>>();
