@@ -30,7 +30,7 @@ pub use call::{Call, KNOWN_LOOP_INSTRUCTIONS};
 pub use counters::Counters;
 pub use health::{Findings, Health};
 pub use label::Label;
-pub use native::{Native, detect};
+pub use native::{Native, detect, without_interrupts};
 pub use reading::{Reading, Status};
 pub use reason::Reason;
 pub use regions::{Region, Regions, RegionsError};

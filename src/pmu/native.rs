@@ -66,6 +66,13 @@ pub fn detect() -> Native {
     cpu::detect()
 }
 
+/// Runs `action` with interrupts masked, where the code has the privilege to mask them.
+#[doc(hidden)]
+#[inline(always)]
+pub fn without_interrupts<T>(action: impl FnOnce() -> T) -> T {
+    cpu::without_interrupts(action)
+}
+
 /// Runs `action`, which may call [`give_way`], if this core has a way to give way.
 pub(super) fn able_to_give_way<T>(action: impl FnOnce() -> T) -> Option<T> {
     core::cfg_select! {

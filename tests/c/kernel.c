@@ -1,24 +1,11 @@
 /* A kernel with two threads that counts in regions. Its FPU is off, and it says how much stack each call took. */
 #include "check.h"
+#include "stack.h"
 
-#define PAINT 0xa5
-#define PAINTED 32768
 #define EXPANDED_NOPS(count) NOPS(count)
 
 static barebench_regions regions;
 static barebench_set set;
-static volatile char *top;
-
-#define STACK_OF(name, call)                                                 \
-    do {                                                                     \
-        volatile char *at;                                                   \
-        for (at = top - PAINTED; at < top; at++)                             \
-            *at = (char)PAINT;                                               \
-        call;                                                                \
-        for (at = top - PAINTED; *at == (char)PAINT && at < top; at++) {     \
-        }                                                                    \
-        number("stack of " name, top - at);                                  \
-    } while (0)
 
 static void write_out(const char *bytes, size_t length, void *context)
 {
@@ -61,11 +48,6 @@ void c_main(void)
 {
     uint64_t value;
     int result;
-#ifdef __riscv
-    __asm__ __volatile__("mv %0, sp" : "=r"(top));
-#else
-    __asm__ __volatile__("mov %0, sp" : "=r"(top));
-#endif
     /* Regions come first, as a kernel need never open a set. */
     STACK_OF("a bad spec", barebench_regions_open(&regions, "instructons", FLAGS));
     STACK_OF("open", result = barebench_open(&set, "cycles,instructions", FLAGS));

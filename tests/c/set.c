@@ -1,5 +1,6 @@
 /* Uses barebench.h rightly and wrongly. */
 #include "check.h"
+#include "stack.h"
 
 static barebench_set set, other;
 
@@ -72,8 +73,22 @@ static void refusals(void)
 #endif
 }
 
+#if !defined(__ARM_ARCH_6M__) && __riscv_xlen != 32
+static void stacks(void)
+{
+    STACK_OF("open", barebench_open(&set, "instructions", BAREBENCH_EMULATED));
+    barebench_close(&set);
+    STACK_OF("a bad spec", barebench_open(&set, "instructions:bogus", BAREBENCH_EMULATED));
+}
+#else
+/* A microcontroller has no RAM to paint so much. cost.c measures its stack. */
+static void stacks(void) {}
+#endif
+
 void c_main(void)
 {
+    stacks();
+    barebench_last_error();
     counts();
     refusals();
     barebench_last_error();

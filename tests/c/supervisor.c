@@ -1,16 +1,9 @@
 /* Boots on RISC-V's virt machine as a kernel does that is its own firmware. Any trap ends the machine. */
-void c_main(void);
+#include "run.h"
 
 void put_char(char letter)
 {
     *(volatile char *)0x10000000 = letter;
-}
-
-void run(void)
-{
-    c_main();
-    for (const char *text = "exit 0\n"; *text; text++)
-        put_char(*text);
 }
 
 __asm__(".section .start, \"ax\"\n.global _start\n"

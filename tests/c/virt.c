@@ -1,16 +1,9 @@
 /* All that a C program needs to boot on QEMU's virt machine. QEMU clears .bss. */
-void c_main(void);
+#include "run.h"
 
 void put_char(char letter)
 {
     *(volatile unsigned *)0x09000000 = (unsigned char)letter;
-}
-
-void run(void)
-{
-    c_main();
-    for (const char *text = "exit 0\n"; *text; text++)
-        put_char(*text);
 }
 
 /* Without NO_FPU the FPU is turned on, and the HVC is PSCI's SYSTEM_OFF. */

@@ -52,6 +52,20 @@ pub(crate) fn prepare<T>(room: *mut T, spec: *const c_char, flags: u32) -> Resul
     Ok(())
 }
 
+/// Runs the rest of an opening, and gives its code. A microcontroller's takes little stack, and any
+/// other takes the library's own.
+#[inline(always)]
+pub(crate) fn open_with(mut open: impl FnMut() -> Result<(), c_int>) -> c_int {
+    core::cfg_select! {
+        own_stack => {
+            let mut result = Ok(());
+            crate::own_stack::run(|| result = open());
+        }
+        _ => { let result = open(); }
+    }
+    result.err().unwrap_or(BAREBENCH_OK)
+}
+
 /// # Safety
 /// `place` is valid for writes. It is left as it was on an error.
 #[inline(always)]

@@ -17,6 +17,8 @@
 mod armpmu;
 mod driver;
 mod error;
+#[cfg(own_stack)]
+mod own_stack;
 #[cfg(all(target_os = "none", target_arch = "x86_64"))]
 mod perfcount;
 // Its lock needs compare-and-swap, or a `critical-section` that C firmware does not have.

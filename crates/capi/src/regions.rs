@@ -73,6 +73,18 @@ pub unsafe extern "C" fn barebench_regions_open(
     if let Err(code) = driver::prepare(regions, spec, flags) {
         return code;
     }
+    // SAFETY: the caller vouches for both pointers, and neither is null.
+    driver::open_with(|| unsafe { open(regions, spec, flags) })
+}
+
+/// # Safety
+/// As for `barebench_regions_open`, and neither pointer is null.
+#[inline(always)]
+unsafe fn open(
+    regions: *mut barebench_regions,
+    spec: *const c_char,
+    flags: u32,
+) -> Result<(), c_int> {
     let room = regions.cast::<Room>();
     // SAFETY: the caller vouches for both pointers. `take` writes the PMU, and drops it again if the spec is bad.
     let started = unsafe {
@@ -94,7 +106,7 @@ pub unsafe extern "C" fn barebench_regions_open(
             black_box(());
         })
     };
-    started.map_or_else(|Noted(code)| code, |()| BAREBENCH_OK)
+    started.map_err(|Noted(code)| code)
 }
 
 /// Begins a call of the region with this name. It never waits, and does nothing until the regions are open.

@@ -116,9 +116,7 @@ pub unsafe extern "C" fn barebench_open(
         return code;
     }
     // SAFETY: the caller vouches for both.
-    unsafe { open(set.cast(), CStr::from_ptr(spec), flags) }
-        .err()
-        .unwrap_or(BAREBENCH_OK)
+    driver::open_with(|| unsafe { open(set.cast(), CStr::from_ptr(spec), flags) })
 }
 
 /// The parts of an open set that calls use. The PMU is left to the counters, which borrow it.

@@ -93,6 +93,12 @@ pub(crate) fn expect(console: &Console, lines: &[(&str, &str)]) {
 }
 
 fn check_set(console: &Console) {
+    for call in ["open", "a bad spec"] {
+        // On s390x each frame has 160 bytes for its callee.
+        let bytes = console.number(&format!("stack of {call}"));
+        println!("{call} takes {bytes} bytes of stack");
+        assert!((1..1024).contains(&bytes), "{call}: {bytes}");
+    }
     expect(
         console,
         &[

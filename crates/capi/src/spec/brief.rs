@@ -10,8 +10,6 @@ use core::ffi::{CStr, c_int};
 
 const FAMILY: Family = if cfg!(cortex_m) {
     Family::CortexM
-} else if cfg!(target_arch = "aarch64") {
-    Family::Arm
 } else {
     Family::RiscV
 };

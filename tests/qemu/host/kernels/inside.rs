@@ -11,7 +11,6 @@ struct Kernel {
     features: &'static str,
     compiler: &'static str,
     flags: &'static str,
-    stack_to_open: u64,
 }
 
 const AARCH64: Kernel = Kernel {
@@ -20,7 +19,6 @@ const AARCH64: Kernel = Kernel {
     features: "",
     compiler: "aarch64-linux-gnu-gcc",
     flags: "-mgeneral-regs-only -mstrict-align -DFLAGS=BAREBENCH_EMULATED virt.c -Wl,-Ttext-segment=0x40200000",
-    stack_to_open: 2048,
 };
 const ARMV7: Kernel = Kernel {
     board: "armv7-virt",
@@ -28,8 +26,6 @@ const ARMV7: Kernel = Kernel {
     features: "",
     compiler: "arm-none-eabi-gcc",
     flags: "-march=armv7-a -mno-unaligned-access -DFLAGS=BAREBENCH_EMULATED virt.c -Wl,-Ttext-segment=0x40200000",
-    // This build reads the whole syntax of a spec.
-    stack_to_open: 3840,
 };
 const SUPERVISOR: Kernel = Kernel {
     board: "riscv64-virt",
@@ -38,7 +34,6 @@ const SUPERVISOR: Kernel = Kernel {
     compiler: "riscv64-unknown-elf-gcc",
     flags: "-march=rv64imac_zicsr -mabi=lp64 -mcmodel=medany -mno-relax -DFLAGS=BAREBENCH_EMULATED|BAREBENCH_NO_FIRMWARE \
             supervisor.c -Wl,--section-start=.start=0x80000000,-Ttext=0x80001000,-N",
-    stack_to_open: 2048,
 };
 
 impl Kernel {
@@ -87,9 +82,9 @@ fn the_library_needs_no_fpu_and_little_stack() {
             ],
         );
         for (call, most) in [
-            ("a bad spec", kernel.stack_to_open + 512),
-            ("open", kernel.stack_to_open),
-            ("opening regions", kernel.stack_to_open + 512),
+            ("a bad spec", 256),
+            ("open", 256),
+            ("opening regions", 256),
             ("a region", 768),
             ("closing regions", 1024),
             ("the report", 2560),
