@@ -1,5 +1,7 @@
 //! The benchmarks of `cargo barebench verify`: loops whose every instruction is known.
 
+#[cfg(target_arch = "x86_64")]
+mod latencies;
 mod loops;
 
 use barebench::Bencher;
@@ -26,6 +28,8 @@ pub(crate) fn list(suite: &mut Suite) {
     suite.try_wrap();
     suite.cases("access", [1000, 2000], |b, rounds| access(b, rounds, 0));
     suite.cases("random", [1000, 2000], random);
+    #[cfg(target_arch = "x86_64")]
+    latencies::list(suite);
     if loops::HAS_CACHES {
         suite.cases("strided", [1000, 2000], |b, rounds| {
             access(b, rounds, BYTES - 1)

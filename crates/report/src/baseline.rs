@@ -1,8 +1,8 @@
 //! Baselines: results kept in a file that a team can commit and diff.
 
-use crate::json;
 use crate::summary::{Entry, Figure, Summary};
 use crate::text::{printable, some_of};
+use crate::{Ceiling, json};
 use serde::{Deserialize, Serialize};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::fs::{self, File};
@@ -222,6 +222,9 @@ impl Baseline {
     /// Gives a line on all that is dropped.
     pub fn update(&mut self, run: &Summary) -> Vec<String> {
         let (label, mut run) = (run.setup.label(), run.clone());
+        for entry in &mut run.benchmarks {
+            entry.ceilings.clear();
+        }
         let mut dropped = BTreeMap::<String, Vec<String>>::new();
         let places = HashMap::<_, _>::from_iter(
             (run.benchmarks.iter().zip(0..))
@@ -257,10 +260,15 @@ impl Baseline {
     }
 
     /// Takes in a run with its failures, and forgets what other set-ups of its board measured.
-    pub fn update_latest(&mut self, run: &Summary) {
+    /// `ceilings` are the absolute limits that held for all its benchmarks.
+    pub fn update_latest(&mut self, run: &Summary, ceilings: &[Ceiling]) {
+        let mut run = run.clone();
+        for entry in &mut run.benchmarks {
+            entry.ceilings.extend_from_slice(ceilings);
+        }
         let label = run.setup.label();
         (self.boards).retain(|board| board.setup == run.setup || board.setup.label() != label);
-        self.merge(run, |_| true);
+        self.merge(&run, |_| true);
     }
 
     fn merge(&mut self, run: &Summary, wanted: impl Fn(&Entry) -> bool) {

@@ -8,7 +8,7 @@ use crate::text;
 const TIME: &str = "time";
 
 /// What no call may exceed.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Ceiling {
     /// The event's name.
     pub event: String,

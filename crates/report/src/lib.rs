@@ -26,6 +26,7 @@ mod format;
 mod gate;
 mod grid;
 mod groups;
+pub mod hotspots;
 mod html;
 mod json;
 mod limits;

@@ -2,18 +2,18 @@
 
 use crate::baseline::{Baseline, Name};
 use crate::change::Change;
+use crate::hotspots::Hotspots;
 use crate::limits::Limits;
 use crate::results::Setup;
 use crate::summary::{Entry, Figure, Key, Summary};
 use crate::text::{printable, some_of};
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-pub(crate) const EMPTY_BODY: &str = "costs the same as an empty body, as far as the counter \
-    can tell. If the compiler removed the work, take its input from `with_inputs` and return its \
-    result";
+pub(crate) const EMPTY_BODY: &str =
+    "costs the same as an empty body: use `with_inputs`, and return the result";
 
-pub(crate) const DISTURBED: &str = "something else was using the core, which can move a figure by \
-    tens of percent: run it again when the machine is quiet";
+pub(crate) const DISTURBED: &str =
+    "something else was using the core: run it again when the machine is quiet";
 
 /// The outcome of a run, ready to be written in any format.
 pub struct Report<'a> {
@@ -26,6 +26,8 @@ pub struct Report<'a> {
     pub(crate) references: &'a [String],
     pub(crate) limits: Limits,
     pub(crate) package: Option<&'a str>,
+    /// Where the benchmarks spend their time, for the page.
+    pub(crate) hotspots: &'a [Hotspots],
     /// The names that more than one bench target uses.
     shared_names: HashSet<&'a str>,
 }
@@ -101,6 +103,7 @@ impl<'a> Report<'a> {
             package: None,
             variant: None,
             references: &[],
+            hotspots: &[],
             shared_names,
         }
     }
@@ -114,6 +117,12 @@ impl<'a> Report<'a> {
     /// Shows each benchmark relative to the one of these that is in its group.
     pub fn relative_to(mut self, references: &'a [String]) -> Self {
         self.references = references;
+        self
+    }
+
+    /// Has the page show where the benchmarks spend their time.
+    pub fn with_hotspots(mut self, hotspots: &'a [Hotspots]) -> Self {
+        self.hotspots = hotspots;
         self
     }
 

@@ -20,6 +20,7 @@ pub struct Run {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Setup {
     /// The board, such as `armv7-virt`.
+    #[serde(deserialize_with = "stored_board")]
     pub board: String,
     /// The Rust target.
     pub target: String,
@@ -44,6 +45,18 @@ pub struct Setup {
     /// The compiler's flags and the package's features. The first release did not record them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub flags: Option<String>,
+}
+
+/// Today's name for the board that a stored file calls `stored`.
+pub fn current_board_name(stored: &str) -> &str {
+    match stored {
+        "cortex-m4-mps2" => "cortex-m4",
+        name => name,
+    }
+}
+
+fn stored_board<'de, D: serde::Deserializer<'de>>(from: D) -> Result<String, D::Error> {
+    Ok(current_board_name(&String::deserialize(from)?).to_owned())
 }
 
 /// One benchmark on one board.

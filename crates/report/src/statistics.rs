@@ -5,6 +5,7 @@ use crate::results::Series;
 use serde::{Deserialize, Serialize};
 
 const HISTOGRAM_BINS: usize = 24;
+const MOST_OUTLIERS_KEPT: usize = 24;
 /// How many yardstick windows on either side of a sample give the clock speed at its time.
 const YARDSTICK_REACH: usize = 16;
 
@@ -25,6 +26,9 @@ pub(crate) struct Value {
     /// The first call, which is in no other figure.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub first: Option<f64>,
+    /// `median` holds the mean, as only the sum of the calls is known.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_mean: bool,
 }
 
 /// How readings that differ are distributed.
@@ -45,6 +49,9 @@ pub(crate) struct Spread {
     /// Equal bins from `min` to `histogram_end`, which leaves out the high outliers.
     pub histogram: Vec<u32>,
     pub histogram_end: f64,
+    /// The different readings above `histogram_end`, rising. Where there are many, it has an even choice of them.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub high_outliers: Vec<f64>,
     /// Something else was using the core.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub disturbed: bool,
@@ -117,6 +124,7 @@ impl Value {
         });
         Some(Self {
             first,
+            is_mean: mean.is_some(),
             median: mean.unwrap_or_else(|| tidy(net.median)),
             overhead: tidy(net.overhead * net.rate),
             samples: series
@@ -200,6 +208,17 @@ impl Spread {
             let bin = ((value - start) / (end - start) * HISTOGRAM_BINS as f64) as usize;
             histogram[bin.min(HISTOGRAM_BINS - 1)] += 1;
         }
+        let above = net.0.iter().filter(|&&value| value > end);
+        let mut high_outliers: Vec<_> = above.map(|&value| tidy(value)).collect();
+        high_outliers.dedup();
+        // Counting from the top keeps the greatest.
+        let stride = high_outliers.len().div_ceil(MOST_OUTLIERS_KEPT).max(1);
+        let high_outliers = high_outliers
+            .into_iter()
+            .rev()
+            .step_by(stride)
+            .rev()
+            .collect();
         // A median refined below the timer's step can lie outside the ranks around it.
         let around = |[low, high]: [f64; 2]| [low.min(median), high.max(median)].map(tidy);
         Self {
@@ -212,6 +231,7 @@ impl Spread {
             outliers: net.0.iter().filter(|v| !fences.contains(v)).count(),
             histogram,
             histogram_end: tidy(end),
+            high_outliers,
             disturbed: false,
         }
     }

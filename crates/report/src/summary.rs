@@ -5,6 +5,7 @@ use crate::statistics::Value;
 use crate::{Ceiling, runs};
 use serde::{Deserialize, Serialize};
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 
 /// The events that say how long a body took, the most telling first.
 const DURATIONS: [&str; 5] = ["instructions", "cycles", "ref-cycles", "ticks", "time"];
@@ -44,7 +45,8 @@ pub(crate) struct Entry {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub failure: Option<String>,
     pub figures: Vec<Figure>,
-    #[serde(skip)]
+    /// Its absolute limits. The latest results keep them for the page, and a baseline does not.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub ceilings: Vec<Ceiling>,
 }
 
@@ -110,6 +112,26 @@ impl Summary {
     /// The board's name.
     pub fn board(&self) -> &str {
         &self.setup.board
+    }
+
+    /// How the numbers were obtained.
+    pub fn setup(&self) -> &Setup {
+        &self.setup
+    }
+
+    /// Whether any of its benchmarks is from this bench target.
+    pub fn has_file(&self, file: &str) -> bool {
+        self.benchmarks.iter().any(|entry| entry.file == file)
+    }
+
+    /// From the cheapest call of a benchmark to its costliest, the first among them.
+    pub fn range(&self, file: &str, benchmark: &str, event: &str) -> Option<RangeInclusive<f64>> {
+        let entry = self
+            .benchmarks
+            .iter()
+            .find(|entry| entry.key() == (file, benchmark))?;
+        let value = entry.figure(event)?.value.as_ref()?;
+        Some(value.first.unwrap_or(f64::INFINITY).min(value.min())..=value.greatest())
     }
 
     /// The names of its benchmarks.

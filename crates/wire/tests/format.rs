@@ -168,6 +168,32 @@ fn every_kind_of_record_is_written_as_postcard_would() {
             are_patterns: true,
             allowed: "sample",
         },
+        Record::Clock(1_200_000_000),
+        Record::Wrap(Wrap {
+            bits: 200,
+            plain: 1 << 40,
+            wrapped: Some(300),
+        }),
+        Record::Wrap(Wrap {
+            bits: 32,
+            plain: 5,
+            wrapped: None,
+        }),
+        Record::First {
+            reading: 1 << 35,
+            overhead: 130,
+        },
+        Record::Stopped(EarlyStop::Repeats { period: 300 }),
+        Record::Stopped(EarlyStop::CutShort),
+        Record::Throttled,
+        Record::Input(70_000),
+        Record::Company,
+        Record::Totals {
+            calls: 300,
+            total: 1 << 50,
+            least: 1,
+            greatest: 1 << 20,
+        },
     ];
     for record in records {
         let mut buffer = [0; MAX_RECORD_BYTES];

@@ -32,7 +32,7 @@ fn its_figures_are_not_emulated_and_a_missing_pmu_is_explained() {
     let ran = ran.exits(0);
     let row = ran.row("x86_64-kvm", "few", "ticks");
     assert!(
-        row["status"] == "measured" && row["emulator"].is_null(),
+        row["status"] == "measured" && row["emulated"] == false,
         "{row}"
     );
     assert!(ran.stderr.contains("enable_pmu"), "{}", ran.stderr);

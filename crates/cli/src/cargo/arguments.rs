@@ -1,6 +1,7 @@
 //! The options of every command that builds.
 
-use super::project::PackageArgs;
+use super::project::{PackageArgs, Project};
+use barebench_report::Summary;
 use std::cell::OnceCell;
 
 /// What to build, and for which boards.
@@ -114,6 +115,34 @@ impl BuildArgs {
             target: None,
             ..self.clone()
         }
+    }
+
+    /// These arguments, for the board, the target and the bench targets of an earlier run. None if `--board`
+    /// names other boards only.
+    pub(crate) fn repeating(
+        &self,
+        project: &Project,
+        run: &Summary,
+    ) -> anyhow::Result<Option<Self>> {
+        let mut build = self.clone();
+        if self.board.is_empty() {
+            build.board = vec![run.board().to_owned()];
+        } else if !self
+            .boards()?
+            .0
+            .iter()
+            .any(|named| named.board.name == run.board())
+        {
+            return Ok(None);
+        }
+        if build.board.len() == 1 {
+            build.target = Some(run.setup().target.clone());
+        }
+        let names = project.benches.iter().map(|bench| bench.name.clone());
+        build.bench = names
+            .filter(|name| run.has_file(name) && (self.all_files() || self.bench.contains(name)))
+            .collect();
+        Ok(Some(build).filter(|build| !build.bench.is_empty()))
     }
 
     /// Whether every bench target of a package is built.

@@ -2,7 +2,7 @@
 
 use super::flags::Flags;
 use super::project::{self, Project};
-use super::{BuildArgs, Destination, hints, linker, outcome, tools, vectors, wrapper};
+use super::{BuildArgs, Destination, hints, linker, outcome, tools, unused, vectors, wrapper};
 use crate::image::Image;
 use anyhow::{Context, Result, bail, ensure};
 use barebench_board::{Architecture, FILE_VARIABLE};
@@ -120,11 +120,11 @@ impl BuildArgs {
             ("--offline", self.offline),
             ("--quiet", self.quiet),
         ];
-        cargo.args(
-            flags
-                .into_iter()
-                .filter_map(|(flag, on)| on.then_some(flag)),
-        );
+        let mut flags: Vec<_> = flags
+            .into_iter()
+            .filter(|(_, is_on)| *is_on)
+            .map(|(flag, _)| flag.to_owned())
+            .collect();
         let board = match &to.selector {
             Some(selector) => {
                 cargo.env(FILE_VARIABLE, selector);
@@ -149,7 +149,12 @@ impl BuildArgs {
             .chain(self.features.iter().cloned())
             .chain(bench.required_features.iter().cloned())
             .chain(board);
-        cargo.args(features.map(|feature| format!("--features={feature}")));
+        flags.extend(features.map(|feature| format!("--features={feature}")));
+        cargo.env(
+            unused::VARIABLE,
+            unused::packages(project, &to.target, &flags)?,
+        );
+        cargo.args(flags);
 
         Ok(cargo)
     }

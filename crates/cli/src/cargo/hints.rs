@@ -33,6 +33,9 @@ pub(super) fn after(build: &Outcome, project: &Project, target: &str) -> Option<
              item or the `use` that brings another"
         ));
     }
+    if says("found invalid metadata files") && project::library(&project.package).is_none() {
+        return Some("a dependency that no benchmark names is not compiled: add `use NAME as _;` to the benchmark".to_owned());
+    }
     let error = build.errors.first()?;
     let is_own = error.package_id == project.package.id;
     if !is_own && let Some(hint) = of_dev_dependency(&error.package_id, project, target) {

@@ -224,6 +224,14 @@ pub(crate) fn package_dir(package: &Package) -> &Path {
     manifest.parent().unwrap_or(manifest)
 }
 
+/// The package's library, if it has one that a benchmark can link.
+pub(crate) fn library(package: &Package) -> Option<&Target> {
+    package
+        .targets
+        .iter()
+        .find(|target| target.is_lib() || target.is_rlib())
+}
+
 /// Whether the root file of a target contains `text`.
 pub(crate) fn mentions(target: &Target, text: &str) -> bool {
     std::fs::read(&target.src_path)

@@ -4,7 +4,7 @@
 //! and both move code and data. Here they are made the same everywhere.
 
 use super::flags::Flags;
-use super::{linker, tools, vectors};
+use super::{linker, tools, unused, vectors};
 use anyhow::{Context, Result};
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
@@ -48,6 +48,7 @@ pub(crate) fn compile(command_line: &[OsString]) -> Result<bool> {
         (Some(target), Some(stem)) if call.is_binary() && tools::is_bare(target) => {
             return skip(&stem);
         }
+        (Some(_), Some(stem)) if is_unused() => return skip_library(&stem),
         (Some(target), Some(stem)) => {
             let mut flags = vec!["-Copt-level=0"];
             flags.extend(call.0.iter().map(String::as_str));
@@ -133,6 +134,34 @@ impl Call {
 fn skip(stem: &Path) -> Result<bool> {
     fs::write(stem, "")?;
     fs::write(stem.with_added_extension("d"), "skipped: \n")?;
+    Ok(true)
+}
+
+/// Whether no benchmark uses the package that is being compiled.
+fn is_unused() -> bool {
+    let [unused, name, version] = [unused::VARIABLE, "CARGO_PKG_NAME", "CARGO_PKG_VERSION"]
+        .map(|key| env::var(key).unwrap_or_default());
+    unused
+        .split(' ')
+        .any(|package| package == format!("{name}@{version}"))
+}
+
+/// Writes empty outputs in place of compiling an unused library. They depend on the list of unused
+/// packages, so cargo asks for them again when that changes.
+fn skip_library(stem: &Path) -> Result<bool> {
+    let library = stem.with_file_name(format!(
+        "lib{}",
+        stem.file_name().unwrap_or_default().display()
+    ));
+    for extension in ["rlib", "rmeta"] {
+        fs::write(library.with_added_extension(extension), "")?;
+    }
+    _ = fs::remove_file(Flags::note_for(stem));
+    let (variable, value) = (unused::VARIABLE, env::var(unused::VARIABLE)?);
+    fs::write(
+        stem.with_added_extension("d"),
+        format!("skipped: \n# env-dep:{variable}={value}\n"),
+    )?;
     Ok(true)
 }
 

@@ -56,6 +56,16 @@ pub(crate) struct Counted {
     pub(crate) totals: Option<Totals>,
 }
 
+impl Counted {
+    /// The timer's ticks for each addition of the median chain that was timed beside the samples, if any was.
+    pub(super) fn ticks_an_add(&self) -> Option<f64> {
+        let mut chains = self.readings[Role::Yardstick as usize].clone();
+        chains.sort_unstable();
+        let median = *chains.get(chains.len() / 2)?;
+        (self.series.yardstick > 0).then(|| median as f64 / f64::from(self.series.yardstick))
+    }
+}
+
 /// The fields of [`Record::Used`].
 #[derive(Debug)]
 pub(crate) struct Used {

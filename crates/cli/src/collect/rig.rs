@@ -129,6 +129,14 @@ impl Rig {
         {
             bail!(objection);
         }
+        let counted = boot
+            .benchmarks
+            .iter()
+            .flat_map(|benchmark| &benchmark.series);
+        let mut paces = counted.filter_map(boot::Counted::ticks_an_add);
+        if let Some(objection) = paces.find_map(|pace| self.runner.objection_to_clock(pace)) {
+            bail!(objection);
+        }
         Ok(boot)
     }
 

@@ -1,10 +1,15 @@
 //! `report`: results that were measured earlier, as one HTML page.
 
-use crate::cargo::project::{PackageArgs, latest_path};
-use crate::output;
+use super::measuring::ChipArgs;
+use crate::cargo::BuildArgs;
+use crate::cargo::project::{Project, latest_path};
+use crate::collect::Rig;
+use crate::output::{self, profile::hotspots::Finder};
+use crate::runner::{self, RunnerArgs};
 use anyhow::{Context, Result, bail, ensure};
 use barebench_report::baseline::{self, Baseline, Name};
-use barebench_report::{Format, Limits};
+use barebench_report::hotspots::Hotspots;
+use barebench_report::{Format, Limits, Summary};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]
@@ -21,19 +26,28 @@ pub(crate) struct ReportCommand {
     /// Show the results that `measure` gave for this image, in place of a package's
     #[arg(long, value_name = "IMAGE")]
     elf: Option<PathBuf>,
+    /// Leave out the flame graphs and the hottest code, for which the benchmarks are built and traced again
+    #[arg(long)]
+    no_profiles: bool,
     #[command(flatten)]
-    packages: PackageArgs,
+    chip: ChipArgs,
+    #[command(flatten)]
+    machine: RunnerArgs,
+    #[command(flatten)]
+    build: BuildArgs,
 }
 
 impl ReportCommand {
     pub(crate) fn run(self) -> Result<bool> {
-        let (home, target_dir) = match &self.elf {
-            Some(image) => (PathBuf::from("."), image.with_file_name("")),
-            None if !self.packages.has_manifest() => (PathBuf::from("."), PathBuf::new()),
-            None => {
-                let project = self.packages.only_with_benchmarks()?;
-                (project.dir().to_owned(), project.target_dir)
-            }
+        let packages = &self.build.packages;
+        let is_of_package = self.elf.is_none() && packages.has_manifest();
+        let project = is_of_package
+            .then(|| packages.only_with_benchmarks())
+            .transpose()?;
+        let (home, target_dir) = match (&project, &self.elf) {
+            (Some(project), _) => (project.dir().to_owned(), project.target_dir.clone()),
+            (None, Some(image)) => (PathBuf::from("."), image.with_file_name("")),
+            (None, None) => (PathBuf::from("."), PathBuf::new()),
         };
         let load = |name| output::load(name, &home);
         let earlier = self.baseline.as_ref().map(load).transpose()?;
@@ -57,7 +71,14 @@ impl ReportCommand {
             );
         }
         let against = self.baseline.as_ref().zip(earlier.as_ref());
-        let report = barebench_report::Report::new(results.boards(), against, Limits::default());
+        let hotspots = match &project {
+            Some(project) if self.from.is_none() && !self.no_profiles => {
+                self.hotspots(project, results.boards())?
+            }
+            _ => Vec::new(),
+        };
+        let report = barebench_report::Report::new(results.boards(), against, Limits::default())
+            .with_hotspots(&hotspots);
         for caution in report.cautions() {
             eprintln!("warning: {caution}");
         }
@@ -73,5 +94,53 @@ impl ReportCommand {
         write().with_context(|| format!("cannot write {}", path.display()))?;
         println!("{}", path.display());
         Ok(true)
+    }
+
+    /// Profiles the benchmarks again on each emulated or simulated board. The page does without a board that fails.
+    fn hotspots(&self, project: &Project, runs: &[Summary]) -> Result<Vec<Hotspots>> {
+        let mut finder = Finder::new(project.dir(), self.baseline.as_ref())?;
+        let mut all = Vec::new();
+        for run in runs {
+            let setup = run.setup();
+            let is_traceable = setup.emulator.is_some() || setup.rtl.is_some();
+            if is_traceable
+                && project
+                    .benches
+                    .iter()
+                    .any(|bench| run.has_file(&bench.name))
+            {
+                match self.hotspots_on(project, run, &mut finder) {
+                    Ok(found) => all.extend(found),
+                    Err(error) => eprintln!(
+                        "warning: the page has no profiles for {}: {error:#}",
+                        setup.board
+                    ),
+                }
+            }
+        }
+        Ok(all)
+    }
+
+    fn hotspots_on(
+        &self,
+        project: &Project,
+        run: &Summary,
+        finder: &mut Finder<'_>,
+    ) -> Result<Vec<Hotspots>> {
+        let mut found = Vec::new();
+        let Some(build) = self.build.repeating(project, run)? else {
+            return Ok(found);
+        };
+        for destination in build.destinations()? {
+            let board = &destination.board;
+            if board.name != run.board() || !runner::of(board)?.abilities().profiles {
+                continue;
+            }
+            for mut image in build.build(project, &destination)? {
+                self.chip.apply(&mut image.board);
+                found.extend(finder.find(&Rig::new(&image.board, &self.machine)?, &image, run)?);
+            }
+        }
+        Ok(found)
     }
 }

@@ -330,7 +330,7 @@ impl Output {
         // This file is only a cache, so one that cannot be read is replaced.
         let mut latest = Baseline::load(&self.latest).unwrap_or_default();
         for board in boards {
-            latest.update_latest(board);
+            latest.update_latest(board, &self.ceilings);
         }
         Ok(latest.save(&self.latest)?)
     }

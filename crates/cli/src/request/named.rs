@@ -10,9 +10,6 @@ pub(crate) struct NamedEvents {
     /// The counted events' names, in the order of the options.
     pub(crate) counted: Vec<String>,
     pub(crate) resources: Vec<Resource>,
-    /// How an `image.json` of the first release asks for [`Size::Code`]. It is read, and never written.
-    #[serde(default, skip_serializing)]
-    pub(super) code: bool,
     #[serde(default)]
     pub(super) sizes: Vec<Size>,
     #[serde(default)]
@@ -50,10 +47,6 @@ impl NamedEvents {
     }
 
     pub(crate) fn sizes(&self) -> &[Size] {
-        if self.code {
-            &[Size::Code]
-        } else {
-            &self.sizes
-        }
+        &self.sizes
     }
 }

@@ -100,6 +100,11 @@ pub(crate) trait Runner: Sync {
         None
     }
 
+    /// Why the figures mean nothing, if an addition in the image's chain of them took this many ticks of its timer.
+    fn objection_to_clock(&self, _ticks_an_add: f64) -> Option<String> {
+        None
+    }
+
     /// What a tracer listens to, if the runner [`profiles`](Abilities::profiles).
     fn traceable(&self) -> Option<Traceable> {
         None

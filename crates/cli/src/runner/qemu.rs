@@ -259,6 +259,11 @@ impl Runner for QemuRunner {
         self.is_kvm.then_some(kvm::EMULATED)
     }
 
+    fn objection_to_clock(&self, ticks_an_add: f64) -> Option<String> {
+        kvm::objection_to_clock(ticks_an_add)
+            .filter(|_| self.is_kvm && self.architecture == Architecture::X86_64)
+    }
+
     fn traceable(&self) -> Option<Traceable> {
         (!self.is_kvm).then_some(Traceable::Qemu)
     }

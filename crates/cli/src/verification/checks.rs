@@ -41,9 +41,12 @@ const LONG_ROUNDS: u32 = 2_000_000;
 
 /// What is checked, the loop, the event, and the least and the most in one round.
 #[rustfmt::skip]
-const EXPECTED: [(&str, &str, &str, [f64; 2]); 10] = [
+const EXPECTED: [(&str, &str, &str, [f64; 2]); 12] = [
     ("instructions", "access", INSTRUCTIONS, [8.0, 8.0]),
     ("cycles", "access", CYCLES, [0.9, 400.0]),
+    // A round has ten of each. A multiply takes 3 cycles and a load 3 to 5, and 5% is allowed for a timer.
+    ("cycles, a chain of multiplies", "multiplies", CYCLES, [28.5, 31.5]),
+    ("cycles, a chain of loads", "chase", CYCLES, [28.5, 52.5]),
     ("loads", "access", LOADS, [2.0, 2.0]),
     ("stores", "access", STORES, [1.0, 1.0]),
     ("branches, all taken", "access", BRANCHES, [1.0, 1.0]),
@@ -160,7 +163,8 @@ impl LoopCounts<'_> {
         let mut check = Check::of(subject, each.map(|bound| bound * rounds), counted, slack);
         check.verdict = match (check.verdict, series.status) {
             _ if is_fault => CheckVerdict::Failed,
-            (CheckVerdict::Failed, Status::Approximate) => CheckVerdict::Note,
+            // A substitute event may count something else, but estimated cycles must be right.
+            (CheckVerdict::Failed, Status::Approximate) if event != CYCLES => CheckVerdict::Note,
             (verdict, _) => verdict,
         };
         reason.clone_into(&mut check.note);

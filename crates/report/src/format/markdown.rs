@@ -22,21 +22,23 @@ pub(super) fn write(builds: &[&Report<'_>], out: &mut dyn Write) -> io::Result<(
         }
         writeln!(out)?;
     }
-    let grids = Grid::by_board(builds)
-        .into_iter()
-        .filter(|it| !it.columns.is_empty());
-    grids.enumerate().try_for_each(|(index, grid)| {
-        out.write_all(if index > 0 { b"\n" } else { b"" })?;
-        write_board(&grid, out)
-    })
+    for (index, grid) in Grid::by_board(builds).iter().enumerate() {
+        if index > 0 {
+            writeln!(out)?;
+        }
+        write_board(grid, out)?;
+    }
+    Ok(())
 }
 
 fn write_board(grid: &Grid, out: &mut dyn Write) -> io::Result<()> {
-    for (place, (label, description)) in grid.boards.iter().enumerate() {
+    for (place, heading) in grid.headings.iter().enumerate() {
         if place == 0 {
-            writeln!(out, "### {}\n", markdown_text(label))?;
+            writeln!(out, "### {}\n", markdown_text(&heading.board))?;
         }
-        writeln!(out, "{}\n", markdown_text(description))?;
+        let model = heading.model.as_ref().map(|model| format!("; {model}"));
+        let description = heading.description.clone() + &model.unwrap_or_default();
+        writeln!(out, "{}\n", markdown_text(&description))?;
     }
     write!(out, "| benchmark |")?;
     for column in &grid.columns {
@@ -61,7 +63,9 @@ fn write_board(grid: &Grid, out: &mut dyn Write) -> io::Result<()> {
         writeln!(out)?;
     }
 
-    writeln!(out, "\n{}", markdown_text(&grid.legend.join(" ")))?;
+    if !grid.legend.is_empty() {
+        writeln!(out, "\n{}", markdown_text(&grid.legend.join(" ")))?;
+    }
     if !grid.notes.is_empty() {
         writeln!(out)?;
     }

@@ -22,37 +22,69 @@ pub(super) fn write(grid: &Grid, width: usize, out: &mut dyn Write) -> io::Resul
         return Ok(());
     }
     let width = width.max(MIN_WIDTH);
-    let label_width = widest(grid.boards.iter().map(|(label, _)| label));
-    for (label, description) in &grid.boards {
-        let lead = format!("{}  ", pad_right(&paint(label, BOLD), label_width));
-        paragraph(out, &lead, description, width)?;
+    let label_width = widest(grid.headings.iter().map(|heading| &heading.board));
+    for heading in &grid.headings {
+        let lead = format!("{}  ", pad_right(&paint(&heading.board, BOLD), label_width));
+        paragraph(out, &lead, &heading.description, width)?;
+        if let Some(model) = &heading.model {
+            paragraph(out, &" ".repeat(label_width + 2), model, width)?;
+        }
     }
 
     let longest_name = widest(&grid.rows).max(NAME_TITLE.len());
     let room = width - GAP.len() - longest_name.min(width / 3);
-    let strips = Vec::from_iter(grid.columns.iter().map(|c| strip(c, grid.rows.len(), room)));
-    let widest_strip = strips.iter().map(|s| s.width).max().unwrap_or_default();
-    let name_width = longest_name.min(width.saturating_sub(widest_strip + GAP.len()));
+    let strip_of = |place: usize, first_in_block: usize| {
+        let to_its_left = (place > first_in_block).then(|| &grid.columns[place - 1]);
+        let column = &grid.columns[place];
+        strip(
+            column,
+            grid.owner_of(column, to_its_left),
+            grid.rows.len(),
+            room,
+        )
+    };
+    let places = 0..grid.columns.len();
+    let widest_strip = places
+        .clone()
+        .map(|place| strip_of(place, place).width)
+        .max();
+    let name_width = longest_name.min(width.saturating_sub(widest_strip.unwrap_or(0) + GAP.len()));
     let name_width = name_width.max(NAME_TITLE.len());
-    let mut rest = &strips[..];
-    while !rest.is_empty() {
+    let mut first = 0;
+    while first < places.end {
         let mut used = name_width;
-        let fits = |strip: &&Strip| {
+        let mut block = Vec::new();
+        for strip in (first..places.end).map(|place| strip_of(place, first)) {
             used += GAP.len() + strip.width;
-            used <= width
-        };
-        let (block, later) = rest.split_at(rest.iter().take_while(fits).count().max(1));
+            if used > width && !block.is_empty() {
+                break;
+            }
+            block.push(strip);
+        }
+        block.truncate(whole_builds(&grid.columns[first..], block.len()));
         writeln!(out)?;
-        write_block(out, &grid.rows, name_width, block)?;
-        rest = later;
+        write_block(out, &grid.rows, name_width, &block)?;
+        first += block.len();
     }
 
-    writeln!(out)?;
-    paragraph(out, "", &grid.legend.join(" "), width)?;
+    if !grid.legend.is_empty() {
+        writeln!(out)?;
+        paragraph(out, "", &grid.legend.join(" "), width)?;
+    }
     for (number, note) in (1..).zip(&grid.notes) {
         paragraph(out, &format!("[{number}] "), note, width)?;
     }
     Ok(())
+}
+
+/// How many columns to print side by side, where `fitting` would fit. A build of a comparison is
+/// split between two blocks only if it is too wide for one.
+fn whole_builds(columns: &[Column], fitting: usize) -> usize {
+    let Some(next) = columns.get(fitting).filter(|next| next.is_variant) else {
+        return fitting;
+    };
+    let start_of_build = columns.iter().position(|column| column.board == next.board);
+    start_of_build.filter(|&start| start > 0).unwrap_or(fitting)
 }
 
 fn write_block(
@@ -80,9 +112,9 @@ fn write_block(
 }
 
 /// Lays a column out, and gives up details until it fits in `room`.
-fn strip(column: &Column, rows: usize, room: usize) -> Strip {
+fn strip(column: &Column, owner: Option<&str>, rows: usize, room: usize) -> Strip {
     let titles = [
-        paint(&column.board, BOLD),
+        paint(owner.unwrap_or_default(), BOLD),
         format!("{} {}", column.title, marks(&column.notes)),
     ];
     let titles = titles.map(|title| title.trim_end().to_owned());

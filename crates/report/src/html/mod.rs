@@ -1,6 +1,8 @@
 //! The report as one HTML page: no script, and nothing to fetch. `maud` escapes all text.
 
+mod benchmarks;
 mod distributions;
+mod flame_graph;
 mod scaling;
 
 use crate::grid::{Cell, Grid, Tone};
@@ -22,11 +24,12 @@ pub(crate) fn page(report: &Report<'_>) -> Markup {
             }
             body {
                 h1 { "barebench report" }
-                (setups(report))
+                (setups(report, &grid))
                 @for caution in report.cautions() { p.caution { (caution) } }
                 (results(&grid))
                 (scaling::section(report))
                 (distributions::section(report))
+                (benchmarks::section(report))
             }
         }
     }
@@ -37,7 +40,7 @@ fn colour(board: usize) -> String {
     format!("c{}", board % 10)
 }
 
-fn setups(report: &Report<'_>) -> Markup {
+fn setups(report: &Report<'_>, grid: &Grid) -> Markup {
     html! {
         dl {
             @for (index, board) in report.boards.iter().enumerate() {
@@ -45,6 +48,8 @@ fn setups(report: &Report<'_>) -> Markup {
                 dd {
                     (board.setup.description())
                     span.quiet { " · " (board.setup.compiler) " · " (board.setup.profile) }
+                    @let heading = grid.headings.iter().find(|heading| heading.board == board.setup.label());
+                    @if let Some(model) = heading.and_then(|heading| heading.model.as_ref()) { small { (model) } }
                 }
             }
         }
@@ -60,7 +65,7 @@ fn results(grid: &Grid) -> Markup {
                     th scope="col" { "benchmark" }
                     @for column in &grid.columns {
                         th scope="col" {
-                            (column.board) br;
+                            @if let Some(board) = grid.owner_of(column, None) { (board) br; }
                             span.quiet { (column.title) } (marks(&column.notes))
                         }
                     }
@@ -88,9 +93,9 @@ fn cell(cell: &Cell) -> Markup {
     let details = cell.details.iter().filter(|detail| !detail.is_empty());
     let details = Vec::from_iter(details.map(String::as_str)).join(" · ");
     html! {
-        @if !cell.change.is_empty() { span.change.(class(cell.change_tone)) { (cell.change) } " " }
         span.(class(cell.tone)) { (cell.value) }
         (marks(&cell.notes))
+        @if !cell.change.is_empty() { " " span.change.(class(cell.change_tone)) { (cell.change) } }
         @if !details.is_empty() { small { (details) } }
     }
 }

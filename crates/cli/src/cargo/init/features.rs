@@ -12,7 +12,7 @@ use toml_edit::{Array, InlineTable, value};
 const MOST_TRIES: usize = 16;
 
 pub(super) fn choose(manifest: &mut File, package: &Package, probe: &Probe<'_>) -> Result<()> {
-    if !package.targets.iter().any(|it| it.is_lib() || it.is_rlib()) {
+    if project::library(package).is_none() {
         return Ok(());
     }
     let check = |features: &[&str], shape| {

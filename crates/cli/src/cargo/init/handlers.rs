@@ -3,19 +3,20 @@
 
 use super::file::{self, File};
 use super::probe::Probe;
+use crate::cargo::modules::{self, SourceFile};
 use crate::cargo::project::{self, Project};
 use crate::cargo::wrapper::CFG;
-use anyhow::{Context, Result};
-use cargo_metadata::{MetadataCommand, Package, Target};
+use anyhow::Result;
+use cargo_metadata::MetadataCommand;
+use proc_macro2::{LineColumn, Span, TokenTree};
 use std::fs;
 use std::path::PathBuf;
+use syn::spanned::Spanned;
+use syn::{Attribute, ItemMod, ItemUse, Meta, UseTree};
 use toml_edit::{Array, InlineTable, Item, value};
 
-const ATTRIBUTES: [&str; 3] = [
-    "#[panic_handler]",
-    "#[defmt::global_logger]",
-    "#[global_logger]",
-];
+/// The attributes that define a panic handler or a logger.
+const ATTRIBUTES: [&str; 3] = ["panic_handler", "defmt::global_logger", "global_logger"];
 
 /// The library's root file, with a `cfg` on what brings either.
 pub(super) struct Guarded {
@@ -26,6 +27,27 @@ pub(super) struct Guarded {
 }
 
 impl Guarded {
+    /// Puts the `cfg` before some code, on a line of its own if that code starts a line.
+    fn insert_cfg(&mut self, code: Span) {
+        let LineColumn { line, column } = code.start();
+        let mut lines = self.text.split_inclusive('\n');
+        let mut start: usize = lines.by_ref().take(line - 1).map(str::len).sum();
+        let whole = lines.next().unwrap_or_default();
+        let text = whole.trim_start_matches('\u{feff}');
+        let before: String = text.chars().take(column).collect();
+        start += whole.len() - text.len() + before.len();
+        let gap = match (before.trim(), text.ends_with("\r\n")) {
+            ("", true) => format!("\r\n{before}"),
+            ("", false) => format!("\n{before}"),
+            _ => " ".to_owned(),
+        };
+        self.text
+            .insert_str(start, &format!("#[cfg(not({CFG}))]{gap}"));
+        let code = code.source_text().unwrap_or_default();
+        self.lines
+            .push(code.lines().last().unwrap_or_default().trim().to_owned());
+    }
+
     pub(super) fn save(&self) -> Result<()> {
         file::write(&self.path, &self.text)?;
         eprintln!("{}:", self.path.display());
@@ -36,28 +58,55 @@ impl Guarded {
     }
 }
 
-fn library(package: &Package) -> Option<&Target> {
-    package
-        .targets
-        .iter()
-        .find(|it| it.is_lib() || it.is_rlib())
+/// Whether the words between an attribute's brackets define a panic handler or a logger.
+fn defines_one(attribute: &impl ToString) -> bool {
+    ATTRIBUTES.contains(&attribute.to_string().replace(' ', "").as_str())
 }
 
-fn defines_one(line: &str) -> bool {
-    ATTRIBUTES
+/// The crate that an item links only for its side effects, as in `use panic_probe as _;`.
+fn linked_by(item: &syn::Item) -> Option<String> {
+    let name = match item {
+        syn::Item::Use(ItemUse {
+            tree: UseTree::Rename(tree),
+            ..
+        }) if tree.rename == "_" => &tree.ident,
+        syn::Item::ExternCrate(item)
+            if item.rename.as_ref().is_none_or(|(_, rename)| rename == "_") =>
+        {
+            &item.ident
+        }
+        _ => return None,
+    };
+    let is_rusts_own = ["alloc", "core", "std", "self", "test"]
         .iter()
-        .any(|it| line.trim_start().starts_with(it))
+        .any(|own| name == own);
+    (!is_rusts_own).then(|| name.to_string())
 }
 
-/// The crate that a line links only for its side effects, as in `use panic_probe as _;`.
-fn linked_by(line: &str) -> Option<&str> {
-    let statement = line.split_once(';')?.0;
-    match Vec::from_iter(statement.split_whitespace())[..] {
-        ["use", name, "as", "_"]
-        | ["extern", "crate", name]
-        | ["extern", "crate", name, "as", "_"] => Some(name),
-        _ => None,
+/// The attributes of an item that may define or link a panic handler or a logger.
+fn attributes(item: &syn::Item) -> &[Attribute] {
+    match item {
+        syn::Item::ExternCrate(item) => &item.attrs,
+        syn::Item::Fn(item) => &item.attrs,
+        syn::Item::Struct(item) => &item.attrs,
+        syn::Item::Use(item) => &item.attrs,
+        _ => &[],
     }
+}
+
+/// The items of a file, with those of an inline module in the module's place.
+fn flattened(items: &[syn::Item]) -> Vec<&syn::Item> {
+    let mut all = Vec::new();
+    for item in items {
+        match item {
+            syn::Item::Mod(ItemMod {
+                content: Some((_, inner)),
+                ..
+            }) => all.extend(flattened(inner)),
+            _ => all.push(item),
+        }
+    }
+    all
 }
 
 /// The library's names for its dependencies that define a panic handler or a logger.
@@ -73,8 +122,12 @@ fn providers(project: &Project, target: &str) -> Result<Vec<String>> {
         .iter()
         .flat_map(|it| &it[&project.package.id].deps);
     let provides = |package| {
-        let source = library(package).and_then(|it| fs::read_to_string(&it.src_path).ok());
-        source.is_some_and(|text| text.lines().any(defines_one))
+        let source = project::library(package)
+            .and_then(|library| fs::read_to_string(&library.src_path).ok());
+        // Tokens show an attribute inside a macro too.
+        modules::tokens(&source.unwrap_or_default()).windows(2).any(|pair| {
+            matches!(pair, [TokenTree::Punct(hash), TokenTree::Group(words)] if hash.as_char() == '#' && defines_one(&words.stream()))
+        })
     };
     Ok(direct
         .filter(|it| provides(&all[&it.pkg]))
@@ -84,34 +137,44 @@ fn providers(project: &Project, target: &str) -> Result<Vec<String>> {
 
 /// None if there is nothing to leave out.
 pub(super) fn guard(project: &Project, probe: &Probe<'_>) -> Result<Option<Guarded>> {
-    let Some(path) = library(&project.package).map(|it| PathBuf::from(&it.src_path)) else {
+    let Some(library) = project::library(&project.package) else {
         return Ok(None);
     };
-    let source =
-        fs::read_to_string(&path).with_context(|| format!("cannot read {}", path.display()))?;
-    let is_foreign = |name| !["alloc", "core", "std", "self", "test"].contains(&name);
-    let providers = match source.lines().filter_map(linked_by).any(is_foreign) {
-        true => providers(project, probe.ablest)?,
-        false => Vec::new(),
+    let path = PathBuf::from(&library.src_path);
+    // Syntax of 2015 that later editions dropped cannot be read. If a handler is in the way, `run` says what to do.
+    let Ok(source) = SourceFile::read(&path) else {
+        return Ok(None);
     };
-    let guard = format!("#[cfg(not({CFG}))]");
-    let (mut text, mut lines) = (String::new(), Vec::new());
-    for line in source.split_inclusive('\n') {
-        let brings_one = defines_one(line)
-            || linked_by(line).is_some_and(|name| providers.iter().any(|it| it == name));
-        let mut above = text
-            .lines()
-            .rev()
-            .take_while(|it| it.trim_start().starts_with("#["));
-        if brings_one && !above.any(|attribute| attribute.contains(CFG)) {
-            let indent = &line[..line.len() - line.trim_start().len()];
-            let end = if line.ends_with("\r\n") { "\r\n" } else { "\n" };
-            text += &format!("{indent}{guard}{end}");
-            lines.push(line.split("//").next().unwrap_or(line).trim().to_owned());
+    let items = flattened(&source.items);
+    let providers = if items.iter().any(|item| linked_by(item).is_some()) {
+        providers(project, probe.ablest)?
+    } else {
+        Vec::new()
+    };
+    let mut guarded = Guarded {
+        path,
+        text: source.text.clone(),
+        lines: Vec::new(),
+    };
+    // From the end, so that no insertion moves an item that is still to come.
+    for item in items.into_iter().rev() {
+        let names_cfg = |attribute: &Attribute| matches!(&attribute.meta, Meta::List(list) if list.path.is_ident("cfg") && list.tokens.to_string().contains(CFG));
+        if attributes(item).iter().any(names_cfg) {
+            continue;
         }
-        text += line;
+        let path_of =
+            |attribute: &Attribute| attribute.path().span().source_text().unwrap_or_default();
+        if let Some(attribute) = attributes(item)
+            .iter()
+            .find(|attribute| defines_one(&path_of(attribute)))
+        {
+            guarded.insert_cfg(attribute.span());
+        } else if linked_by(item).is_some_and(|name| providers.contains(&name)) {
+            guarded.insert_cfg(item.span());
+        }
     }
-    Ok((!lines.is_empty()).then_some(Guarded { path, text, lines }))
+    guarded.lines.reverse();
+    Ok(Some(guarded).filter(|guarded| !guarded.lines.is_empty()))
 }
 
 /// Tells the compiler of the `cfg`, in the package's manifest, which is the first, or in the root's.

@@ -5,6 +5,7 @@ mod features;
 mod file;
 mod handlers;
 mod older_rust;
+mod own_module;
 mod probe;
 mod source;
 
@@ -18,7 +19,7 @@ use cargo_metadata::{Edition, Package};
 use file::File;
 use probe::Probe;
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use toml_edit::{Array, Item, value};
 
 const RUNNER: [&str; 3] = ["cargo", "barebench", "runner"];
@@ -67,8 +68,7 @@ pub(crate) fn set_up(project: &Project, source: &Source) -> Result<()> {
     files.push(add_runners(project, &targets)?);
 
     if let Some(path) = &new_file {
-        file::write(path, &first_benchmarks(package))?;
-        eprintln!("{}:\n  wrote two benchmarks to start from", path.display());
+        write_first_benchmarks(path, package)?;
     }
     library.iter().try_for_each(handlers::Guarded::save)?;
     files.iter().try_for_each(File::save)?;
@@ -114,7 +114,23 @@ fn add_dependencies(manifest: &mut File, project: &Project, source: &Source) -> 
     Ok(())
 }
 
-fn first_benchmarks(package: &Package) -> String {
+fn write_first_benchmarks(path: &Path, package: &Package) -> Result<()> {
+    let (text, what) = match own_module::benchmark(package) {
+        Some(own) => (own.text, format!("a benchmark of {}", own.function)),
+        None => (examples(package), "two benchmarks".to_owned()),
+    };
+    file::write(path, &text)?;
+    eprintln!("{}:\n  wrote {what} to start from", path.display());
+    if project::library(package).is_none() && !text.contains("#[path") {
+        eprintln!(
+            "  note: a benchmark cannot link a binary. To measure a module of yours, add \
+             `#[path = \"../src\"] mod firmware {{ pub mod NAME; }}`"
+        );
+    }
+    Ok(())
+}
+
+fn examples(package: &Package) -> String {
     let text = include_str!("bare.rs.txt");
     match package.edition {
         Edition::E2015 => text.replacen(
@@ -128,11 +144,7 @@ fn first_benchmarks(package: &Package) -> String {
 
 /// Gives the bench target's name, and the file to write if there is none yet.
 fn add_bench(manifest: &mut File, package: &Package) -> Result<(String, Option<PathBuf>)> {
-    if package
-        .targets
-        .iter()
-        .any(|target| target.is_lib() || target.is_rlib())
-    {
+    if project::library(package).is_some() {
         manifest.default(&["lib"], "bench", false, ", since libtest needs std")?;
     }
     let mut names = Vec::from_iter(project::bare_benches(package).map(|bench| bench.name.clone()));

@@ -4,6 +4,7 @@ use crate::output::traced::Subject;
 use anyhow::{Context, Result, ensure};
 use barebench_report::baseline::{self, Name};
 use barebench_report::printable;
+use barebench_report::results::current_board_name;
 use barebench_trace::{Cost, Profile};
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeMap;
@@ -33,6 +34,17 @@ impl Default for Saved {
 }
 
 impl Saved {
+    fn with_current_board_names(self) -> Self {
+        let renamed = |(setup, benchmarks): (String, _)| match setup.split_once(" (") {
+            Some((board, rest)) => (format!("{} ({rest}", current_board_name(board)), benchmarks),
+            None => (setup, benchmarks),
+        };
+        Self {
+            profiles: self.profiles.into_iter().map(renamed).collect(),
+            ..self
+        }
+    }
+
     /// `None` if there is no such file.
     fn load(path: &Path) -> Result<Option<Self>> {
         let load = || {
@@ -43,7 +55,7 @@ impl Saved {
                 "it has format {}, and this release reads format {FORMAT}",
                 saved.format
             );
-            Ok(saved)
+            Ok(saved.with_current_board_names())
         };
         let context = || {
             format!(
@@ -71,7 +83,7 @@ impl Baselines {
         compare: Option<&Name>,
         save: Option<&Name>,
     ) -> Result<Self> {
-        let path = |name| baseline::folder(package_dir).join(format!("profiles/{name}.json"));
+        let path = |name| path(package_dir, name);
         let load = |name| {
             let missing = || {
                 format!(
@@ -145,6 +157,16 @@ impl Baselines {
         eprintln!("saved the profiles in {}", path.display());
         Ok(())
     }
+}
+
+pub(super) fn path(package_dir: &Path, name: &Name) -> PathBuf {
+    baseline::folder(package_dir).join(format!("profiles/{name}.json"))
+}
+
+/// What was counted and where, as a saved profile names it.
+pub(super) fn setup_key(board: &str, target: &str, unit: &str, all_frames: bool) -> String {
+    let frames = if all_frames { ", all frames" } else { "" };
+    format!("{board} ({target}), {unit}{frames}")
 }
 
 /// The name of an image may change with each version, so it is no part of the key.

@@ -5,6 +5,7 @@ use crate::output::traced::{Subject, print, source_line};
 use anyhow::Result;
 use barebench_trace::{Caller, Profile};
 use serde_json::json;
+use std::cmp::Reverse;
 use std::path::Path;
 
 pub(super) struct Callers<'a> {
@@ -55,7 +56,13 @@ impl<'a> Callers<'a> {
             ];
             Vec::from_iter(cells.into_iter().flatten().chain([caller]))
         };
-        for rows in self.rows.chunk_by(|a, b| a.callee == b.callee) {
+        let mut callees: Vec<_> = self
+            .rows
+            .chunk_by(|one, next| one.callee == next.callee)
+            .collect();
+        callees.sort_by_key(|rows| Reverse(rows.iter().map(|row| row.count).sum::<u64>()));
+        let rest = callees.split_off(top.min(callees.len()));
+        for rows in callees {
             print(&format!("callers of {}:", rows[0].callee))?;
             let mut lines = vec![line(
                 ["calls", "instructions", "cycles", "caller"].map(String::from),
@@ -76,6 +83,12 @@ impl<'a> Callers<'a> {
                 print(&format!("{} more; --top shows them", rows.len() - top))?;
             }
             print("")?;
+        }
+        if !rest.is_empty() {
+            print(&format!(
+                "{} more functions match; --top shows them",
+                rest.len()
+            ))?;
         }
         Ok(())
     }

@@ -3,7 +3,9 @@
 mod baseline;
 mod callers;
 mod columns;
+pub(crate) mod hotspots;
 mod listing;
+mod sources;
 mod table;
 pub(crate) mod timeline;
 
@@ -39,7 +41,7 @@ pub(crate) struct View {
     /// Also list the functions that are inlined from Rust's own library
     #[arg(long)]
     all_frames: bool,
-    /// The most rows in a table, or blocks in a listing. JSON has them all
+    /// The most rows in a table, or blocks in a listing, at 16 instructions a block on average. JSON has them all
     #[arg(long, value_name = "N", default_value_t = 20)]
     top: usize,
     /// How to print the results
@@ -162,13 +164,12 @@ impl View {
             session.write_files(subject, &profile, unit.name())?;
 
             let cycles = profile.in_cycles();
-            let frames = if self.all_frames { ", all frames" } else { "" };
             let target = if matches!(unit, Unit::Calls { .. }) {
                 baseline::ANY_IMAGE
             } else {
                 &image.board.build.target
             };
-            let setup = |unit| format!("{} ({target}), {unit}{frames}", subject.board);
+            let setup = |unit| baseline::setup_key(subject.board, target, unit, self.all_frames);
             let baselines = &mut session.baselines;
             baselines.keep(&setup(unit.name()), subject, &profile);
             cycles

@@ -52,6 +52,19 @@ impl Profile {
         callers
     }
 
+    /// The functions that each call went to, by the address of the call.
+    pub fn callees(&self) -> BTreeMap<u64, BTreeSet<&str>> {
+        let mut callees = BTreeMap::<_, BTreeSet<_>>::new();
+        for (site, target) in self.tally.calls.keys() {
+            let callee = self.frames[target].first();
+            callees
+                .entry(*site)
+                .or_default()
+                .extend(callee.map(|frame| frame.function.as_str()));
+        }
+        callees
+    }
+
     /// How often each edge was taken, by the address of the call or of the inlined code.
     pub(super) fn calls(&self) -> BTreeMap<Edge<'_>, BTreeMap<u64, u64>> {
         let mut calls = BTreeMap::<_, BTreeMap<u64, u64>>::new();

@@ -1,0 +1,89 @@
+//! Finds the dependencies that a firmware's benchmarks do not use, such as its HAL.
+//!
+//! Cargo builds every dependency of a package for a benchmark. The compiler wrapper writes empty files for
+//! the unused ones. Cargo still resolves them, so the used ones get the very features that they have in the firmware.
+
+use super::modules;
+use super::project::{self, Project};
+use anyhow::Result;
+use cargo_metadata::{DependencyKind, MetadataCommand, PackageId, Resolve};
+use std::collections::BTreeSet;
+
+/// The variable that tells the wrapper which packages to leave out, as `name@version` with spaces between.
+pub(super) const VARIABLE: &str = "BAREBENCH_UNUSED";
+
+/// Names that bring in source that cannot be seen from here.
+const HIDING: [&str; 2] = ["include", "cfg_if"];
+
+/// The value of [`VARIABLE`] for a build for `target` with these of cargo's flags.
+pub(super) fn packages(project: &Project, target: &str, flags: &[String]) -> Result<String> {
+    let Some(named) = names_in_benchmarks(project) else {
+        return Ok(String::new());
+    };
+    let is_named =
+        |name: &str| name.starts_with("barebench") || named.contains(&name.replace('-', "_"));
+    let mut declared = project.package.dependencies.iter();
+    if declared.all(|dependency| {
+        dependency.kind == DependencyKind::Build
+            || is_named(dependency.rename.as_ref().unwrap_or(&dependency.name))
+    }) {
+        return Ok(String::new());
+    }
+
+    let mut command = MetadataCommand::new();
+    command
+        .manifest_path(&project.package.manifest_path)
+        .current_dir(project.dir());
+    command.other_options([flags, &[format!("--filter-platform={target}")]].concat());
+    let metadata = project::read_metadata(&command)?;
+    let Some(resolve) = &metadata.resolve else {
+        return Ok(String::new());
+    };
+    let direct = &resolve[&project.package.id].deps;
+    let is_used = |name: &str, id: &PackageId| is_named(name) || is_named(&metadata[id].name);
+    let used = direct
+        .iter()
+        .filter(|dependency| is_used(&dependency.name, &dependency.pkg));
+    let used = linked_by(resolve, used.map(|dependency| &dependency.pkg).collect());
+    let all = linked_by(
+        resolve,
+        direct.iter().map(|dependency| &dependency.pkg).collect(),
+    );
+    let label = |id: &&PackageId| format!("{}@{}", metadata[id].name, metadata[id].version);
+    let (all, used): (BTreeSet<_>, BTreeSet<_>) = (
+        all.iter().map(label).collect(),
+        used.iter().map(label).collect(),
+    );
+    Ok(all.difference(&used).cloned().collect::<Vec<_>>().join(" "))
+}
+
+/// Every identifier in a package's benchmarks. None if they may use a dependency without naming it, as through a library.
+fn names_in_benchmarks(project: &Project) -> Option<BTreeSet<String>> {
+    if project::library(&project.package).is_some() {
+        return None;
+    }
+    let mut named = BTreeSet::new();
+    for bench in &project.benches {
+        // The compiler says best what is wrong with a file that cannot be read.
+        let files = modules::of_crate(bench.src_path.as_ref()).ok()?;
+        named.append(&mut modules::identifiers(&files));
+    }
+    (!HIDING.iter().any(|name| named.contains(*name))).then_some(named)
+}
+
+/// These packages, and all that they depend on.
+fn linked_by<'m>(resolve: &'m Resolve, mut open: Vec<&'m PackageId>) -> BTreeSet<&'m PackageId> {
+    let mut found = BTreeSet::new();
+    while let Some(package) = open.pop() {
+        if found.insert(package) {
+            let linked = resolve[package].deps.iter().filter(|dependency| {
+                dependency
+                    .dep_kinds
+                    .iter()
+                    .any(|info| info.kind == DependencyKind::Normal)
+            });
+            open.extend(linked.map(|dependency| &dependency.pkg));
+        }
+    }
+    found
+}

@@ -1,0 +1,79 @@
+//! The footnotes of a table. Each is one sentence, and has one number however many cells it explains.
+
+use crate::report::Board;
+use crate::summary::Figure;
+use crate::text::printable;
+use std::collections::HashMap;
+
+/// How the sentence starts that describes a timing model.
+const MODEL: &str = "from a model of ";
+
+#[derive(Default)]
+pub(super) struct Notes {
+    pub(super) texts: Vec<String>,
+    numbers: HashMap<String, usize>,
+}
+
+impl Notes {
+    /// The number of the footnote with this text, which is added if it is new.
+    pub(super) fn number(&mut self, text: String) -> usize {
+        *self.numbers.entry(text).or_insert_with_key(|text| {
+            self.texts.push(printable(text));
+            self.texts.len()
+        })
+    }
+
+    /// The footnotes that give a figure's reason. The sentence `in_heading` is left out.
+    pub(super) fn of_reason(&mut self, figure: &Figure, in_heading: Option<&str>) -> Vec<usize> {
+        let Some(reason) = &figure.reason else {
+            return Vec::new();
+        };
+        let status = figure.status.name();
+        // The reason for a missing number may be the user's own text.
+        if figure.value.is_none() {
+            return vec![self.number(format!("{status}: {reason}"))];
+        }
+        let shown = sentences(reason).filter(|&sentence| Some(sentence) != in_heading);
+        let mut numbers = Vec::new();
+        for sentence in shown.map(uncapitalised) {
+            numbers.push(self.number(if numbers.is_empty() {
+                format!("{status}: {sentence}")
+            } else {
+                sentence
+            }));
+        }
+        numbers
+    }
+}
+
+/// The sentence that describes a board's timing model, if all its modelled figures have the same one.
+pub(super) fn shared_model<'a>(board: &Board<'a>) -> Option<&'a str> {
+    let figures = board.lines.iter().flat_map(|line| &line.entry.figures);
+    let mut models = figures
+        .filter_map(|figure| sentences(figure.reason.as_ref()?).next())
+        .filter(|sentence| sentence.starts_with(MODEL));
+    let first = models.next()?;
+    models.all(|other| other == first).then_some(first)
+}
+
+/// Splits at each full stop that a space and a capital follow.
+fn sentences(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let mut stops = text.match_indices(". ").map(|(at, _)| at);
+        let Some(end) = stops.find(|&at| text[at + 2..].starts_with(char::is_uppercase)) else {
+            return Some(text);
+        };
+        rest = Some(&text[end + 2..]);
+        Some(&text[..end])
+    })
+}
+
+/// Lowers the capital of an ordinary first word, and keeps those of a name such as QEMU.
+fn uncapitalised(sentence: &str) -> String {
+    match sentence.split_at_checked(1) {
+        Some((first, rest)) if !rest.starts_with(char::is_uppercase) => first.to_lowercase() + rest,
+        _ => sentence.to_owned(),
+    }
+}

@@ -1,0 +1,45 @@
+//! Where a benchmark spends its time, as the page shows it.
+
+/// The profile of one benchmark on one board.
+#[derive(Clone, Debug, Default)]
+pub struct Hotspots {
+    /// The board's name.
+    pub board: String,
+    /// The bench target.
+    pub file: String,
+    /// The benchmark's name.
+    pub benchmark: String,
+    /// What the costs count, such as `cycles`.
+    pub unit: String,
+    /// Each stack of functions in the costliest call, outermost first, with the cost of its innermost. Sorted.
+    pub stacks: Vec<(Vec<String>, u64)>,
+    /// The lines of source with the highest cost of their own, the hottest first.
+    pub lines: Vec<HotLine>,
+    /// The functions whose own cost differs from the baseline's, the largest change first. None if the
+    /// baseline has no profile of this benchmark.
+    pub changes: Option<Vec<FunctionChange>>,
+}
+
+/// A line of source, and what its own instructions cost.
+#[derive(Clone, Debug)]
+pub struct HotLine {
+    /// The function that it is in.
+    pub function: String,
+    /// Its file and number, where they are known.
+    pub place: String,
+    /// Its text, where the file can be read.
+    pub source: String,
+    /// In [`Hotspots::unit`].
+    pub cost: u64,
+}
+
+/// The instructions of a function's own code, in the baseline and now. One that did not run has 0.
+#[derive(Clone, Debug)]
+pub struct FunctionChange {
+    /// The function's name.
+    pub function: String,
+    /// In the baseline.
+    pub before: u64,
+    /// In this build.
+    pub now: u64,
+}
