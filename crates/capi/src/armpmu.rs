@@ -31,7 +31,7 @@ fn set_up() -> Option<()> {
     let busy = c"this core's PMU is in use: call barebench_close first";
     let pmu = Pmu::take().map_err(|_| note(BAREBENCH_BUSY, busy)).ok()?;
     let control = pmu.control().map_err(note_reason).ok()?;
-    // Its filter may leave out the running mode, as it does Hyp after reset.
+    // The cycle counter's filter may leave out the running mode, as it leaves out Hyp after reset.
     control
         .program(CYCLE_COUNTER, Event::CYCLES)
         .map_err(note_reason)
@@ -77,10 +77,8 @@ extern "C" fn disable_pmn() {
 #[unsafe(no_mangle)]
 extern "C" fn set_pmn(counter: u32, event: u32) {
     with_control(|control| {
-        let (counter, code) = (
-            number(counter)?,
-            event.try_into().or(Err(Reason::NOT_IMPLEMENTED))?,
-        );
+        let counter = number(counter)?;
+        let code = event.try_into().or(Err(Reason::NOT_IMPLEMENTED))?;
         control.program(counter, Event::new(code))?;
         control.start(CounterSet::only(counter))
     });

@@ -37,7 +37,8 @@ core::cfg_select! {
     }
 }
 
-/// The first step of opening. Fails unless there is something to open, a spec, and only flags that this build knows.
+/// The first step of opening a set or regions. Fails if `room` or `spec` is null, or if `flags` has a flag
+/// that this build does not know.
 #[inline(always)]
 pub(crate) fn prepare<T>(room: *mut T, spec: *const c_char, flags: u32) -> Result<(), c_int> {
     // Regions mask interrupts before they have a driver, and each mode has its own register for that.
@@ -52,8 +53,8 @@ pub(crate) fn prepare<T>(room: *mut T, spec: *const c_char, flags: u32) -> Resul
     Ok(())
 }
 
-/// Runs the rest of an opening, and gives its code. A microcontroller's takes little stack, and any
-/// other takes the library's own.
+/// Runs `open`, the step of opening that follows `prepare`, and gives its result code. It runs on the
+/// library's own stack, except on a microcontroller, where opening takes little stack.
 #[inline(always)]
 pub(crate) fn open_with(mut open: impl FnMut() -> Result<(), c_int>) -> c_int {
     core::cfg_select! {

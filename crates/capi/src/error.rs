@@ -31,21 +31,21 @@ pub const BAREBENCH_NOT_OPEN: c_int = -7;
 pub const BAREBENCH_BAD_ARGUMENT: c_int = -8;
 
 static LAST_ERROR: AtomicI32 = AtomicI32::new(BAREBENCH_OK);
-/// The last message, unless there is a reason.
+/// The last message. It is used only while `REASON` is 0.
 static TEXT: AtomicPtr<c_char> = AtomicPtr::new(c"".as_ptr().cast_mut());
 /// A reason's code, or 0. Its text is looked up on demand, so a program that never asks links none.
 static REASON: AtomicU16 = AtomicU16::new(0);
-/// The last byte is never written, so it always ends the string.
+/// The buffer for a formatted message. Its last byte is never written, so a NUL always ends the string.
 static MESSAGE: [AtomicU8; 320] = [const { AtomicU8::new(0) }; 320];
 static WRITING: AtomicBool = AtomicBool::new(false);
 
-/// False if another call is writing the message. An interrupt handler must not wait for the code
-/// that it interrupted.
+/// Claims `MESSAGE`, or gives false if another call is writing it. It never waits, because an interrupt
+/// handler must not wait for the code that it interrupted.
 fn start_writing() -> bool {
     core::cfg_select! {
         target_has_atomic = "8" => { !WRITING.swap(true, Acquire) }
-        // C firmware has no `critical-section` to offer. A handler that comes between these two
-        // ends before they go on, and a second core could at worst mix two texts.
+        // C firmware has no `critical-section` to offer. A handler that comes between the load and the
+        // store ends before the store runs, and a second core could at worst mix two texts.
         _ => {
             let is_free = !WRITING.load(Acquire);
             if is_free {
@@ -56,23 +56,25 @@ fn start_writing() -> bool {
     }
 }
 
-/// Writes as much as fits.
+/// A writer that fills a buffer and drops the text that does not fit.
 struct Clipped<'a>(core::slice::Iter<'a, AtomicU8>);
 
 impl Write for Clipped<'_> {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        text.bytes()
-            .zip(&mut self.0)
-            .for_each(|(byte, place)| place.store(byte, Relaxed));
+        for (byte, place) in text.bytes().zip(&mut self.0) {
+            place.store(byte, Relaxed);
+        }
         Ok(())
     }
 }
 
-/// Puts a message in the buffer, and gives that.
+/// Formats a message into `MESSAGE`, unless another call is writing there, and gives the buffer's address.
 fn written(message: &dyn Display) -> *const c_char {
     if start_writing() {
         let [text @ .., _] = &MESSAGE;
-        text.iter().for_each(|place| place.store(0, Relaxed));
+        for place in text {
+            place.store(0, Relaxed);
+        }
         _ = write!(Clipped(text.iter()), "{message}");
         WRITING.store(false, Release);
     }
@@ -94,7 +96,7 @@ pub(crate) fn note(code: c_int, message: &'static CStr) -> c_int {
     keep(code, message.as_ptr(), 0)
 }
 
-/// The same, for a message that must be put together.
+/// Notes a result other than `BAREBENCH_OK` whose message must be formatted, and gives its code.
 #[cold]
 #[cfg(not(brief))]
 pub(crate) fn note_formatted(code: c_int, message: &dyn Display) -> c_int {

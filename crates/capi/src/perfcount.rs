@@ -9,7 +9,8 @@ use core::ffi::c_uint;
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use spin::{Once, RwLock};
 
-/// As in `PERFCOUNT_UNCORE_PMC`, and as in the older header.
+/// The bits that mark a counter as the uncore's: that of `PERFCOUNT_UNCORE_PMC`, and that of the older
+/// header.
 const UNCORE: c_uint = 0x1_0000 | 0x80;
 const PRESET: u64 = 0xff00_0000;
 const USER_AND_OS: u64 = 3 << 16;
@@ -21,19 +22,19 @@ struct Handle(RawCounters<Hardware>);
 
 // SAFETY: it holds only what CPUID said, and each call acts on the core that makes it.
 unsafe impl Send for Handle {}
-// SAFETY: as above.
+// SAFETY: a handle holds only what CPUID said, and each call acts on the core that makes it.
 unsafe impl Sync for Handle {}
 
 struct State {
     counters: Option<Handle>,
-    /// One that was never set up would read a silent 0.
+    /// The counters that `perfcount_init` has set up. Any other would read a silent 0.
     initialised: CounterSet,
 }
 
 struct Core {
-    /// Its APIC ID plus 1, or 0 while no core has this place.
+    /// The core's APIC ID plus 1, or 0 while no core has this place.
     owner: AtomicU64,
-    /// Only its own interrupt handlers can find it taken, so it is never waited for.
+    /// Only the core's own interrupt handlers can find this lock taken, so it is never waited for.
     state: RwLock<State>,
 }
 
@@ -133,7 +134,7 @@ fn init(state: &mut State, counter: c_uint, config: u64) -> Result<(), Reason> {
     state.initialised.0 &= !CounterSet::only(number).0;
     counters.init_selector(number, selector | rings)?;
     state.initialised = state.initialised | CounterSet::only(number);
-    // With the claim, no call waits for another.
+    // Only the call that wins the claim sets `STOPPER` up, so no call waits for another.
     if !STOPPER_IS_CLAIMED.swap(true, Relaxed) {
         STOPPER.try_call_once(detect)?;
     }
@@ -159,7 +160,7 @@ extern "C" fn perfcount_start(counter: c_uint) {
 extern "C" fn perfcount_stop(counter: c_uint) {
     if let (Some(Handle(any_core)), Ok(number @ ..ON_EVERY_CORE)) = (STOPPER.get(), number(counter))
     {
-        // What is wrong is reported below.
+        // `with_counter` below reports any error.
         _ = any_core.stop(CounterSet::only(number));
     }
     with_counter(counter, |counters, number| {

@@ -27,7 +27,7 @@ type Counted =
 
 #[repr(C)]
 struct Room {
-    /// Its own address once `regions` has been written, so that a copy is passed over.
+    /// The room's own address once `regions` has been written, so that a copy of the room is passed over.
     address: usize,
     regions: Counted,
 }
@@ -44,7 +44,7 @@ unsafe fn opened(room: *const barebench_regions) -> Option<&'static Counted> {
     unsafe { (!room.is_null() && (*room).address == room.addr()).then(|| &(*room).regions) }
 }
 
-/// A result that has been noted.
+/// The code of an error that has already been stored as the last error.
 struct Noted(c_int);
 
 impl From<RegionsError> for Noted {
@@ -86,7 +86,8 @@ unsafe fn open(
     flags: u32,
 ) -> Result<(), c_int> {
     let room = regions.cast::<Room>();
-    // SAFETY: the caller vouches for both pointers. `take` writes the PMU, and drops it again if the spec is bad.
+    // SAFETY: the caller vouches for both pointers. `take` writes the PMU, and drops it again if the
+    // spec is bad.
     let started = unsafe {
         if opened(regions).is_none() {
             (&raw mut (*room).regions).write(const { Counted::new() });
@@ -102,7 +103,8 @@ unsafe fn open(
         (*room).regions.start_in_place(take, || {
             barebench_enter(regions, name);
             barebench_exit(regions, name);
-            // The last call must not become a jump, as a caller's is none.
+            // Keeps the call of `barebench_exit` from becoming a tail jump, which a user's call would not
+            // be.
             black_box(());
         })
     };

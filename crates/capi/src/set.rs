@@ -22,10 +22,11 @@ pub struct barebench_set {
 type Function = unsafe extern "C" fn(argument: *mut c_void);
 
 struct Set {
-    /// Its own address while it is open, so that a copy or a closed set is refused.
+    /// The set's own address while it is open, so that a copy or a closed set is refused.
     address: usize,
     chosen: Chosen,
-    /// Whether the counts are those of `barebench_measure`, and what that costs when empty.
+    /// Whether the counts come from `barebench_measure`. If so, a read subtracts `overhead`, the cost of
+    /// measuring an empty function.
     measured: bool,
     overhead: [u64; BAREBENCH_MAX_EVENTS],
     /// Borrows `pmu`.
@@ -83,7 +84,8 @@ core::cfg_select! {
 unsafe fn open(set: *mut Set, spec: &CStr, flags: u32) -> Result<(), c_int> {
     // SAFETY: the fields lie in `set`. The counters borrow the PMU until `barebench_close`.
     unsafe {
-        let (pmu, counters) = (&raw mut (*set).pmu, &raw mut (*set).counters);
+        let pmu = &raw mut (*set).pmu;
+        let counters = &raw mut (*set).counters;
         driver::take(pmu, flags)?;
         (*set).address = 0;
         (&raw mut (*set).chosen).write(Chosen::new());
@@ -94,7 +96,8 @@ unsafe fn open(set: *mut Set, spec: &CStr, flags: u32) -> Result<(), c_int> {
         set_up.inspect_err(|_| pmu.drop_in_place())?;
         (*set).overhead = [u64::MAX; BAREBENCH_MAX_EVENTS];
         calibrate(&mut *counters, &mut (*set).overhead);
-        ((*set).address, (*set).measured) = (set.addr(), false);
+        (*set).address = set.addr();
+        (*set).measured = false;
     }
     Ok(())
 }
@@ -137,7 +140,8 @@ unsafe fn with_open(set: *mut barebench_set, action: impl FnOnce(Open<'_>) -> c_
             let message = c"the set is not open here: call barebench_open on this core, and do not copy the set";
             return note(BAREBENCH_NOT_OPEN, message);
         }
-        let (overhead, chosen) = (&(*set).overhead, &(*set).chosen);
+        let overhead = &(*set).overhead;
+        let chosen = &(*set).chosen;
         action(Open {
             counters: &mut (*set).counters,
             measured: &mut (*set).measured,

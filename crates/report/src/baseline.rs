@@ -65,7 +65,7 @@ impl FromStr for Name {
 
     fn from_str(name: &str) -> Result<Self, Error> {
         let name = name.trim();
-        let allowed = |c: char| c.is_alphanumeric() || "-_.".contains(c);
+        let allowed = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
         let valid = name.starts_with(char::is_alphanumeric)
             && name.chars().all(allowed)
             && name.len() <= MAX_NAME_BYTES;
@@ -112,7 +112,7 @@ pub fn write_atomically(path: &Path, content: &[u8]) -> Result<(), Error> {
     })
 }
 
-/// Where a symbolic link leads, though no file be there yet.
+/// Where a chain of symbolic links leads, even if no file is there yet.
 fn behind_links(path: &Path) -> PathBuf {
     const LONGEST_CHAIN: usize = 40;
     let next = |link: &PathBuf| Some(link.with_file_name("").join(fs::read_link(link).ok()?));
@@ -219,17 +219,20 @@ impl Baseline {
 
     /// Takes in a run. What the run left out, or failed to measure, keeps its earlier entry.
     ///
-    /// Gives a line on all that is dropped.
+    /// Gives lines for the user that name the figures dropped from the baseline.
     pub fn update(&mut self, run: &Summary) -> Vec<String> {
-        let (label, mut run) = (run.setup.label(), run.clone());
+        let label = run.setup.label();
+        let mut run = run.clone();
         for entry in &mut run.benchmarks {
             entry.ceilings.clear();
         }
         let mut dropped = BTreeMap::<String, Vec<String>>::new();
-        let places = HashMap::<_, _>::from_iter(
-            (run.benchmarks.iter().zip(0..))
-                .map(|(it, place)| ((it.file.clone(), it.name.clone()), place)),
-        );
+        let places: HashMap<_, _> = run
+            .benchmarks
+            .iter()
+            .enumerate()
+            .map(|(place, entry)| ((entry.file.clone(), entry.name.clone()), place))
+            .collect();
         for board in self
             .boards
             .iter()
@@ -280,7 +283,11 @@ impl Baseline {
         }
         let label = run.setup.label();
         let mut placed = HashSet::new();
-        for board in self.boards.iter_mut().filter(|b| b.setup.label() == label) {
+        for board in self
+            .boards
+            .iter_mut()
+            .filter(|board| board.setup.label() == label)
+        {
             let alike = board.setup == run.setup;
             // Entries stay where they are, so that a diff shows only what changed.
             board
@@ -294,7 +301,11 @@ impl Baseline {
                     None => !run.covers(old),
                 });
         }
-        if let Some(board) = self.boards.iter_mut().find(|b| b.setup == run.setup) {
+        if let Some(board) = self
+            .boards
+            .iter_mut()
+            .find(|board| board.setup == run.setup)
+        {
             let unplaced = |new: &&Entry| wanted(new) && !placed.contains(&new.key());
             (board.benchmarks).extend(run.benchmarks.iter().filter(unplaced).cloned());
             // Of the images that have a function, the last stands in for any that was never saved.
@@ -311,12 +322,12 @@ impl Baseline {
     }
 }
 
-/// Gives `new` the figures that only `old` has, in their old order, if the two were measured alike.
-/// If not, gives the events that are lost.
+/// If the two entries were measured alike, copies the figures that only `old` has into `new`, in their old
+/// order. Otherwise returns the events of those figures, which are lost.
 fn keep_figures<'a>(old: &'a Entry, new: &mut Entry, is_alike: bool) -> Vec<&'a str> {
     let unmeasured =
         |figure: &&Figure| new.failure.is_none() && new.figure(&figure.event).is_none();
-    let unmeasured = Vec::from_iter(old.figures.iter().filter(unmeasured));
+    let unmeasured: Vec<_> = old.figures.iter().filter(unmeasured).collect();
     if !is_alike {
         return unmeasured
             .iter()
@@ -324,7 +335,7 @@ fn keep_figures<'a>(old: &'a Entry, new: &mut Entry, is_alike: bool) -> Vec<&'a 
             .collect();
     }
     new.figures.extend(unmeasured.into_iter().cloned());
-    let place = |figure: &Figure| old.figures.iter().position(|it| it.is(&figure.event));
+    let place = |figure: &Figure| old.figures.iter().position(|saved| saved.is(&figure.event));
     (new.figures).sort_by_key(|figure| place(figure).unwrap_or(usize::MAX));
     Vec::new()
 }

@@ -7,7 +7,7 @@ use crate::text;
 /// The event whose figures are nanoseconds.
 const TIME: &str = "time";
 
-/// What no call may exceed.
+/// An absolute limit on one event, which no call may exceed.
 #[derive(Clone, Debug, PartialEq, serde::Serialize, serde::Deserialize)]
 pub struct Ceiling {
     /// The event's name.
@@ -37,7 +37,8 @@ impl Ceiling {
             .filter(|(event, _)| !event.trim().is_empty());
         let (event, value) =
             parts.ok_or_else(|| refused("write EVENT=VALUE, as in `cycles=640`"))?;
-        let (event, value) = (event.trim(), value.trim().replace('_', "").to_lowercase());
+        let event = event.trim();
+        let value = value.trim().replace('_', "").to_lowercase();
         let digits = value.trim_end_matches(|letter: char| letter.is_alphabetic() || letter == '%');
         let (units, remedy): (&[_], _) = match event.to_lowercase() {
             _ if value.ends_with('%') => (&[], "a percentage goes with --fail-above"),
@@ -78,12 +79,13 @@ impl Ceiling {
         })
     }
 
-    /// Whether a call is over it. The margin is for binary rounding, as of `0.3us`.
+    /// Whether the costliest call is over the limit. The margin is for binary rounding, as of `0.3us`.
     pub(crate) fn is_exceeded_by(&self, greatest: f64) -> bool {
         greatest > self.most * (1.0 + 1e-12)
     }
 
-    /// A figure of its event, with any unit and with all the digits that can decide a limit.
+    /// Formats a figure of the limit's event, with any unit and with all the digits that can decide the
+    /// limit.
     fn written(&self, value: f64) -> String {
         if !self.event.eq_ignore_ascii_case(TIME) {
             return text::in_full(value);
@@ -92,16 +94,18 @@ impl Ceiling {
         format!("{} {unit}", text::in_full(value / worth))
     }
 
-    /// Why a benchmark that finished fails it.
+    /// Why a benchmark that finished fails this limit. None if it passes.
     pub(crate) fn breach(&self, entry: &Entry) -> Option<String> {
-        let (event, most) = (&self.event, self.written(self.most));
+        let event = &self.event;
+        let most = self.written(self.most);
         let Some(figure) = entry.figure(event) else {
             return Some(format!(
                 "{event} was not measured, so its limit of {most} cannot be checked"
             ));
         };
         let Some(value) = &figure.value else {
-            let (status, reason) = (figure.status.name(), figure.reason.as_deref());
+            let status = figure.status.name();
+            let reason = figure.reason.as_deref();
             return Some(format!(
                 "{event} is {status}, so its limit of {most} cannot be checked: {}",
                 reason.unwrap_or_default()

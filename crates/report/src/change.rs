@@ -30,9 +30,10 @@ pub(crate) struct Change {
     pub medians: Option<(f64, f64)>,
     /// The most telling other statistic, where it is exact and has moved otherwise than the medians.
     other: Option<(Statistic, (f64, f64))>,
-    /// It fails the gate.
+    /// The change fails the gate.
     pub regressed: bool,
-    /// It does not, but noise leaves room for a rise beyond the limit: up to this percentage.
+    /// The greatest rise that noise allows, in percent. It is set only where the change does not fail the
+    /// gate, but noise leaves room for a rise beyond the limit.
     pub unresolved: Option<f64>,
 }
 
@@ -46,7 +47,7 @@ enum Statistic {
 }
 
 impl Statistic {
-    /// The most telling comes first.
+    /// Every statistic, the most telling first.
     const ALL: [Self; 4] = [Self::Greatest, Self::Least, Self::First, Self::Mean];
 
     fn of(self, value: &Value) -> Option<f64> {
@@ -58,7 +59,7 @@ impl Statistic {
         }
     }
 
-    /// The word for it in a table, and the words in a sentence.
+    /// The statistic's name in a table, and its name in a sentence.
     fn names(self) -> (&'static str, &'static str) {
         match self {
             Self::Greatest => ("max", "of its costliest call"),
@@ -83,7 +84,8 @@ impl Verdict {
 }
 
 impl Change {
-    /// None if neither side has a number. `limit` is the gate's, in percent.
+    /// Compares a figure with the baseline's. None if neither has a number. `limit` is the gate's, in
+    /// percent.
     pub(crate) fn of(
         before: Option<&Figure>,
         now: &Figure,
@@ -97,17 +99,20 @@ impl Change {
             regressed: verdict == Verdict::Lost && limit.is_some(),
             unresolved: None,
         };
-        let simulated = |it: &Figure| (it.status == Status::Simulated, it.model.is_some());
+        let simulated =
+            |figure: &Figure| (figure.status == Status::Simulated, figure.model.is_some());
         // A figure that has come to leave something out may have fallen for that reason alone.
         let is_as_whole = !now.lower_bound || before.is_some_and(|before| before.lower_bound);
         let alike = before.map(simulated) == Some(simulated(now)) && is_as_whole;
-        let (old, new) = match (before.and_then(|b| b.value.as_ref()), &now.value) {
+        let (old, new) = match (before.and_then(|before| before.value.as_ref()), &now.value) {
             (None, None) => return None,
             (None, Some(_)) => return Some(uncompared(Verdict::Added)),
             (Some(old), Some(new)) if alike => (old, new),
             (Some(_), _) => return Some(uncompared(Verdict::Lost)),
         };
-        let has_ranges = [before?, now].iter().all(|it| it.has_exact_range(setup));
+        let has_ranges = [before?, now]
+            .iter()
+            .all(|figure| figure.has_exact_range(setup));
         let medians = (old.median, new.median);
         let pairs = Statistic::ALL
             .map(|statistic| Some((statistic, statistic.of(old).zip(statistic.of(new))?)));
@@ -141,7 +146,8 @@ impl Change {
         let regressed = limit.is_some_and(|limit| {
             exceeds(old, new, limit) || other_rose(limit) || now.cut_short.is_some()
         });
-        let (least, most) = (old.bounds()[0], new.bounds()[1]);
+        let least = old.bounds()[0];
+        let most = new.bounds()[1];
         let may_exceed = |limit| !exact && !regressed && above(least, most, limit);
         Some(Self {
             verdict,
@@ -154,12 +160,12 @@ impl Change {
         })
     }
 
-    /// That of the medians.
+    /// The change of the median, in percent. None if a median is missing, or has grown from 0.
     pub(crate) fn percent(&self) -> Option<f64> {
         percent(self.medians?)
     }
 
-    /// A few characters for a table.
+    /// The change in a few characters, for a table.
     pub(crate) fn brief(&self) -> String {
         let Some(medians) = self.medians else {
             return self.verdict.name().into();
@@ -174,12 +180,13 @@ impl Change {
         }
     }
 
-    /// The same, as the ratio of the medians where that says it all.
+    /// The change for a table of builds: the ratio of the medians, with any other statistic that moved.
+    /// Where there is no ratio to show, it is `brief`.
     pub(crate) fn as_ratio(&self) -> String {
         let ratio = self
             .medians
             .map(|(old, new)| new / old)
-            .filter(|it| it.is_finite());
+            .filter(|ratio| ratio.is_finite());
         match (self.verdict, ratio, self.other) {
             (Verdict::Noise, Some(ratio), _) => format!("({})", text::times(ratio)),
             (Verdict::Better | Verdict::Worse, Some(ratio), None) => text::times(ratio),
@@ -198,14 +205,16 @@ impl Change {
             .map(|(statistic, pair)| (format!("{} rose", statistic.names().1), pair));
         let mut all = [("rose".to_owned(), medians)].into_iter().chain(other);
         let (what, pair) = all.find(|&(_, (old, new))| above(old, new, limit))?;
-        let (old, new, growth) = (text::number(pair.0), text::number(pair.1), growth(pair));
+        let old = text::number(pair.0);
+        let new = text::number(pair.1);
+        let growth = growth(pair);
         Some(format!(
             "{what} from {old} to {new} ({growth}; the limit is {limit}%)"
         ))
     }
 }
 
-/// None where there is nothing to take a percentage of.
+/// The change from `old` to `new`, in percent. None for growth from 0.
 fn percent((old, new): (f64, f64)) -> Option<f64> {
     let percent = if old == new {
         0.0
@@ -223,7 +232,8 @@ fn named_growth((statistic, pair): (Statistic, (f64, f64))) -> String {
     format!("{} {}", statistic.names().0, growth(pair))
 }
 
-/// The margin keeps a change of exactly the limit from failing through binary rounding.
+/// Whether `high` exceeds `low` by more than `percent`. The margin keeps a change of exactly the limit from
+/// failing through binary rounding.
 fn above(low: f64, high: f64, percent: f64) -> bool {
     (high - low) * 100.0 > low * percent * (1.0 + 1e-12)
 }

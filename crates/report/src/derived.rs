@@ -18,7 +18,7 @@ const SIZES: [&str; 6] = [
 pub(crate) struct Ratio {
     pub name: String,
     pub value: f64,
-    /// It reads best in percent.
+    /// The ratio is a share, such as a miss rate, and is shown in percent.
     pub is_share: bool,
     /// The less trusted of its inputs' statuses.
     pub status: Status,
@@ -33,7 +33,7 @@ pub(crate) fn per(figure: &Figure, count: Option<u64>) -> Option<f64> {
     Some(tidy(figure.value.as_ref()?.median / count as f64))
 }
 
-/// The ratio that has this figure above the line, if the one below was counted too.
+/// The IPC or miss rate whose numerator is `above`, if its denominator was counted too.
 pub(crate) fn ratio(entry: &Entry, above: &Figure) -> Option<Ratio> {
     let (name, below, is_share) = match above.event.strip_suffix("-misses") {
         Some(kind) => {
@@ -48,7 +48,10 @@ pub(crate) fn ratio(entry: &Entry, above: &Figure) -> Option<Ratio> {
         None if above.is("instructions") => ("IPC".into(), entry.figure("cycles")?, false),
         None => return None,
     };
-    let divisor = below.value.as_ref().filter(|v| v.median > v.floor())?;
+    let divisor = below
+        .value
+        .as_ref()
+        .filter(|value| value.median > value.floor())?;
     let dividend = above.value.as_ref()?;
     // The cache model's misses include those of the call, so the call's accesses count too.
     let is_gross = is_share && above.status == Status::Simulated && dividend.overhead == 0.0;

@@ -21,7 +21,7 @@ pub enum GateError {
     Incomparable {
         /// The board.
         board: String,
-        /// How the two differ.
+        /// How the baseline's set-up differs from this run's.
         differences: String,
     },
     /// A limit names an event that has no number.
@@ -44,9 +44,9 @@ pub enum GateError {
          raise --fail-above, use a quieter machine, or count `instructions` under QEMU"
     )]
     Unresolved {
-        /// Which they are.
+        /// The figures that are in doubt.
         figures: String,
-        /// The greatest rise that any of them may have had.
+        /// The greatest rise that any figure in doubt may have had.
         most: String,
     },
     /// A new benchmark may be an old one under another name.
@@ -69,9 +69,9 @@ pub enum GateError {
     Uncounted {
         /// The event, the benchmark and the board.
         figure: String,
-        /// The word for its status.
+        /// The word for the figure's status.
         status: &'static str,
-        /// Why it has no number.
+        /// Why the figure has no number.
         reason: String,
     },
     /// A limit names an event that only this run counted.
@@ -116,7 +116,7 @@ impl Report<'_> {
             let over = self
                 .limits
                 .ceilings(line.entry)
-                .filter_map(|it| it.breach(line.entry));
+                .filter_map(|ceiling| ceiling.breach(line.entry));
             let place = self.place(setup, line.entry);
             found.extend(
                 grown
@@ -132,8 +132,8 @@ impl Report<'_> {
         let own = self
             .limits
             .ceilings(line.entry)
-            .filter(|it| figure.is(&it.event));
-        let lowest = own.min_by(|a, b| a.most.total_cmp(&b.most))?;
+            .filter(|ceiling| figure.is(&ceiling.event));
+        let lowest = own.min_by(|one, other| one.most.total_cmp(&other.most))?;
         Some((lowest.most, lowest.breach(line.entry).is_some()))
     }
 
@@ -143,7 +143,11 @@ impl Report<'_> {
         board: &'b Board<'_>,
     ) -> impl Iterator<Item = (&'b Line<'b>, &'b Figure, &'b Option<Change>)> {
         let known = board.lines.iter().filter(|line| line.before.is_some());
-        let all = known.flat_map(|line| line.figures.iter().map(move |it| (line, it.0, &it.1)));
+        let all = known.flat_map(|line| {
+            line.figures
+                .iter()
+                .map(move |(figure, change)| (line, *figure, change))
+        });
         all.filter(|(line, figure, _)| self.limits.of(line.entry, figure).is_some())
     }
 
@@ -154,8 +158,8 @@ impl Report<'_> {
         }
         // A benchmark that failed fails the run by itself.
         let has_finished =
-            |board: &&Board<'_>| board.lines.iter().any(|it| it.entry.failure.is_none());
-        let boards = Vec::from_iter(self.boards.iter().filter(has_finished));
+            |board: &&Board<'_>| board.lines.iter().any(|line| line.entry.failure.is_none());
+        let boards: Vec<_> = self.boards.iter().filter(has_finished).collect();
         if let Some(board) = boards.iter().find(|board| board.is_all_new()) {
             return Err(GateError::Board(board.setup.label()));
         }
@@ -163,14 +167,14 @@ impl Report<'_> {
             .filter(|(_, change)| change.is_some())
             .map(|(figure, _)| figure.event.as_str())
             .collect();
-        let is_absent = |event: &&str| !counted.iter().any(|c| c.eq_ignore_ascii_case(event));
+        let is_absent = |event: &&str| !counted.iter().any(|name| name.eq_ignore_ascii_case(event));
         if let Some(event) = self
             .limits
             .events()
             .find(is_absent)
             .filter(|_| !boards.is_empty())
         {
-            let counted = Vec::from_iter(counted.iter().copied()).join(", ");
+            let counted = counted.iter().copied().collect::<Vec<_>>().join(", ");
             return Err(GateError::Event {
                 event: event.into(),
                 counted: if counted.is_empty() {
@@ -202,19 +206,21 @@ impl Report<'_> {
                 differences: differences.join("; "),
             });
         }
-        let gated = Vec::from_iter(self.gated(board));
+        let gated: Vec<_> = self.gated(board).collect();
         if !gated.is_empty() && !gated.iter().any(|(.., change)| is_compared(change)) {
             return Err(GateError::Disjoint(board.setup.label()));
         }
         for event in self.limits.events() {
             let own = gated.iter().filter(|(_, figure, _)| figure.is(event));
-            let changes = Vec::from_iter(own.map(|(.., change)| **change));
+            let changes: Vec<_> = own.map(|(.., change)| **change).collect();
             if changes
                 .iter()
                 .any(|change| change.is_some() && !is_compared(change))
             {
-                let (event, board) = (event.into(), board.setup.label());
-                return Err(GateError::Unsaved { event, board });
+                return Err(GateError::Unsaved {
+                    event: event.into(),
+                    board: board.setup.label(),
+                });
             }
         }
         // An event that this board or this body does not have has nothing to grow.
@@ -266,21 +272,26 @@ impl Report<'_> {
 
     /// What makes the comparison with the baseline less than like for like, or less than whole.
     pub fn cautions(&self) -> Vec<String> {
-        let mut cautions = Vec::from_iter(self.limits.doubtful.iter().map(|limit| {
+        let mut cautions: Vec<_> = self.limits.doubtful.iter().map(|limit| {
             format!(
                 "--fail-above {limit} is a percentage. For an absolute figure, use --limit {limit}"
             )
-        }));
+        }).collect();
         for (name, board) in self
             .baseline
             .iter()
-            .flat_map(|name| self.boards.iter().map(move |it| (name, it)))
+            .flat_map(|name| self.boards.iter().map(move |board| (name, board)))
         {
             let label = board.setup.label();
             if board.is_all_new() {
                 cautions.push(format!("{name} has none of these benchmarks on {label}"));
             } else if !board.unlike.is_empty() {
-                let unlike = Vec::from_iter(board.unlike.iter().map(String::as_str)).join("; ");
+                let unlike = board
+                    .unlike
+                    .iter()
+                    .map(String::as_str)
+                    .collect::<Vec<_>>()
+                    .join("; ");
                 cautions.push(format!("{name} is unlike this run on {label}: {unlike}"));
             }
             cautions.extend(self.ungated(board).iter().map(|(event, names)| {
@@ -311,8 +322,8 @@ impl Report<'_> {
             .filter(|line| line.entry.failure.is_none())
         {
             let saved = line.before.iter().flat_map(|before| &before.figures);
-            for figure in
-                saved.filter(|it| it.value.is_some() && line.entry.figure(&it.event).is_none())
+            for figure in saved
+                .filter(|saved| saved.value.is_some() && line.entry.figure(&saved.event).is_none())
             {
                 if self.limits.of(line.entry, figure).is_some() {
                     names

@@ -9,7 +9,11 @@ fn parts(name: &str) -> (&str, &str, Option<&str>) {
     let (path, case) = name
         .split_once('/')
         .map_or((name, None), |(path, case)| (path, Some(case)));
-    (path.rsplit_once("::").map_or("", |it| it.0), path, case)
+    (
+        path.rsplit_once("::").map_or("", |(module, _)| module),
+        path,
+        case,
+    )
 }
 
 /// Whether `candidate` is what `reference` means for the benchmark called `name`.
@@ -18,14 +22,15 @@ fn parts(name: &str) -> (&str, &str, Option<&str>) {
 /// module, case by case.
 fn stands_for(reference: &str, candidate: &str, name: &str) -> bool {
     let [(module, path, case), (own_module, own_path, own_case)] = [candidate, name].map(parts);
-    match reference.contains('/') {
-        true => candidate == reference && path == own_path,
-        false => path == reference && module == own_module && case == own_case,
+    if reference.contains('/') {
+        candidate == reference && path == own_path
+    } else {
+        path == reference && module == own_module && case == own_case
     }
 }
 
 impl Report<'_> {
-    /// The reference of a benchmark's group, and how many times its figure this one is.
+    /// The name of the reference in a benchmark's group, and `figure` divided by the reference's figure.
     pub(crate) fn relative(
         &self,
         setup: &Setup,
@@ -37,7 +42,7 @@ impl Report<'_> {
                 && self
                     .references
                     .iter()
-                    .any(|it| stands_for(it.trim(), &other.name, &entry.name))
+                    .any(|reference| stands_for(reference.trim(), &other.name, &entry.name))
         };
         self.references.first()?;
         let board = self.boards.iter().find(|board| board.setup == setup)?;
@@ -59,7 +64,7 @@ impl Report<'_> {
         };
         self.references
             .iter()
-            .map(|it| it.trim())
-            .find(|it| !is_known(it))
+            .map(|reference| reference.trim())
+            .find(|reference| !is_known(reference))
     }
 }

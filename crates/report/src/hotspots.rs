@@ -11,7 +11,8 @@ pub struct Hotspots {
     pub benchmark: String,
     /// What the costs count, such as `cycles`.
     pub unit: String,
-    /// Each stack of functions in the costliest call, outermost first, with the cost of its innermost. Sorted.
+    /// The stacks of the costliest call, sorted. Each lists its functions, outermost first, with the cost
+    /// of the innermost.
     pub stacks: Vec<(Vec<String>, u64)>,
     /// The lines of source with the highest cost of their own, the hottest first.
     pub lines: Vec<HotLine>,
@@ -29,7 +30,7 @@ pub struct HotLine {
     pub place: String,
     /// Its text, where the file can be read.
     pub source: String,
-    /// In [`Hotspots::unit`].
+    /// The cost of the line's own instructions, in [`Hotspots::unit`].
     pub cost: u64,
 }
 
@@ -38,8 +39,8 @@ pub struct HotLine {
 pub struct FunctionChange {
     /// The function's name.
     pub function: String,
-    /// In the baseline.
+    /// The function's own instructions in the baseline.
     pub before: u64,
-    /// In this build.
+    /// The function's own instructions in this build.
     pub now: u64,
 }

@@ -3,7 +3,7 @@
 use crate::Ceiling;
 use crate::summary::{Entry, Figure};
 
-/// From here up, a number with no `%` was more likely meant as a count.
+/// From this value up, a limit written with no `%` was more likely meant as a count.
 const DOUBTFUL_PERCENT: f64 = 50.0;
 
 /// By how many percent each event may grow, and what no call may exceed.
@@ -19,12 +19,12 @@ pub struct Limits {
 /// Why a limit was refused.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum LimitError {
-    /// It is not a percentage.
+    /// A limit on growth is not a percentage.
     #[error(
         "{0:?} is not a limit: write a percentage of 0 or more, as in `2.5` or `cycles=5`. For an absolute figure use --limit"
     )]
     Malformed(String),
-    /// It is not an absolute figure.
+    /// An absolute limit is not an event with a figure in that event's unit.
     #[error("{limit:?} is not a limit: {remedy}")]
     Ceiling {
         /// What was written.
@@ -66,7 +66,7 @@ impl Limits {
             .ok_or_else(|| LimitError::Malformed(limit.trim().into()))?;
         match event {
             None if self.general.is_none() => self.general = Some(percent),
-            Some(event) if !self.events().any(|e| e.eq_ignore_ascii_case(event)) => {
+            Some(event) if !self.events().any(|known| known.eq_ignore_ascii_case(event)) => {
                 self.by_event.push((event.into(), percent));
                 if !has_sign && percent >= DOUBTFUL_PERCENT {
                     self.doubtful.push(format!("{event}={number}"));
@@ -82,7 +82,7 @@ impl Limits {
         Self { ceilings, ..self }
     }
 
-    /// The absolute limits of a benchmark, its own among them. One that failed has none.
+    /// The absolute limits for all benchmarks, then the benchmark's own. A benchmark that failed has none.
     pub(crate) fn ceilings<'a>(&'a self, entry: &'a Entry) -> impl Iterator<Item = &'a Ceiling> {
         (self.ceilings.iter().chain(&entry.ceilings)).filter(|_| entry.failure.is_none())
     }
@@ -98,8 +98,11 @@ impl Limits {
 
     pub(crate) fn of(&self, entry: &Entry, figure: &Figure) -> Option<f64> {
         let own = self.by_event.iter().find(|(event, _)| figure.is(event));
-        // A timer's count follows the clock speed. Where cycles are known, they speak for it.
-        let has_cycles = entry.figure("cycles").is_some_and(|f| f.value.is_some());
+        // A timer's count follows the clock speed, so where cycles are known, the general limit gates those
+        // instead.
+        let has_cycles = entry
+            .figure("cycles")
+            .is_some_and(|cycles| cycles.value.is_some());
         let outranked = has_cycles && (figure.is("ticks") || figure.is("ref-cycles"));
         let general = self.general.filter(|_| !outranked);
         own.map(|&(_, percent)| percent).or(general)
@@ -113,13 +116,13 @@ pub(crate) fn items(list: &str) -> Result<Vec<&str>, LimitError> {
         in_slashes ^= character == '/';
         character == ',' && !in_slashes
     };
-    let items = Vec::from_iter(list.trim().trim_end_matches(',').split(separator));
+    let items: Vec<_> = list.trim().trim_end_matches(',').split(separator).collect();
     let is_digit = |character: char| character.is_ascii_digit();
-    match items
-        .windows(2)
-        .any(|pair| pair[0].ends_with(is_digit) && pair[1].starts_with(is_digit))
-    {
-        true => Err(LimitError::Comma(list.trim().into())),
-        false => Ok(items),
+    let splits_a_number =
+        |pair: &[&str]| pair[0].ends_with(is_digit) && pair[1].starts_with(is_digit);
+    if items.windows(2).any(splits_a_number) {
+        Err(LimitError::Comma(list.trim().into()))
+    } else {
+        Ok(items)
     }
 }

@@ -13,7 +13,7 @@ pub(crate) fn suspect<'a>(board: &Board<'a>, limits: &Limits) -> Option<(&'a Ent
         .filter(|line| line.before.is_none() && line.entry.failure.is_none());
     let mut added: Vec<_> = new_lines.map(|line| line.entry).collect();
     let mut removed = board.removed.clone();
-    // Two whose figures are the very same account for each other.
+    // A removed benchmark and a new one with the very same figures are a harmless rename.
     removed.retain(|old| {
         let twin = added.iter().position(|new| are_alike(old, new));
         twin.map(|place| added.remove(place)).is_none()

@@ -20,7 +20,7 @@ pub struct Report<'a> {
     pub(crate) boards: Vec<Board<'a>>,
     /// What the changes are against, such as `baseline main`.
     pub(crate) baseline: Option<String>,
-    /// Its name among the builds of a comparison.
+    /// The name of this build, if the report is part of a comparison.
     pub(crate) variant: Option<&'a str>,
     /// The benchmarks to which the others of their groups are relative.
     pub(crate) references: &'a [String],
@@ -39,7 +39,7 @@ pub(crate) struct Board<'a> {
     pub removed: Vec<&'a Entry>,
     /// How the set-ups of the compared entries differ from this one.
     pub unlike: BTreeSet<String>,
-    /// Those of the differences that make a figure mean something else.
+    /// The differences in `unlike` that make a figure mean something else.
     pub incomparable: BTreeSet<String>,
     in_baseline: bool,
 }
@@ -48,7 +48,7 @@ pub(crate) struct Board<'a> {
 pub(crate) struct Line<'a> {
     pub entry: &'a Entry,
     pub figures: Vec<(&'a Figure, Option<Change>)>,
-    /// Its entry in the baseline.
+    /// The benchmark's entry in the baseline.
     pub before: Option<&'a Entry>,
 }
 
@@ -59,11 +59,12 @@ impl<'a> Report<'a> {
         baseline: Option<(&'a Name, &'a Baseline)>,
         limits: Limits,
     ) -> Self {
-        let baseline = baseline.map(|(name, it)| (format!("baseline {name}"), it.boards()));
+        let baseline = baseline.map(|(name, saved)| (format!("baseline {name}"), saved.boards()));
         Self::against(boards, baseline, limits)
     }
 
-    /// One build of a comparison. All but the first have that one's name and boards as `first`.
+    /// The report of one build of a comparison. `first` is the name and the boards of the first build, or
+    /// None for that build itself.
     pub fn of_variant(
         name: &'a str,
         boards: &'a [Summary],
@@ -72,11 +73,11 @@ impl<'a> Report<'a> {
     ) -> Self {
         let mut report = Self::against(
             boards,
-            first.map(|(name, it)| (name.to_owned(), it)),
+            first.map(|(name, boards)| (name.to_owned(), boards)),
             limits,
         );
         report.variant = Some(name);
-        // They are meant to differ.
+        // The builds of a comparison are meant to differ, so their differences need no caution.
         for board in &mut report.boards {
             board.unlike.clear();
             board.incomparable.clear();
@@ -181,7 +182,12 @@ impl<'a> Report<'a> {
                 {
                     note(format!("cut short: {why}"), line.entry);
                 }
-                for figure in line.entry.figures.iter().filter(|f| f.value.is_none()) {
+                for figure in line
+                    .entry
+                    .figures
+                    .iter()
+                    .filter(|figure| figure.value.is_none())
+                {
                     let reason = figure.reason.as_deref().unwrap_or_default();
                     let status = figure.status.name();
                     note(
@@ -211,7 +217,8 @@ impl<'a> Board<'a> {
             .filter(|board| board.setup.label() == label)
             .flat_map(|board| board.benchmarks.iter().map(|entry| (&board.setup, entry)))
             .collect();
-        // An image's name may change with each version, so the image that was saved last stands in for one that never was.
+        // An image's name may change with each version, so the image that was saved last stands in for one
+        // that never was saved.
         let mut images = HashMap::new();
         for (_, old) in earlier
             .iter()
@@ -224,7 +231,8 @@ impl<'a> Board<'a> {
         }
         let mut unmatched: HashMap<Key<'_>, _> =
             earlier.iter().map(|&old| (old.1.key(), old)).collect();
-        let (mut unlike, mut incomparable) = (BTreeSet::new(), BTreeSet::new());
+        let mut unlike = BTreeSet::new();
+        let mut incomparable = BTreeSet::new();
         let line = |entry: &'a Entry| {
             let file = images.get(entry.subject()).copied().unwrap_or(&entry.file);
             let before =

@@ -30,7 +30,7 @@ pub struct Setup {
     pub cpu: String,
     /// The emulator and its version, such as `QEMU 7.2.22`.
     pub emulator: Option<String>,
-    /// The version of the RTL, where the CPU was simulated from that.
+    /// The version of the RTL, where the CPU was simulated from its RTL.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub rtl: Option<String>,
     /// How a real chip was set up, such as `as it comes out of reset`.
@@ -97,15 +97,15 @@ pub struct Series {
     pub overhead: Vec<u64>,
     /// A net reading for each window around a chain of dependent adds, interleaved with `samples`.
     pub yardstick: Vec<u64>,
-    /// The adds in that chain.
+    /// The number of adds in the chain that `yardstick` times.
     pub yardstick_adds: u32,
     /// Something else was using the core while most samples were taken.
     pub disturbed: bool,
     /// What one unit of a reading is worth: 1, but for `time`, whose readings are cycles.
     pub scale: f64,
-    /// The timing model that gave it, such as `Cortex-M4 with 2 wait states`.
+    /// The timing model that gave the readings, such as `Cortex-M4 with 2 wait states`.
     pub model: Option<String>,
-    /// That model's revision.
+    /// The revision of the timing model.
     pub revision: u32,
     /// The same event in further runs, each in a fresh process or machine.
     pub other_runs: Vec<Series>,
@@ -115,7 +115,8 @@ pub struct Series {
     pub first: Option<FirstCall>,
     /// The readings leave something out, which `reason` names.
     pub lower_bound: bool,
-    /// Why it has fewer calls than it should, where the rest are not known to be like them.
+    /// Why the series has fewer calls than it should, where the missing calls may be unlike the measured
+    /// ones.
     pub cut_short: Option<String>,
     /// All that is known of the calls, where `samples` has only the cheapest and the costliest.
     pub totals: Option<Totals>,
@@ -124,9 +125,9 @@ pub struct Series {
 /// How many calls there were, and what they cost together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Totals {
-    /// At least one.
+    /// The number of calls, which is at least one.
     pub calls: u64,
-    /// The sum of their readings, net of overhead.
+    /// The sum of the calls' readings, net of overhead.
     pub total: u64,
 }
 
@@ -140,9 +141,9 @@ impl Series {
 /// The window around a benchmark's first call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FirstCall {
-    /// Its reading.
+    /// The reading of the first call, overhead included.
     pub reading: u64,
-    /// That of one empty call. It is needed only where the other windows hold batches.
+    /// The reading of one empty call. It is needed only where the other windows hold batches.
     pub overhead: u64,
 }
 
@@ -225,12 +226,14 @@ impl Setup {
             let only = |these: &str, those: &str| {
                 let own = these
                     .split(' ')
-                    .filter(|flag| those.split(' ').all(|it| it != *flag));
-                Vec::from_iter(own).join(" ")
+                    .filter(|flag| those.split(' ').all(|other| other != *flag));
+                own.collect::<Vec<_>>().join(" ")
             };
             let sides = [("lost", only(old, new)), ("gained", only(new, old))];
             let sides = sides.iter().filter(|(_, flags)| !flags.is_empty());
-            let sides = Vec::from_iter(sides.map(|(verb, flags)| format!("{verb} `{flags}`")));
+            let sides: Vec<_> = sides
+                .map(|(verb, flags)| format!("{verb} `{flags}`"))
+                .collect();
             format!("the build has {}", sides.join(" and "))
         });
         let states = self
@@ -242,7 +245,7 @@ impl Setup {
         changed.chain(state).chain(flags).collect()
     }
 
-    /// Whether it is of an image that barebench has not built, and that has no harness.
+    /// Whether the run is of an image that barebench has not built, and that has no harness.
     pub(crate) fn is_of_image(&self) -> bool {
         self.target.is_empty() && self.compiler.is_empty() && self.emulator.is_some()
     }

@@ -4,7 +4,8 @@
 use crate::results::Series;
 use crate::statistics::{Net, Sorted, Spread, Value, tidy};
 
-/// Fewer runs can agree by chance, as those in a row share their neighbours.
+/// The fewest runs after which a figure can count as settled. Fewer can agree by chance, as runs in a row
+/// share the same other load on the machine.
 const FEWEST_TO_SETTLE: usize = 15;
 /// The share of the median that the interval of a settled figure spans.
 const SETTLED_WIDTH: f64 = 0.01;
@@ -34,7 +35,7 @@ pub(crate) fn have_settled(series: &Series) -> bool {
         && high - low <= (low * SETTLED_WIDTH).max(nets[0].floor / 4.0)
 }
 
-/// None if the readings give no number.
+/// The value of a series over all its runs. None if the readings give no number.
 pub(crate) fn value(series: &Series) -> Option<Value> {
     if series.other_runs.is_empty() {
         return Value::of(series);

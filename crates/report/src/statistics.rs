@@ -16,11 +16,11 @@ pub(crate) struct Value {
     /// What was subtracted from each call.
     pub overhead: f64,
     pub samples: usize,
-    /// The processes or boots that they are from, if more than one was tried.
+    /// How many processes or boots the samples are from, if more than one was tried.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub runs: Option<usize>,
     pub batch: u32,
-    /// None if every reading was the same.
+    /// How the readings are distributed. None if every reading was the same.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub spread: Option<Spread>,
     /// The first call, which is in no other figure.
@@ -36,7 +36,7 @@ pub(crate) struct Value {
 pub(crate) struct Spread {
     pub min: f64,
     pub max: f64,
-    /// Not every baseline has it.
+    /// The mean of the readings. Older baselines lack it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub mean: Option<f64>,
     pub quartiles: [f64; 2],
@@ -49,7 +49,8 @@ pub(crate) struct Spread {
     /// Equal bins from `min` to `histogram_end`, which leaves out the high outliers.
     pub histogram: Vec<u32>,
     pub histogram_end: f64,
-    /// The different readings above `histogram_end`, rising. Where there are many, it has an even choice of them.
+    /// The distinct readings above `histogram_end`, rising. Where there are many, an evenly spaced choice
+    /// is kept.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub high_outliers: Vec<f64>,
     /// Something else was using the core.
@@ -65,14 +66,15 @@ pub(crate) struct Net {
     pub step: f64,
     /// The least difference that the counter and its overhead let one see.
     pub floor: f64,
-    /// The reading that was subtracted from each, and what one unit of a reading is worth.
+    /// The overhead that was subtracted from each reading.
     overhead: f64,
     rate: f64,
     is_exact: bool,
 }
 
 impl Net {
-    /// None if the readings give no number.
+    /// Subtracts the overhead from a run's readings and scales them to one call. None if they give no
+    /// number.
     pub(crate) fn of(series: &Series) -> Option<Self> {
         let step = f64::from(series.step.max(1));
         let empty = Sorted::readings(&series.overhead);
@@ -83,7 +85,9 @@ impl Net {
 
         let mut rates = rates(series, step)?;
         let per_call = series.scale / f64::from(series.batch.max(1));
-        rates.iter_mut().for_each(|rate| *rate *= per_call);
+        for rate in &mut rates {
+            *rate *= per_call;
+        }
         let windows = series.samples.iter().zip(&rates);
         let calls = Sorted::new(windows.map(|(&read, rate)| (read as f64 - overhead) * rate))?;
         let rate = Sorted::new(rates)?.quantile(0.5);
@@ -100,9 +104,10 @@ impl Net {
 }
 
 impl Value {
-    /// That of one run. None if the readings give no number.
+    /// The value of a single run. None if the readings give no number.
     pub(crate) fn of(series: &Series) -> Option<Self> {
-        let (net, batch) = (Net::of(series)?, series.batch.max(1));
+        let net = Net::of(series)?;
+        let batch = series.batch.max(1);
         let spread = (!net.is_exact || net.calls.min() != net.calls.max()).then(|| Spread {
             disturbed: series.disturbed,
             ..Spread::of(&net.calls, net.median, net.step, net.floor)
@@ -137,15 +142,21 @@ impl Value {
     }
 
     pub(crate) fn min(&self) -> f64 {
-        self.spread.as_ref().map_or(self.median, |s| s.min)
+        self.spread
+            .as_ref()
+            .map_or(self.median, |spread| spread.min)
     }
 
     pub(crate) fn max(&self) -> f64 {
-        self.spread.as_ref().map_or(self.median, |s| s.max)
+        self.spread
+            .as_ref()
+            .map_or(self.median, |spread| spread.max)
     }
 
     pub(crate) fn mean(&self) -> Option<f64> {
-        self.spread.as_ref().map_or(Some(self.median), |s| s.mean)
+        self.spread
+            .as_ref()
+            .map_or(Some(self.median), |spread| spread.mean)
     }
 
     /// The first call, if it cost more than any other.
@@ -159,25 +170,26 @@ impl Value {
     }
 
     pub(crate) fn quartiles(&self) -> [f64; 2] {
-        (self.spread.as_ref()).map_or([self.median; 2], |s| s.quartiles)
+        (self.spread.as_ref()).map_or([self.median; 2], |spread| spread.quartiles)
     }
 
     pub(crate) fn interval(&self) -> [f64; 2] {
-        (self.spread.as_ref()).map_or([self.median; 2], |s| s.interval)
+        (self.spread.as_ref()).map_or([self.median; 2], |spread| spread.interval)
     }
 
-    /// Between which the median lies on a quiet core. A neighbour can double a figure.
+    /// The bounds within which the median would lie on a quiet core. Other load on the core can double a
+    /// figure.
     pub(crate) fn bounds(&self) -> [f64; 2] {
         let [low, high] = self.interval();
         [if self.is_disturbed() { low / 2.0 } else { low }, high]
     }
 
     pub(crate) fn floor(&self) -> f64 {
-        self.spread.as_ref().map_or(0.0, |s| s.floor)
+        self.spread.as_ref().map_or(0.0, |spread| spread.floor)
     }
 
     pub(crate) fn outliers(&self) -> usize {
-        self.spread.as_ref().map_or(0, |s| s.outliers)
+        self.spread.as_ref().map_or(0, |spread| spread.outliers)
     }
 
     /// Whether the counter shows a difference of one.
@@ -186,7 +198,7 @@ impl Value {
     }
 
     pub(crate) fn is_disturbed(&self) -> bool {
-        self.spread.as_ref().is_some_and(|s| s.disturbed)
+        self.spread.as_ref().is_some_and(|spread| spread.disturbed)
     }
 
     /// Half the range that holds the middle half of the readings.
@@ -201,7 +213,8 @@ impl Spread {
         let quartiles = [net.quantile(0.25), net.quantile(0.75)];
         let reach = 1.5 * net.interquartile_range().max(step);
         let fences = quartiles[0] - reach..=quartiles[1] + reach;
-        let (start, end) = (net.min().max(0.0), net.max().min(*fences.end()));
+        let start = net.min().max(0.0);
+        let end = net.max().min(*fences.end());
         let mut histogram = vec![0; HISTOGRAM_BINS];
         for value in net.0.iter().take_while(|&&value| value <= end) {
             // The cast takes negative values, and the NaN of an empty range, to bin 0.
@@ -228,7 +241,7 @@ impl Spread {
             quartiles: around(quartiles),
             interval: around(net.median_interval()),
             floor: tidy(floor),
-            outliers: net.0.iter().filter(|v| !fences.contains(v)).count(),
+            outliers: net.0.iter().filter(|value| !fences.contains(value)).count(),
             histogram,
             histogram_end: tidy(end),
             high_outliers,
@@ -239,7 +252,8 @@ impl Spread {
 
 /// What one unit of each reading is worth: 1, or the cycles in a tick at that moment.
 fn rates(series: &Series, step: f64) -> Option<Vec<f64>> {
-    let (samples, chains) = (series.samples.len(), series.yardstick.len());
+    let samples = series.samples.len();
+    let chains = series.yardstick.len();
     if chains == 0 {
         return Some(vec![1.0; samples]);
     }
@@ -247,10 +261,12 @@ fn rates(series: &Series, step: f64) -> Option<Vec<f64>> {
         let middle = sample * chains / samples;
         let near = middle.saturating_sub(YARDSTICK_REACH)..chains.min(middle + YARDSTICK_REACH + 1);
         let chains = Sorted::readings(&series.yardstick[near])?;
-        // A neighbour can only slow the chain, so then its best time tells the clock speed.
-        let ticks = match series.disturbed {
-            true => chains.min(),
-            false => chains.centre(step),
+        // Other load on the core can only slow the chain, so on a busy core its best time tells the clock
+        // speed.
+        let ticks = if series.disturbed {
+            chains.min()
+        } else {
+            chains.centre(step)
         };
         (ticks >= step && series.yardstick_adds > 0)
             .then(|| f64::from(series.yardstick_adds) / ticks)
@@ -275,7 +291,7 @@ pub(crate) struct Sorted(Vec<f64>);
 
 impl Sorted {
     pub(crate) fn new(values: impl IntoIterator<Item = f64>) -> Option<Self> {
-        let mut values = Vec::from_iter(values);
+        let mut values: Vec<_> = values.into_iter().collect();
         values.sort_unstable_by(f64::total_cmp);
         (!values.is_empty()).then_some(Self(values))
     }
@@ -298,7 +314,8 @@ impl Sorted {
 
     pub(crate) fn quantile(&self, fraction: f64) -> f64 {
         let rank = fraction * (self.0.len() - 1) as f64;
-        let (below, above) = (self.0[rank as usize], self.0[rank.ceil() as usize]);
+        let below = self.0[rank as usize];
+        let above = self.0[rank.ceil() as usize];
         below + (above - below) * rank.fract()
     }
 

@@ -25,9 +25,9 @@ enum Scope {
     /// Nothing follows from a benchmark's absence.
     #[default]
     Some,
-    /// All those of these bench targets.
+    /// Every benchmark of these bench targets.
     Files(HashSet<String>),
-    /// All the cases of the functions and spans that it has measured, in its own image.
+    /// Every case of the functions and spans that the run has measured, in the run's own image.
     Cases,
     All,
 }
@@ -63,16 +63,16 @@ pub(crate) struct Figure {
     /// The timing model that gave it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub model: Option<String>,
-    /// That model's revision. The first releases did not record it.
+    /// The revision of the timing model. The first releases did not record it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<u32>,
     /// The value of a sweep that cost most.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub costliest: Option<String>,
-    /// It leaves out what `reason` names.
+    /// The figure leaves out what `reason` names.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub lower_bound: bool,
-    /// Why it has fewer calls than it should.
+    /// Why the figure is of fewer calls than it should be.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cut_short: Option<String>,
 }
@@ -98,7 +98,9 @@ impl From<Run> for Summary {
             (true, _) if run.setup.is_of_image() => Scope::Cases,
             (true, _) => Scope::Some,
             (false, true) => Scope::All,
-            (false, false) => Scope::Files(benchmarks.iter().map(|b| b.file.clone()).collect()),
+            (false, false) => {
+                Scope::Files(benchmarks.iter().map(|entry| entry.file.clone()).collect())
+            }
         };
         Self {
             setup: run.setup,
@@ -124,7 +126,7 @@ impl Summary {
         self.benchmarks.iter().any(|entry| entry.file == file)
     }
 
-    /// From the cheapest call of a benchmark to its costliest, the first among them.
+    /// The range from the cheapest call of a benchmark to its costliest, with the first call included.
     pub fn range(&self, file: &str, benchmark: &str, event: &str) -> Option<RangeInclusive<f64>> {
         let entry = self
             .benchmarks
@@ -141,7 +143,10 @@ impl Summary {
 
     /// The median of an event for one call of a benchmark, net of overhead.
     pub fn median(&self, benchmark: &str, event: &str) -> Option<f64> {
-        let entry = self.benchmarks.iter().find(|it| it.name == benchmark)?;
+        let entry = self
+            .benchmarks
+            .iter()
+            .find(|entry| entry.name == benchmark)?;
         Some(entry.figure(event)?.value.as_ref()?.median)
     }
 
@@ -158,19 +163,24 @@ impl Summary {
         }
     }
 
-    /// Whether this run of an image has measured the function or the span of an entry, which may be another image's.
+    /// Whether this run of an image has measured the function or the span of an entry, which may be from
+    /// another image.
     pub(crate) fn has_subject_of(&self, entry: &Entry) -> bool {
         let is_of_it = |own: &Entry| own.failure.is_none() && own.subject() == entry.subject();
         self.setup.is_of_image() && self.benchmarks.iter().any(is_of_it)
     }
 
     pub(crate) fn by_key(&self) -> HashMap<Key<'_>, &Entry> {
-        self.benchmarks.iter().map(|b| (b.key(), b)).collect()
+        self.benchmarks
+            .iter()
+            .map(|entry| (entry.key(), entry))
+            .collect()
     }
 }
 
 impl Entry {
-    /// Its name without its case, as `fir` for `fir/16`. The name of a span may have a path in it.
+    /// The benchmark's name without its case, as `fir` for `fir/16`. The name of a span may have a path in
+    /// it.
     pub(crate) fn subject(&self) -> &str {
         match self.name.rsplit_once('/') {
             Some((subject, case)) if !case.contains(':') => subject,
@@ -190,7 +200,10 @@ impl Entry {
             items: benchmark.items,
             failure,
             ceilings: benchmark.ceilings,
-            figures: series.into_iter().map(|s| Figure::of(s, setup)).collect(),
+            figures: series
+                .into_iter()
+                .map(|series| Figure::of(series, setup))
+                .collect(),
         }
     }
 
@@ -327,10 +340,11 @@ impl Figure {
     pub(crate) fn repeats(&self, setup: &Setup) -> bool {
         let keeps_time = |emulator: &String| emulator != Setup::UNKNOWN_EMULATOR;
         setup.rtl.is_some()
-            || (setup.emulator.as_ref()).is_some_and(|it| keeps_time(it) || !self.is_time())
+            || (setup.emulator.as_ref())
+                .is_some_and(|emulator| keeps_time(emulator) || !self.is_time())
     }
 
-    /// Whether its greatest reading is the body's own doing, and no noise.
+    /// Whether the figure's least and greatest readings are the body's own doing, and not noise.
     pub(crate) fn has_exact_range(&self, setup: &Setup) -> bool {
         // With interrupts masked, nothing else shares a Cortex-M's clock or memory.
         let is_quiet = self.is("instructions") || setup.target.starts_with("thumb");
@@ -342,11 +356,12 @@ impl Figure {
         self.is_time() && self.status == Status::Simulated && self.model.is_none()
     }
 
-    /// One of its numbers as people read it, which for a time is with its unit.
+    /// Formats a number of this figure's event for people to read. A time gets its unit.
     pub(crate) fn show(&self, number: f64) -> String {
-        match self.is("time") {
-            true => crate::text::duration(number),
-            false => crate::text::number(number),
+        if self.is("time") {
+            crate::text::duration(number)
+        } else {
+            crate::text::number(number)
         }
     }
 

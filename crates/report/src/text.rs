@@ -29,7 +29,7 @@ pub(crate) fn duration(nanoseconds: f64) -> String {
     format!("{} {unit}", rounded(nanoseconds / worth))
 }
 
-/// The unit that suits so many nanoseconds, and how many of them it has.
+/// The unit of time that suits a duration: its length in nanoseconds, and its symbol.
 pub(crate) fn unit_of_time(nanoseconds: f64) -> (f64, &'static str) {
     let mut units = [(1e9, "s"), (1e6, "ms"), (1e3, "µs")].into_iter();
     units
@@ -47,7 +47,7 @@ pub(crate) fn in_full(value: f64) -> String {
         .to_owned()
 }
 
-/// Three digits at least, so that nothing but zero reads as zero.
+/// Formats a number to at least three significant digits, so that nothing but zero reads as zero.
 pub(crate) fn rounded(value: f64) -> String {
     if value == 0.0 || value >= 100.0 {
         return grouped(value);

@@ -93,7 +93,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         self.name = name;
     }
 
-    /// A unit mask or, failing that, a modifier.
+    /// Applies a word as a unit mask or, failing that, as a modifier.
     pub(super) fn word(&mut self, word: &'a str) -> Result<(), Fault<'a>> {
         if let Some(mask) = self.draft.entry.and_then(|entry| entry.mask(word)) {
             let name = spelling(mask.names(), word).unwrap_or(mask.name);
@@ -133,13 +133,14 @@ impl<'a, 'b> Builder<'a, 'b> {
         outcome.map_err(|problem| problem.at(setting.token))
     }
 
-    /// None if there is no modifier with this name.
+    /// Applies the attribute, whole register or privilege level called `key`. None if no modifier has this
+    /// name.
     fn modifier(&mut self, key: &str, value: Option<&str>) -> Option<Result<(), Problem>> {
         let number = value.map_or(Ok(1), |text| syntax::number(text).ok_or(Problem::BadNumber));
         let mut attributes = self.draft.attributes.iter().zip(0..MAX_ATTRIBUTES);
         let is_key = |name: &str| name.eq_ignore_ascii_case(key);
         if let Some((attribute, place)) =
-            attributes.find(|(a, _)| a.names.iter().any(|n| is_key(n)))
+            attributes.find(|(attribute, _)| attribute.names.iter().any(|name| is_key(name)))
         {
             let name = spelling(attribute.names.iter().copied(), key)?;
             Some(number.and_then(|number| {
@@ -189,7 +190,7 @@ impl<'a, 'b> Builder<'a, 'b> {
             Ok(())
         } else if let Some(other) = masks
             .iter()
-            .find(|o| excludes(mask, o) || excludes(o, mask))
+            .find(|other| excludes(mask, other) || excludes(other, mask))
         {
             Err(Problem::MasksClash(other.name))
         } else {
@@ -251,7 +252,10 @@ impl<'a, 'b> Builder<'a, 'b> {
                             ..
                         },
                     exact: true,
-                }) => (self.draft.config, self.draft.extra) = (config, extra),
+                }) => {
+                    self.draft.config = config;
+                    self.draft.extra = extra;
+                }
                 _ => return Err(Problem::InexactGeneric),
             },
             Base::Native(..) => self.apply_masks()?,
@@ -350,12 +354,12 @@ pub(crate) fn event_of(
     builder.build(None).ok()
 }
 
-/// perf lets modifiers run together, as in `cycles:uk`.
+/// Whether a word is several privilege levels run together, which perf allows, as in `cycles:uk`.
 fn is_run_of_levels(word: &str) -> bool {
     (2..=4).contains(&word.len())
         && word
             .chars()
-            .all(|c| "ukhg".contains(c.to_ascii_lowercase()))
+            .all(|letter| "ukhg".contains(letter.to_ascii_lowercase()))
 }
 
 fn set_once(slot: &mut Option<u64>, value: u64) -> Result<(), Problem> {

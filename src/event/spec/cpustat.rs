@@ -14,11 +14,13 @@ pub(super) struct Setting<'a> {
 }
 
 impl<'a> Setting<'a> {
-    /// None if the token is no setting, and so must be an event.
+    /// Reads a token as a setting. None if it is no setting, and so must be an event.
     pub(super) fn parse(pmu: &PmuInfo, token: &'a str) -> Option<Self> {
         let (word, value) = syntax::key_and_value(token);
-        let (key, digits) =
-            word.split_at(word.trim_end_matches(|c: char| c.is_ascii_digit()).len());
+        let (key, digits) = word.split_at(
+            word.trim_end_matches(|letter: char| letter.is_ascii_digit())
+                .len(),
+        );
         let counter = match digits {
             "" => None,
             _ => Some(syntax::counter(digits)?),
@@ -63,7 +65,11 @@ pub(super) fn settle_pins<'a>(
         pinned = pinned | CounterSet::only(pin);
     }
     let stray = |pinned: CounterSet| {
-        settings(pmu, list).find(|setting| setting.counter.is_some_and(|n| !pinned.contains(n)))
+        settings(pmu, list).find(|setting| {
+            setting
+                .counter
+                .is_some_and(|counter| !pinned.contains(counter))
+        })
     };
     if stray(pinned).is_none() {
         return Ok(());
@@ -72,7 +78,7 @@ pub(super) fn settle_pins<'a>(
     let mut highest = None;
     for item in items {
         if item.pin.is_none() {
-            let free = |&n: &u8| Some(n) > highest && !pinned.contains(n);
+            let free = |&counter: &u8| Some(counter) > highest && !pinned.contains(counter);
             item.pin = Some(first_capable(
                 pmu,
                 list,

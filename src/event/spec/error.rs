@@ -82,7 +82,10 @@ impl<'a> SpecError<'a> {
         };
         match fault.problem {
             Problem::UnknownEvent => {
-                let natives = pmu.catalogs().flat_map(|c| c.events).flat_map(Entry::names);
+                let natives = pmu
+                    .catalogs()
+                    .flat_map(|catalog| catalog.events)
+                    .flat_map(Entry::names);
                 let generics = Generic::ALL.iter().flat_map(|generic| generic.names());
                 let name = syntax::key_and_value(word.split('.').next().unwrap_or(word)).0;
                 suggest(name, &mut generics.chain(natives).chain(cpustat::keys(pmu)));
@@ -90,9 +93,12 @@ impl<'a> SpecError<'a> {
             Problem::UnknownWord(entry, attributes) => {
                 let masks = entry
                     .into_iter()
-                    .flat_map(|e| e.masks)
+                    .flat_map(|entry| entry.masks)
                     .flat_map(|mask| mask.names());
-                let attributes = attributes.iter().flat_map(|a| a.names).copied();
+                let attributes = attributes
+                    .iter()
+                    .flat_map(|attribute| attribute.names)
+                    .copied();
                 suggest(
                     word,
                     &mut masks.chain(attributes).chain(LEVELS.map(|(name, _)| name)),
@@ -114,7 +120,8 @@ impl<'a> SpecError<'a> {
     }
 
     fn explain(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let (pmu, token) = (self.catalog.name, self.fault.token);
+        let pmu = self.catalog.name;
+        let token = self.fault.token;
         let text = match self.fault.problem {
             Problem::TooLong => {
                 return write!(
@@ -137,7 +144,7 @@ impl<'a> SpecError<'a> {
             Problem::UnknownEvent if token.contains(char::is_whitespace) => {
                 return write!(f, "{pmu} has no such event: put commas between events");
             }
-            Problem::UnknownEvent if token.starts_with(|c: char| c.is_ascii_digit()) => {
+            Problem::UnknownEvent if token.starts_with(|letter: char| letter.is_ascii_digit()) => {
                 return write!(f, "this is neither a number nor an event of {pmu}");
             }
             Problem::UnknownEvent => return write!(f, "{pmu} has no such event"),

@@ -8,7 +8,7 @@ use super::syntax::{self, key_and_value, trim};
 use crate::event::{Event, PmuInfo};
 use core::fmt;
 
-/// `[picN=][pmu::]head[/terms/][:words]`
+/// One event of a spec, written as `[picN=][pmu::]head[/terms/][:words]`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Item<'a> {
     pub(super) token: &'a str,
@@ -157,10 +157,10 @@ fn label(term: &str) -> Option<&str> {
     value.filter(|_| key.eq_ignore_ascii_case("name"))
 }
 
-/// A label goes into tables and files, where it must not pass for a formula or for markup.
+/// Whether a label is safe in tables and files, where it must not pass for a formula or for markup.
 fn is_plain(label: &str) -> bool {
-    label.starts_with(|c: char| c.is_ascii_alphabetic())
+    label.starts_with(|letter: char| letter.is_ascii_alphabetic())
         && label
             .chars()
-            .all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+            .all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter))
 }

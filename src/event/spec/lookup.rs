@@ -69,16 +69,18 @@ impl<'p> Scope<'p> {
         }
     }
 
-    /// `next` is the word after the name. Of events with one name, the one that has it as a unit
-    /// mask wins; then the generic one, unless a prefix chose a catalog.
+    /// Looks an event up. `next` is the word after the name. Of events with one name, the one that has
+    /// `next` as a unit mask wins; then the generic one, unless a prefix chose a catalog.
     pub(super) fn find<'a>(
         &self,
         name: &'a str,
         next: Option<&str>,
     ) -> Result<Head<'a>, Fault<'a>> {
         let natives = || {
-            let in_scope =
-                |catalog: &&Catalog| self.chosen.is_none_or(|c| c.family == catalog.family);
+            let in_scope = |catalog: &&Catalog| {
+                self.chosen
+                    .is_none_or(|chosen| chosen.family == catalog.family)
+            };
             self.pmu
                 .catalogs()
                 .filter(in_scope)

@@ -39,7 +39,8 @@ impl PmuInfo {
         Spec::parse(self, spec)
     }
 
-    /// The same for at most `N` events, with stack for no more. `Ok(false)` if there are more.
+    /// Reads a spec as [`parse`](Self::parse) does, into a list of at most `N` events, and takes stack for
+    /// no more. `Ok(false)` if the spec has more.
     #[doc(hidden)]
     pub fn parse_into<'a, const N: usize>(
         &self,
@@ -62,7 +63,8 @@ impl PmuInfo {
     }
 }
 
-/// Fills two lists that have the same room. Gives the text without the braces that demand one pass, and whether it has those.
+/// Parses a spec into `items` and `events`, which must have the same capacity. Gives the text without the
+/// braces that demand one pass, and whether it had those.
 fn read<'a>(
     pmu: &PmuInfo,
     text: &'a str,

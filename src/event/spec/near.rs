@@ -2,7 +2,7 @@
 
 use heapless::Vec;
 
-/// No name is longer, so no longer word is near one.
+/// The longest word that gets suggestions. No name is longer.
 const MAX_BYTES: usize = 96;
 
 /// Up to three of `names`, nearest first.

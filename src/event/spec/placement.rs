@@ -36,7 +36,7 @@ impl Spec<'_> {
     pub fn place(&self) -> Result<Placement, Conflict> {
         let pmu = &self.pmu;
         let natives: heapless::Vec<_, MAX_EVENTS> =
-            self.events.iter().map(|&e| pmu.native(e)).collect();
+            self.events.iter().map(|&event| pmu.native(event)).collect();
         let demands: heapless::Vec<_, MAX_EVENTS> = natives
             .iter()
             .map(|native| native.map(|native| EventOnPmu(pmu, native.event)))

@@ -5,7 +5,7 @@ use core::fmt::{self, Write};
 
 /// Drops spaces, line ends and a byte-order mark.
 pub(super) fn trim(text: &str) -> &str {
-    text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}')
+    text.trim_matches(|character: char| character.is_whitespace() || character == '\u{feff}')
 }
 
 /// The list of events, and whether it stood in braces.
@@ -30,9 +30,9 @@ pub(super) fn without_last_comma(text: &str) -> &str {
 /// Splits at the commas that are not between slashes.
 pub(super) fn tokens(list: &str) -> impl Iterator<Item = &str> {
     let mut in_terms = false;
-    let ends_token = move |c| {
-        in_terms ^= c == '/';
-        c == ',' && !in_terms
+    let ends_token = move |character| {
+        in_terms ^= character == '/';
+        character == ',' && !in_terms
     };
     list.split(ends_token).map(trim)
 }

@@ -15,33 +15,30 @@ pub(crate) enum Format {
     Json,
 }
 
-/// The fields that start every JSON object.
+/// Names one benchmark on one board. Its fields start every JSON object.
 #[derive(Clone, Copy, serde::Serialize)]
-pub(crate) struct Subject<'a> {
+pub(crate) struct BenchmarkId<'a> {
     pub(crate) board: &'a str,
     pub(crate) benchmark: &'a str,
     /// The bench target.
     pub(crate) file: &'a str,
 }
 
-impl Subject<'_> {
+impl BenchmarkId<'_> {
     pub(crate) fn title(&self) -> String {
         format!("{} on {}", self.benchmark, self.board)
     }
 
-    /// Prints one JSON object: the subject's fields, then those of `rest`.
+    /// Prints one JSON object: the fields that name the benchmark, then those of `rest`.
     pub(crate) fn print_json(&self, rest: impl serde::Serialize) -> Result<()> {
         #[derive(serde::Serialize)]
         struct Object<'a, T> {
             #[serde(flatten)]
-            subject: &'a Subject<'a>,
+            id: &'a BenchmarkId<'a>,
             #[serde(flatten)]
             rest: T,
         }
-        write_line(&serde_json::to_string(&Object {
-            subject: self,
-            rest,
-        })?)
+        write_line(&serde_json::to_string(&Object { id: self, rest })?)
     }
 
     pub(crate) fn print_failure(&self, format: Format, reason: &str) -> Result<()> {

@@ -33,13 +33,12 @@ fn values<'a>(reports: &[&'a Report<'a>]) -> Vec<(String, &'a Setup, &'a Figure,
     for report in reports {
         let package = report
             .package
-            .filter(|_| reports.iter().any(|it| it.package != report.package));
-        let package = String::from_iter(
-            package
-                .iter()
-                .chain(&report.variant)
-                .map(|name| format!("{name}/")),
-        );
+            .filter(|_| reports.iter().any(|other| other.package != report.package));
+        let package: String = package
+            .iter()
+            .chain(&report.variant)
+            .map(|name| format!("{name}/"))
+            .collect();
         for (setup, line) in report.lines() {
             let name = format!("{package}{}/{}", setup.label(), report.label(line.entry));
             let valued =
@@ -50,7 +49,8 @@ fn values<'a>(reports: &[&'a Report<'a>]) -> Vec<(String, &'a Setup, &'a Figure,
     all
 }
 
-/// Bencher refuses a longer name. A hash in place of its end keeps two such names apart.
+/// Shortens a name to the 64 bytes that Bencher takes. A hash in place of its end keeps two long names
+/// apart.
 fn measure_name(unit: String) -> String {
     const LONGEST: usize = 64;
     if unit.len() <= LONGEST {
@@ -90,5 +90,5 @@ pub(super) fn write_github(reports: &[&Report<'_>], out: &mut dyn Write) -> io::
             range: format!("± {}", value.deviation()),
             extra: format!("{}; {}", figure.status.name(), setup.description()),
         });
-    json::write(out, &Vec::from_iter(entries))
+    json::write(out, &entries.collect::<Vec<_>>())
 }

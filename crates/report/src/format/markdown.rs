@@ -8,12 +8,15 @@ use std::io::{self, Write};
 /// Writes one run, or the builds of one comparison, under a heading for each board.
 pub(super) fn write(builds: &[&Report<'_>], out: &mut dyn Write) -> io::Result<()> {
     let all = |lines: fn(&Report<'_>) -> Vec<String>| {
-        Vec::from_iter(builds.iter().flat_map(|it| lines(it)))
+        builds
+            .iter()
+            .flat_map(|report| lines(report))
+            .collect::<Vec<_>>()
     };
     let findings = [
-        ("Failed", all(|it| it.failures())),
-        ("Regressed", all(|it| it.regressions())),
-        ("Caution", all(|it| it.cautions())),
+        ("Failed", all(|report| report.failures())),
+        ("Regressed", all(|report| report.regressions())),
+        ("Caution", all(|report| report.cautions())),
     ];
     for (title, lines) in findings.iter().filter(|(_, lines)| !lines.is_empty()) {
         writeln!(out, "**{title}**\n")?;
@@ -95,7 +98,7 @@ fn cell(cell: &Cell) -> String {
         stress(&cell.value, cell.tone) + &superscript(&cell.notes),
         stress(&cell.change, cell.change_tone),
     ];
-    let details = cell.details.iter().filter(|detail| !detail.is_empty());
+    let details = cell.details.shown();
     parts.extend(details.map(|detail| format!("<sub>{detail}</sub>")));
     parts.retain(|part| !part.is_empty());
     parts.join(" ")
@@ -108,16 +111,19 @@ fn superscript(notes: &[usize]) -> String {
     }
 }
 
-/// As code, text is also safe from GitHub's mentions, issue links and emoji.
+/// Marks text as code, which also keeps it safe from GitHub's mentions, issue links and emoji.
 fn code(text: &str) -> String {
     if text.is_empty() || text.contains(['`', '|', '\\', '<']) {
-        let entity = |c: char| match c.is_ascii_punctuation() {
-            true => format!("&#{};", u32::from(c)),
-            false => c.into(),
+        let entity = |character: char| {
+            if character.is_ascii_punctuation() {
+                format!("&#{};", u32::from(character))
+            } else {
+                character.into()
+            }
         };
         format!(
             "<code>{}</code>",
-            String::from_iter(text.chars().map(entity))
+            text.chars().map(entity).collect::<String>()
         )
     } else {
         format!("`{text}`")

@@ -19,7 +19,7 @@ pub enum Format {
     },
     /// One JSON object a line.
     Json,
-    /// The same fields, for a spreadsheet.
+    /// The fields of the JSON format as CSV, for a spreadsheet.
     Csv,
     /// The table, for a pull request.
     Markdown,
@@ -44,10 +44,12 @@ pub fn write_together(
     format: Format,
     out: &mut dyn Write,
 ) -> io::Result<()> {
-    let packages = Vec::from_iter(reports.chunk_by(|one, next| one.package == next.package));
+    let packages: Vec<_> = reports
+        .chunk_by(|one, next| one.package == next.package)
+        .collect();
     type Writer<'w> = &'w dyn Fn(&[&Report<'_>], &mut dyn Write) -> io::Result<()>;
     let mut each = |write: Writer<'_>| {
-        packages.iter().enumerate().try_for_each(|(index, builds)| {
+        for (index, builds) in packages.iter().enumerate() {
             if let Some(name) = builds[0].package.filter(|_| packages.len() > 1) {
                 writeln!(
                     out,
@@ -55,24 +57,26 @@ pub fn write_together(
                     if index > 0 { "\n" } else { "" }
                 )?;
             }
-            write(builds, out)
-        })
+            write(builds, out)?;
+        }
+        Ok(())
     };
     match format {
         Format::Table { width } => each(&|builds, out| match builds {
             [run] if run.variant.is_none() => table::write(&Grid::new(run), width, out),
-            _ => Grid::by_board(builds)
-                .iter()
-                .enumerate()
-                .try_for_each(|(index, grid)| {
-                    out.write_all(if index > 0 { b"\n" } else { b"" })?;
-                    table::write(grid, width, out)
-                }),
+            _ => {
+                for (index, grid) in Grid::by_board(builds).iter().enumerate() {
+                    if index > 0 {
+                        writeln!(out)?;
+                    }
+                    table::write(grid, width, out)?;
+                }
+                Ok(())
+            }
         }),
         Format::Markdown => each(&markdown::write),
-        Format::Html => {
-            (reports.iter()).try_for_each(|it| out.write_all(crate::html::page(it).0.as_bytes()))
-        }
+        Format::Html => (reports.iter())
+            .try_for_each(|report| out.write_all(crate::html::page(report).0.as_bytes())),
         Format::Json => records::write_json(reports, out),
         Format::Csv => records::write_csv(reports, out),
         Format::Bencher => dashboards::write_bencher(reports, out),

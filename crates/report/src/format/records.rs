@@ -23,8 +23,9 @@ impl Serialize for Record {
     }
 }
 
-/// A count is an integer. The layout cannot see to that here: where another crate turns on
-/// serde_json's `arbitrary_precision`, a `Value` holds its number as finished text.
+/// Turns a whole number into an integer, so that a count has no decimal point. `json::write` cannot see to
+/// that: where another crate turns on serde_json's `arbitrary_precision`, a `Value` holds its number as
+/// finished text.
 fn without_point(value: &Json) -> Json {
     match value.as_f64() {
         Some(number) if number == number as i128 as f64 => {
@@ -34,7 +35,7 @@ fn without_point(value: &Json) -> Json {
     }
 }
 
-/// The record of a figure, or with none, of a benchmark that failed.
+/// The record of one figure or, if `figure` is None, of a benchmark that failed.
 fn record(
     report: &Report<'_>,
     setup: &Setup,
@@ -59,37 +60,45 @@ fn record(
         ("format", FORMAT.into()),
         ("board", setup.board.as_str().into()),
         ("benchmark", entry.name.as_str().into()),
-        ("event", figure.map(|f| f.event.as_str()).into()),
+        ("event", figure.map(|figure| figure.event.as_str()).into()),
         (
             "status",
-            figure.map_or("failed", |f| f.status.name()).into(),
+            figure
+                .map_or("failed", |figure| figure.status.name())
+                .into(),
         ),
         ("min", value.map(Value::min).into()),
-        ("median", value.map(|v| v.median).into()),
+        ("median", value.map(|value| value.median).into()),
         ("max", value.map(Value::max).into()),
-        ("overhead", value.map(|v| v.overhead).into()),
+        ("overhead", value.map(|value| value.overhead).into()),
         ("emulated", setup.emulator.is_some().into()),
         ("reason", reason.as_deref().into()),
         ("spread", value.map(Value::deviation).into()),
-        ("ci_low", value.map(|v| v.interval()[0]).into()),
-        ("ci_high", value.map(|v| v.interval()[1]).into()),
+        ("ci_low", value.map(|value| value.interval()[0]).into()),
+        ("ci_high", value.map(|value| value.interval()[1]).into()),
         ("noise_floor", value.map(Value::floor).into()),
-        ("samples", value.map(|v| v.samples).into()),
+        ("samples", value.map(|value| value.samples).into()),
         ("outliers", value.map(Value::outliers).into()),
         ("disturbed", value.map(Value::is_disturbed).into()),
-        ("batch", value.map(|v| v.batch).into()),
-        ("pass", value.and(figure).map(|f| f.pass).into()),
+        ("batch", value.map(|value| value.batch).into()),
+        ("pass", value.and(figure).map(|figure| figure.pass).into()),
         ("bytes", entry.bytes.into()),
         ("per_byte", per(entry.bytes).into()),
         ("items", entry.items.into()),
         ("per_item", per(entry.items).into()),
-        ("ratio_name", ratio.map(|r| r.name.as_str()).into()),
-        ("ratio", ratio.map(|r| r.value).into()),
-        ("ratio_status", ratio.map(|r| r.status.name()).into()),
-        ("baseline", change.and_then(|c| Some(c.medians?.0)).into()),
+        ("ratio_name", ratio.map(|ratio| ratio.name.as_str()).into()),
+        ("ratio", ratio.map(|ratio| ratio.value).into()),
+        (
+            "ratio_status",
+            ratio.map(|ratio| ratio.status.name()).into(),
+        ),
+        (
+            "baseline",
+            change.and_then(|change| Some(change.medians?.0)).into(),
+        ),
         ("change_percent", percent.map(signed_tidy).into()),
-        ("verdict", change.map(|c| c.verdict.name()).into()),
-        ("regressed", change.map(|c| c.regressed).into()),
+        ("verdict", change.map(|change| change.verdict.name()).into()),
+        ("regressed", change.map(|change| change.regressed).into()),
         ("warning", looks_empty.then_some(EMPTY_BODY).into()),
         ("file", entry.file.as_str().into()),
         ("target", setup.target.as_str().into()),
@@ -99,28 +108,34 @@ fn record(
         ("package", report.package.into()),
         (
             "costliest_input",
-            figure.and_then(|f| f.costliest.as_deref()).into(),
+            figure.and_then(|figure| figure.costliest.as_deref()).into(),
         ),
         ("baseline_max", saved.map(Value::max).into()),
         ("limit", ceiling.map(|(most, _)| most).into()),
         ("over_limit", ceiling.map(|(_, is_over)| is_over).into()),
-        ("model", figure.and_then(|f| f.model.as_deref()).into()),
+        (
+            "model",
+            figure.and_then(|figure| figure.model.as_deref()).into(),
+        ),
         ("rtl", setup.rtl.as_deref().into()),
         ("variant", report.variant.into()),
-        ("relative_to", relative.map(|it| it.0).into()),
-        ("relative", relative.map(|it| tidy(it.1)).into()),
+        ("relative_to", relative.map(|(name, _)| name).into()),
+        ("relative", relative.map(|(_, times)| tidy(times)).into()),
         ("mean", value.and_then(Value::mean).into()),
-        ("first", value.and_then(|v| v.first).into()),
+        ("first", value.and_then(|value| value.first).into()),
         (
             "lower_bound",
-            value.and(figure).map(|f| f.lower_bound).into(),
+            value.and(figure).map(|figure| figure.lower_bound).into(),
         ),
         (
             "cut_short",
-            figure.and_then(|f| f.cut_short.as_deref()).into(),
+            figure.and_then(|figure| figure.cut_short.as_deref()).into(),
         ),
-        ("runs", value.and_then(|v| v.runs).into()),
-        ("unresolved", change.map(|c| c.unresolved.is_some()).into()),
+        ("runs", value.and_then(|value| value.runs).into()),
+        (
+            "unresolved",
+            change.map(|change| change.unresolved.is_some()).into(),
+        ),
     ])
 }
 
@@ -139,14 +154,18 @@ fn records<'a>(report: &'a Report<'_>) -> impl Iterator<Item = Record> + 'a {
 pub(super) fn write_json(reports: &[&Report<'_>], out: &mut dyn Write) -> io::Result<()> {
     reports
         .iter()
-        .flat_map(|it| records(it))
+        .flat_map(|report| records(report))
         .try_for_each(|record| json::write(out, &record))
 }
 
 pub(super) fn write_csv(reports: &[&Report<'_>], out: &mut dyn Write) -> io::Result<()> {
-    // The detour keeps the kind of an I/O error, which the csv crate would wrap.
+    // Writing to a vector first keeps the kind of an I/O error on `out`, which the csv crate would wrap.
     let mut csv = csv::Writer::from_writer(Vec::new());
-    for (index, Record(fields)) in reports.iter().flat_map(|it| records(it)).enumerate() {
+    for (index, Record(fields)) in reports
+        .iter()
+        .flat_map(|report| records(report))
+        .enumerate()
+    {
         if index == 0 {
             csv.write_record(fields.iter().map(|(name, _)| name))?;
         }

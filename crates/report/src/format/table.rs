@@ -97,7 +97,10 @@ fn write_block(
         .into_iter()
         .chain(rows.iter().map(String::as_str));
     for (index, name) in names.enumerate() {
-        let cells = Vec::from_iter(strips.iter().map(|strip| strip.lines[index].as_str()));
+        let cells: Vec<_> = strips
+            .iter()
+            .map(|strip| strip.lines[index].as_str())
+            .collect();
         let cells = cells.join(GAP);
         if cells.trim().is_empty() {
             continue;
@@ -118,13 +121,15 @@ fn strip(column: &Column, owner: Option<&str>, rows: usize, room: usize) -> Stri
         format!("{} {}", column.title, marks(&column.notes)),
     ];
     let titles = titles.map(|title| title.trim_end().to_owned());
-    let cells = Vec::from_iter((0..rows).map(|row| column.cells.get(&row).map(parts)));
+    let cells: Vec<_> = (0..rows)
+        .map(|row| column.cells.get(&row).map(parts))
+        .collect();
     let mut widths: [usize; PARTS] =
         std::array::from_fn(|part| widest(cells.iter().flatten().map(|cell| &cell[part])));
     let total = |widths: &[usize]| widths[0] + spaced(&widths[1..]);
     for part in DISPENSABLE {
         if total(&widths) > room {
-            widths[part] = 0;
+            widths[part as usize] = 0;
         }
     }
     // Medians end under the heading's end, unless the heading has to borrow the details' space.
@@ -133,8 +138,15 @@ fn strip(column: &Column, owner: Option<&str>, rows: usize, room: usize) -> Stri
     let width = total(&widths).max(title_width);
 
     let line = |cell: &Option<[String; PARTS]>| {
-        let shown = cell.iter().flatten().zip(widths).filter(|(_, w)| *w > 0);
-        Vec::from_iter(shown.map(|(part, width)| pad_left(part, width))).join("  ")
+        let shown = cell
+            .iter()
+            .flatten()
+            .zip(widths)
+            .filter(|(_, width)| *width > 0);
+        shown
+            .map(|(part, width)| pad_left(part, width))
+            .collect::<Vec<_>>()
+            .join("  ")
     };
     let titles = titles.iter().map(|title| pad_left(title, widths[0]));
     let lines = titles.chain(cells.iter().map(line));
@@ -144,27 +156,59 @@ fn strip(column: &Column, owner: Option<&str>, rows: usize, room: usize) -> Stri
     }
 }
 
-const PARTS: usize = 8;
-/// The parts to give up first: the minimum, the rates, the spread.
-const DISPENSABLE: [usize; 3] = [5, 7, 4];
+/// The parts of a cell, from left to right.
+#[derive(Clone, Copy)]
+enum Part {
+    Value,
+    Notes,
+    Change,
+    Range,
+    Spread,
+    Min,
+    Batch,
+    Rates,
+}
+
+impl Part {
+    /// Every part in the order of declaration, so that `part as usize` is its index.
+    const ALL: [Self; 8] = [
+        Self::Value,
+        Self::Notes,
+        Self::Change,
+        Self::Range,
+        Self::Spread,
+        Self::Min,
+        Self::Batch,
+        Self::Rates,
+    ];
+}
+
+const PARTS: usize = Part::ALL.len();
+/// The parts that a column gives up, in this order, until it fits.
+const DISPENSABLE: [Part; 3] = [Part::Min, Part::Rates, Part::Spread];
 
 fn parts(cell: &Cell) -> [String; PARTS] {
-    let [range, spread, min, batch, rates] = &cell.details;
-    [
-        (&cell.value, cell.tone),
-        (&marks(&cell.notes), Tone::Plain),
-        (&cell.change, cell.change_tone),
-        (range, Tone::Plain),
-        (spread, Tone::Quiet),
-        (min, Tone::Quiet),
-        (batch, Tone::Quiet),
-        (rates, Tone::Quiet),
-    ]
-    .map(|(text, tone)| paint(text, style(tone)))
+    Part::ALL.map(|part| {
+        let (text, tone) = match part {
+            Part::Value => (&cell.value, cell.tone),
+            Part::Notes => (&marks(&cell.notes), Tone::Plain),
+            Part::Change => (&cell.change, cell.change_tone),
+            Part::Range => (&cell.details.range, Tone::Plain),
+            Part::Spread => (&cell.details.spread, Tone::Quiet),
+            Part::Min => (&cell.details.min, Tone::Quiet),
+            Part::Batch => (&cell.details.batch, Tone::Quiet),
+            Part::Rates => (&cell.details.rates, Tone::Quiet),
+        };
+        paint(text, style(tone))
+    })
 }
 
 fn spaced(widths: &[usize]) -> usize {
-    widths.iter().filter(|&&w| w > 0).map(|w| w + 2).sum()
+    widths
+        .iter()
+        .filter(|&&width| width > 0)
+        .map(|width| width + 2)
+        .sum()
 }
 
 fn style(tone: Tone) -> Style {

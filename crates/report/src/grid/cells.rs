@@ -1,7 +1,7 @@
 //! What one cell of the table says.
 
 use super::notes::Notes;
-use super::{COSTLIEST, Cell, Tone};
+use super::{COSTLIEST, Cell, Details, Tone};
 use crate::change::{Change, Verdict};
 use crate::derived::{self, Ratio};
 use crate::report::{DISTURBED, EMPTY_BODY, Line, Report};
@@ -10,7 +10,8 @@ use crate::statistics::Value;
 use crate::summary::{Entry, Figure};
 use crate::text;
 
-/// A smaller rate says only that the figure does not grow with the input.
+/// The least cost per byte or item that is shown. A smaller one says only that the figure does not grow
+/// with the input.
 const LEAST_RATE: f64 = 0.01;
 
 pub(super) fn word_cell(word: &str, tone: Tone) -> Cell {
@@ -52,7 +53,8 @@ fn tilde(status: Status) -> &'static str {
     if status == Status::Measured { "" } else { "~" }
 }
 
-/// In percent, unless the median is too near 0 for that to mean anything.
+/// Half the interquartile range: in percent of the median, unless that is too near 0 for a percentage to
+/// mean anything.
 fn spread(value: &Value) -> String {
     if value.median > value.floor() {
         format!("±{:.1}%", value.deviation() * 100.0 / value.median)
@@ -91,12 +93,12 @@ pub(super) fn figure_cell(
             Some((old @ 0.0001.., _)) => format!("{} from {}", change.brief(), figure.show(old)),
             _ => change.brief(),
         };
-        cell.change += if change.regressed { " FAIL" } else { "" };
-        cell.change += if change.unresolved.is_some() {
-            " UNSURE"
-        } else {
-            ""
-        };
+        if change.regressed {
+            cell.change += " FAIL";
+        }
+        if change.unresolved.is_some() {
+            cell.change += " UNSURE";
+        }
         cell.change_tone = match change.verdict {
             Verdict::Better => Tone::Good,
             Verdict::Worse | Verdict::Lost => Tone::Bad,
@@ -125,8 +127,8 @@ pub(super) fn figure_cell(
     }
     // A comparison is wide enough without rates.
     let rate = |count, unit| {
-        let rate =
-            derived::per(figure, count).filter(|&it| it >= LEAST_RATE && report.variant.is_none());
+        let rate = derived::per(figure, count)
+            .filter(|&rate| rate >= LEAST_RATE && report.variant.is_none());
         Some(text::rounded(rate?) + unit)
     };
     let relative = report.relative(setup, line.entry, figure);
@@ -135,7 +137,7 @@ pub(super) fn figure_cell(
         rate(line.entry.items, "/item"),
         relative.map(|(_, times)| format!("rel {}", text::times(times))),
     ];
-    let [least, greatest] = [value.min(), value.max()].map(|it| figure.show(it));
+    let [least, greatest] = [value.min(), value.max()].map(|number| figure.show(number));
     let cheaper_first = value
         .first
         .filter(|&first| first < value.min() && figure.has_exact_range(setup));
@@ -146,19 +148,21 @@ pub(super) fn figure_cell(
             .or(cheaper_first)
             .map(|first| format!("first {}", figure.show(first))),
     ];
-    cell.details = [
-        Some(
-            extremes
-                .into_iter()
-                .flatten()
-                .collect::<Vec<_>>()
-                .join(", "),
-        ),
-        varies.then(|| spread(value)),
-        varies.then(|| format!("min {least}")),
-        (value.batch > 1).then(|| format!("×{}", value.batch)),
-        Some(Vec::from_iter(rates.into_iter().flatten()).join(" ")),
-    ]
-    .map(Option::unwrap_or_default);
+    cell.details = Details {
+        range: extremes
+            .into_iter()
+            .flatten()
+            .collect::<Vec<_>>()
+            .join(", "),
+        rates: rates.into_iter().flatten().collect::<Vec<_>>().join(" "),
+        ..Details::default()
+    };
+    if varies {
+        cell.details.spread = spread(value);
+        cell.details.min = format!("min {least}");
+    }
+    if value.batch > 1 {
+        cell.details.batch = format!("×{}", value.batch);
+    }
     cell
 }

@@ -41,7 +41,7 @@ pub(crate) struct Heading {
 }
 
 pub(crate) struct Column {
-    /// Its board, or its build in a comparison.
+    /// The name of the column's board or, in a comparison, of its build.
     pub board: String,
     pub is_variant: bool,
     pub title: String,
@@ -58,9 +58,39 @@ pub(crate) struct Cell {
     pub tone: Tone,
     pub change: String,
     pub change_tone: Tone,
-    /// The exact range and the first call, the spread, the minimum, the batch, and the rates and ratios.
-    pub details: [String; 5],
+    pub details: Details,
     pub notes: Vec<usize>,
+}
+
+/// The small print after a cell's value. A detail that does not apply is empty.
+#[derive(Clone, Default)]
+pub(crate) struct Details {
+    /// The exact range of the calls, and the first call if it lies outside that range.
+    pub range: String,
+    /// Half the interquartile range of a noisy figure.
+    pub spread: String,
+    /// The least reading of a noisy figure.
+    pub min: String,
+    /// How many calls were timed together, if more than one.
+    pub batch: String,
+    /// The cost per byte and per item, and the ratio to the reference of the benchmark's group.
+    pub rates: String,
+}
+
+impl Details {
+    /// The details that are not empty, in the order in which they are shown.
+    pub(crate) fn shown(&self) -> impl Iterator<Item = &str> {
+        [
+            &self.range,
+            &self.spread,
+            &self.min,
+            &self.batch,
+            &self.rates,
+        ]
+        .into_iter()
+        .map(String::as_str)
+        .filter(|detail| !detail.is_empty())
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -189,21 +219,21 @@ impl Grid {
             ""
         };
         let mut legend = vec![format!("Figures are {statistic} for one call{net}.")];
-        if any(|cell| cell.details[0].contains(" to ")) {
+        if any(|cell| cell.details.range.contains(" to ")) {
             legend.push(
                 "Where calls differ, the range is from the cheapest to the costliest.".into(),
             );
         }
-        if any(|cell| cell.details[0].contains("first ")) {
+        if any(|cell| cell.details.range.contains("first ")) {
             legend.push("The first call is in no median or range.".into());
         }
         if any(|cell| cell.value.contains('≥')) {
             legend.push("≥: it leaves something out.".into());
         }
-        if any(|cell| !cell.details[1].is_empty()) {
+        if any(|cell| !cell.details.spread.is_empty()) {
             legend.push("± is half the interquartile range.".into());
         }
-        if any(|cell| !cell.details[3].is_empty()) {
+        if any(|cell| !cell.details.batch.is_empty()) {
             legend.push("×N: too short for the timer, so timed in batches of N calls.".into());
         }
         if let Some(name) = &report.baseline {
@@ -288,7 +318,9 @@ fn columns(
             put(line.entry, "calls", cell);
         }
     }
-    columns.iter_mut().for_each(lift_notes);
+    for column in &mut columns {
+        lift_notes(column);
+    }
 
     let failed = board.lines.iter().filter_map(|line| {
         let reason = line.entry.failure.as_ref()?;
@@ -314,8 +346,13 @@ fn lift_notes(column: &mut Column) {
         return;
     }
     let mut cells = column.cells.values();
-    let mut shared = cells.next().map(|c| c.notes.clone()).unwrap_or_default();
-    cells.for_each(|cell| shared.retain(|note| cell.notes.contains(note)));
+    let mut shared = cells
+        .next()
+        .map(|cell| cell.notes.clone())
+        .unwrap_or_default();
+    for cell in cells {
+        shared.retain(|note| cell.notes.contains(note));
+    }
     for cell in column.cells.values_mut() {
         cell.notes.retain(|note| !shared.contains(note));
     }

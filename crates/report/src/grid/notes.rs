@@ -36,11 +36,15 @@ impl Notes {
         let shown = sentences(reason).filter(|&sentence| Some(sentence) != in_heading);
         let mut numbers = Vec::new();
         for sentence in shown.map(uncapitalised) {
-            numbers.push(self.number(if numbers.is_empty() {
-                format!("{status}: {sentence}")
-            } else {
-                sentence
-            }));
+            // Only a reason's first sentence is labelled, and a sentence may be first in one reason
+            // and later in another.
+            let labelled = format!("{status}: {sentence}");
+            let known = self.numbers.get(&labelled).or(self.numbers.get(&sentence));
+            numbers.push(match known {
+                Some(&number) => number,
+                None if numbers.is_empty() => self.number(labelled),
+                None => self.number(sentence),
+            });
         }
         numbers
     }

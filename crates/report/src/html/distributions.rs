@@ -9,7 +9,8 @@ use maud::{Markup, html};
 const WIDTH: f64 = 300.0;
 const HEIGHT: f64 = 70.0;
 const MARGIN: f64 = 4.0;
-/// Where the histogram ends if there are outliers. Those have a scale of their own, from a little further on.
+/// The x at which the histogram ends if there are outliers. They have a scale of their own, further to the
+/// right.
 const SPLIT: f64 = 190.0;
 
 pub(super) fn section(report: &Report<'_>) -> Markup {
@@ -98,7 +99,8 @@ fn histogram(figure: &Figure, value: &Value, now: &Spread, before: Option<&Sprea
             .zip(&spread.histogram)
             .filter(|(_, count)| **count > 0);
         let bar = |(bin, &count): (i32, &u32)| {
-            let (x, width) = (left + f64::from(bin) * width, width.max(2.0));
+            let x = left + f64::from(bin) * width;
+            let width = width.max(2.0);
             let height = (f64::from(count) / tallest * (HEIGHT - MARGIN)).max(1.0);
             format!("M{x:.1} {HEIGHT}v-{height:.1}h{width:.1}V{HEIGHT}z")
         };

@@ -5,12 +5,12 @@ use maud::{Markup, html};
 
 /// A function with less than this share of the whole has no box.
 const LEAST_SHARE: f64 = 0.003;
-/// Browsers limit how deeply elements nest.
+/// The most levels that are drawn, as browsers limit how deeply elements nest.
 const MOST_DEPTH: usize = 40;
 
 type Stack = (Vec<String>, u64);
 
-/// `stacks` must be sorted, so that those with the same start are neighbours.
+/// Draws the graph. `stacks` must be sorted, so that those with the same start are neighbours.
 pub(super) fn draw(stacks: &[Stack], unit: &str) -> Markup {
     let graph = Graph {
         total: cost(stacks),

@@ -90,8 +90,7 @@ fn results(grid: &Grid) -> Markup {
 }
 
 fn cell(cell: &Cell) -> Markup {
-    let details = cell.details.iter().filter(|detail| !detail.is_empty());
-    let details = Vec::from_iter(details.map(String::as_str)).join(" · ");
+    let details = cell.details.shown().collect::<Vec<_>>().join(" · ");
     html! {
         span.(class(cell.tone)) { (cell.value) }
         (marks(&cell.notes))

@@ -38,7 +38,9 @@ pub(super) fn section(report: &Report<'_>) -> Markup {
     }
     charts.retain(|_, curves| {
         curves.retain(|_, points| points.iter().any(|point| point.0 != points[0].0));
-        (curves.values_mut()).for_each(|points| points.sort_by(|a, b| a.0.total_cmp(&b.0)));
+        for points in curves.values_mut() {
+            points.sort_by(|one, other| one.0.total_cmp(&other.0));
+        }
         !curves.is_empty()
     });
     html! {
@@ -59,7 +61,8 @@ pub(super) fn section(report: &Report<'_>) -> Markup {
     }
 }
 
-/// The case itself where it is a number, and otherwise what the benchmark says that it processes.
+/// A benchmark's input size and what it measures: the case if that is a number, and otherwise the bytes or
+/// items that the benchmark says it processes.
 fn size(entry: &Entry, case: &str) -> Option<(u64, &'static str)> {
     (case.parse().ok().map(|size| (size, "size")))
         .or(entry.bytes.map(|bytes| (bytes, "bytes")))
@@ -86,9 +89,10 @@ impl Axis {
 
     /// Where a value lies between `start` and `end`, to a tenth of a pixel.
     fn place(&self, value: f64, start: f64, end: f64) -> f64 {
-        let share = match self.logarithmic {
-            true => (value / self.low).ln() / (self.high / self.low).ln(),
-            false => value / self.high,
+        let share = if self.logarithmic {
+            (value / self.low).ln() / (self.high / self.low).ln()
+        } else {
+            value / self.high
         };
         ((start + share * (end - start)) * 10.0).round() / 10.0
     }
@@ -103,7 +107,9 @@ impl Axis {
             };
             let powers = (self.low.log10().floor() as i32..=top).map(|power| 10f64.powi(power));
             let ticks = powers.flat_map(|power| digits.iter().map(move |digit| digit * power));
-            return Vec::from_iter(ticks.filter(|tick| (self.low..=self.high).contains(tick)));
+            return ticks
+                .filter(|tick| (self.low..=self.high).contains(tick))
+                .collect::<Vec<_>>();
         }
         let power = 10f64.powi(top);
         let step = if self.high < 3.0 * power {
@@ -127,7 +133,7 @@ fn chart(report: &Report<'_>, curves: &Curves) -> Markup {
     let costs = Axis::over(points().map(|point| point.1));
     let x = |size| sizes.place(size, LEFT + 8.0, RIGHT);
     let y = |cost| costs.place(cost, BOTTOM, TOP);
-    let mut labels = Vec::from_iter(points().map(|point| point.0));
+    let mut labels: Vec<_> = points().map(|point| point.0).collect();
     labels.sort_by(f64::total_cmp);
     labels.dedup_by(|next, last| x(*next) - x(*last) < LABEL_ROOM);
     html! {

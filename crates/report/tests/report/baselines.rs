@@ -32,8 +32,9 @@ fn load(content: impl AsRef<[u8]>) -> Result<Baseline, Error> {
 fn entries(baseline: &Baseline) -> Vec<String> {
     let report = Report::new(baseline.boards(), None, Limits::default());
     let lines = parse_lines(&written(&report, Format::Json));
-    let entry =
-        |l: &serde_json::Value| format!("{}={}", l["benchmark"].as_str().unwrap(), l["median"]);
+    let entry = |line: &serde_json::Value| {
+        format!("{}={}", line["benchmark"].as_str().unwrap(), line["median"])
+    };
     lines.iter().map(entry).collect()
 }
 
@@ -46,9 +47,11 @@ fn format_1_is_what_is_written_and_leaves_no_draft() {
     let folder = tempfile::tempdir().unwrap();
     let path = "main".parse::<Name>().unwrap().path(folder.path());
     baseline(fixture_runs()).save(&path).unwrap();
-    // The format has gained a field that a reader may pass over.
-    let with_mean = FORMAT_1.replace(r#""max":200,"#, r#""max":200,"mean":121.6,"#);
-    assert_eq!(fs::read_to_string(&path).unwrap(), with_mean);
+    // The format has gained two fields that a reader may pass over.
+    let expected = FORMAT_1
+        .replace(r#""max":200,"#, r#""max":200,"mean":121.6,"#)
+        .replace("108.5}", r#"108.5,"high_outliers":[200]}"#);
+    assert_eq!(fs::read_to_string(&path).unwrap(), expected);
     assert_eq!(fs::read_dir(path.parent().unwrap()).unwrap().count(), 1);
 }
 
@@ -166,7 +169,11 @@ fn kept_entries_remember_their_own_compiler() {
     };
     let saved = baseline([first(), newer(counted("b", 20))]);
     assert_eq!(entries(&saved), ["a=1", "c=3", "b=20"]);
-    let cautions = |name| compare(&saved, newer(counted(name, 1)), &[], |r| r.cautions().len());
+    let cautions = |name| {
+        compare(&saved, newer(counted(name, 1)), &[], |report| {
+            report.cautions().len()
+        })
+    };
     assert_eq!((cautions("a"), cautions("b")), (1, 0));
 }
 
@@ -174,4 +181,16 @@ fn kept_entries_remember_their_own_compiler() {
 fn a_repeated_name_keeps_both_figures() {
     let saved = baseline([emulated([counted("a", 1), counted("a", 2)])]);
     assert_eq!(entries(&saved), ["a=1", "a #2=2"]);
+}
+
+#[test]
+fn a_baseline_under_a_boards_former_name_still_compares() {
+    let saved = load(FORMAT_1.replace("armv7-virt", "cortex-m4-mps2")).unwrap();
+    let mut now = emulated([counted("crc", 9216 * 2)]);
+    now.setup.board = "cortex-m4".into();
+    let lines = parse_lines(&compare(&saved, now, &[], |report| {
+        written(report, Format::Json)
+    }));
+    assert_eq!(lines[0]["baseline"], 9216);
+    assert_eq!(lines[0]["change_percent"], 100);
 }

@@ -52,8 +52,8 @@ fn the_interval_holds_what_differs_between_runs() {
 fn the_reports_say_which_figure_is_in_doubt() {
     let before = baseline([noisy(around(10_000, 800))]);
     let shown = |format| {
-        compare(&before, noisy(around(10_000, 800)), &["3"], |it| {
-            written(it, format)
+        compare(&before, noisy(around(10_000, 800)), &["3"], |report| {
+            written(report, format)
         })
     };
     let row = &parse_lines(&shown(Format::Json))[0];
@@ -69,10 +69,9 @@ fn a_busy_core_neither_fails_a_run_nor_excuses_one() {
     let busy = |middle| {
         let mut series = around(middle, 10);
         series.disturbed = true;
-        series
-            .other_runs
-            .iter_mut()
-            .for_each(|run| run.disturbed = true);
+        for run in &mut series.other_runs {
+            run.disturbed = true;
+        }
         noisy(series)
     };
     let quiet = |middle| noisy(around(middle, 10));

@@ -50,7 +50,10 @@ fn only_an_empty_body_is_warned_of_and_a_true_zero_is_a_value() {
     let one = benchmark("one", [exact("instructions", 1), exact("branches", 0)]);
     let lines = records(emulated([counted("empty", 0), one]));
     assert_eq!(
-        Vec::from_iter(lines.iter().map(|l| l["warning"].is_string())),
+        lines
+            .iter()
+            .map(|line| line["warning"].is_string())
+            .collect::<Vec<_>>(),
         [true, false, false]
     );
     assert_eq!(lines[2]["median"], 0);
@@ -62,10 +65,10 @@ fn csv_has_the_same_fields() {
     let mut reader = csv::Reader::from_reader(text.as_bytes());
     let rows: Vec<std::collections::HashMap<String, String>> =
         reader.deserialize().map(Result::unwrap).collect();
-    let pairs = Vec::from_iter(
-        rows.iter()
-            .map(|r| (r["status"].as_str(), r["median"].as_str())),
-    );
+    let pairs: Vec<_> = rows
+        .iter()
+        .map(|row| (row["status"].as_str(), row["median"].as_str()))
+        .collect();
     assert_eq!(
         pairs,
         [("measured", "9216"), ("unsupported", ""), ("failed", "")]
@@ -91,7 +94,9 @@ fn dashboards_get_only_numbers() {
 fn markdown_leads_with_the_regression() {
     let before = baseline([emulated([counted("crc", 100)])]);
     let now = emulated([counted("crc", 110)]);
-    let text = compare(&before, now, &["1"], |r| written(r, Format::Markdown));
+    let text = compare(&before, now, &["1"], |report| {
+        written(report, Format::Markdown)
+    });
     assert!(text.starts_with("**Regressed**"), "{text}");
     assert!(
         text.contains("\n| `crc` | 110 **+10.0% from 100 FAIL** |\n"),
@@ -121,7 +126,7 @@ fn names_stay_text_in_a_spreadsheet() {
 fn names_stay_text_in_markdown() {
     let text = render([hostile()], Format::Markdown);
     assert!(!text.contains("<script>"), "{text}");
-    let rows = Vec::from_iter(text.lines().filter(|line| line.starts_with('|')));
+    let rows: Vec<_> = text.lines().filter(|line| line.starts_with('|')).collect();
     assert_eq!(rows.len(), 5);
     assert!(
         rows.iter()

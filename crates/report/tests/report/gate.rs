@@ -14,10 +14,11 @@ fn trips(before: u64, now: u64, limit: &str) -> bool {
     !regressions(run(before), run(now), &[limit]).is_empty()
 }
 
-/// `None` if the gate cannot tell.
+/// Whether 100 noisy samples fail the limit against 100 earlier ones. `None` if the gate cannot tell.
 fn noisy_trips(before: impl Fn(u64) -> u64, now: impl Fn(u64) -> u64, limit: &str) -> Option<bool> {
     let run = |samples: Vec<u64>| silicon([benchmark("body", [series("cycles", samples)])]);
-    let (before, now) = ((0..100).map(before).collect(), (0..100).map(now).collect());
+    let before = (0..100).map(before).collect();
+    let now = (0..100).map(now).collect();
     compare(&baseline([run(before)]), run(now), &[limit], |report| {
         report
             .check_gate()
@@ -60,24 +61,31 @@ fn an_emulators_counts_compare_exactly_even_where_calls_differ() {
 
 #[test]
 fn a_shift_fails_and_noise_passes_only_within_the_limit() {
-    let steady = |i| 10_000 + i % 20;
-    assert_eq!(noisy_trips(steady, |i| 11_000 + i % 20, "3"), Some(true));
-    assert_eq!(noisy_trips(steady, |i| 11_000 + i % 20, "15"), Some(false));
-    let below_the_floor = |i| 10_050 + i % 20;
+    let steady = |sample| 10_000 + sample % 20;
+    assert_eq!(
+        noisy_trips(steady, |sample| 11_000 + sample % 20, "3"),
+        Some(true)
+    );
+    assert_eq!(
+        noisy_trips(steady, |sample| 11_000 + sample % 20, "15"),
+        Some(false)
+    );
+    let below_the_floor = |sample| 10_050 + sample % 20;
     assert_eq!(noisy_trips(steady, below_the_floor, "1"), Some(false));
     assert_eq!(noisy_trips(steady, below_the_floor, "0"), None);
-    let (wide, overlapping) = (|i| 10_000 + i * 100, |i| 10_600 + i * 100);
+    let wide = |sample| 10_000 + sample * 100;
+    let overlapping = |sample| 10_600 + sample * 100;
     assert_eq!(noisy_trips(wide, overlapping, "3"), None);
-    let fast_readings_stay = |i| steady(i) + if i < 65 { 3000 } else { 0 };
+    let fast_readings_stay = |sample| steady(sample) + if sample < 65 { 3000 } else { 0 };
     assert_eq!(noisy_trips(steady, fast_readings_stay, "3"), None);
 }
 
 #[test]
 fn an_events_own_limit_wins_and_others_may_go_ungated() {
-    let run = |n| {
+    let run = |count| {
         silicon([benchmark(
             "b",
-            [exact("instructions", n), exact("stack-bytes", n)],
+            [exact("instructions", count), exact("stack-bytes", count)],
         )])
     };
     let count = |limits| regressions(run(100), run(104), limits).len();
@@ -134,7 +142,10 @@ fn a_gate_with_nothing_to_hold_is_an_error() {
     assert!(matches!(check(new.clone(), "0"), Err(GateError::Board(_))));
     new.filtered = true;
     assert!(matches!(check(new.clone(), "0"), Err(GateError::Board(_))));
-    assert_eq!(compare(&before, new, &[], |r| r.cautions().len()), 1);
+    assert_eq!(
+        compare(&before, new, &[], |report| report.cautions().len()),
+        1
+    );
 }
 
 #[test]
@@ -158,7 +169,9 @@ fn unlike_runs_are_pointed_out() {
 fn json_carries_the_change() {
     let before = baseline([emulated([counted("b", 200)])]);
     let now = emulated([counted("b", 150), counted("new", 1)]);
-    let lines = parse_lines(&compare(&before, now, &["0"], |r| written(r, Format::Json)));
+    let lines = parse_lines(&compare(&before, now, &["0"], |report| {
+        written(report, Format::Json)
+    }));
     assert_eq!(lines[0]["baseline"], 200);
     assert_eq!(lines[0]["change_percent"], -25);
     assert_eq!(lines[0]["verdict"], "better");
@@ -184,7 +197,7 @@ fn bad_limits_are_refused() {
 
 #[test]
 fn a_raw_event_keeps_its_commas() {
-    let run = |n| silicon([benchmark("b", [exact("cpu/event=0xc4,umask=1/", n)])]);
+    let run = |count| silicon([benchmark("b", [exact("cpu/event=0xc4,umask=1/", count)])]);
     assert_eq!(
         regressions(run(10), run(11), &["50,cpu/event=0xc4,umask=1/=5"]).len(),
         1
@@ -207,8 +220,8 @@ fn an_exact_maximum_is_shown_and_gated() {
     );
     let before = baseline([emulated(run(1000))]);
     let table = |now| {
-        plain(&compare(&before, emulated(run(now)), &["0"], |it| {
-            written(it, Format::Table { width: 60 })
+        plain(&compare(&before, emulated(run(now)), &["0"], |report| {
+            written(report, Format::Table { width: 60 })
         }))
     };
     assert!(
@@ -221,7 +234,15 @@ fn an_exact_maximum_is_shown_and_gated() {
 
 #[test]
 fn the_maximum_of_a_noisy_figure_is_not() {
-    let with_one_of = |slow| move |i| if i == 50 { slow } else { 1000 + i % 2 };
+    let with_one_of = |slow| {
+        move |sample| {
+            if sample == 50 {
+                slow
+            } else {
+                1000 + sample % 2
+            }
+        }
+    };
     assert_eq!(
         noisy_trips(with_one_of(1500), with_one_of(90_000), "1"),
         Some(false)
@@ -294,10 +315,8 @@ fn an_exact_gate_compares_the_least_the_mean_and_the_first_call() {
             "of its first call rose from 50 to 60",
         ),
     ] {
-        let (name, saved) = (
-            "main".parse().unwrap(),
-            baseline([calls(50, [10, 100, 100, 100, 900])]),
-        );
+        let name = "main".parse().unwrap();
+        let saved = baseline([calls(50, [10, 100, 100, 100, 900])]);
         let boards = [now.into()];
         let report = Report::new(
             &boards,

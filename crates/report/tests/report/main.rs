@@ -4,6 +4,7 @@ mod baselines;
 mod doubts;
 mod formats;
 mod gate;
+mod page;
 mod statistics;
 mod support;
 mod table;

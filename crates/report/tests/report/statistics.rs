@@ -75,7 +75,7 @@ fn a_cost_between_two_timer_steps_is_recovered() {
 #[test]
 fn the_yardstick_follows_a_change_of_clock_speed() {
     // A body of 3000 cycles and a chain of 10,000 adds, at one tick a cycle and then at two.
-    let ticks = |cycles: u64| (0..100).map(move |i| cycles * (1 + i / 50));
+    let ticks = |cycles: u64| (0..100).map(move |sample| cycles * (1 + sample / 50));
     let record = record(Series {
         status: Status::Approximate,
         yardstick: ticks(10_000).collect(),
@@ -135,7 +135,7 @@ proptest! {
         let record = record(Series {
             samples, overhead, yardstick, step, batch, yardstick_adds: 1000, ..base
         });
-        let figures = ["min", "ci_low", "median", "ci_high", "max"].map(|f| number(&record, f));
+        let figures = ["min", "ci_low", "median", "ci_high", "max"].map(|field| number(&record, field));
         prop_assert!(figures[0] >= 0.0 && figures.is_sorted(), "{figures:?}");
     }
 }

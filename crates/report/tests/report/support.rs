@@ -36,7 +36,7 @@ pub(crate) fn exact(event: &str, count: u64) -> Series {
     series(event, [count; 3])
 }
 
-/// It has samples all the same, which nothing may show.
+/// An unsupported series. It has samples all the same, which no output may show.
 pub(crate) fn unsupported(event: &str) -> Series {
     Series {
         status: Status::Unsupported,
@@ -100,8 +100,9 @@ pub(crate) fn silicon(benchmarks: impl IntoIterator<Item = Benchmark>) -> Run {
 
 pub(crate) fn baseline(runs: impl IntoIterator<Item = Run>) -> Baseline {
     let mut baseline = Baseline::default();
-    runs.into_iter()
-        .for_each(|run| _ = baseline.update(&run.into()));
+    for run in runs {
+        baseline.update(&run.into());
+    }
     baseline
 }
 
@@ -124,7 +125,7 @@ pub(crate) fn written(report: &Report<'_>, format: Format) -> String {
 }
 
 pub(crate) fn render(runs: impl IntoIterator<Item = Run>, format: Format) -> String {
-    let boards = Vec::from_iter(runs.into_iter().map(Summary::from));
+    let boards: Vec<_> = runs.into_iter().map(Summary::from).collect();
     written(&Report::new(&boards, None, Limits::default()), format)
 }
 

@@ -1,6 +1,6 @@
 use crate::support::*;
-use barebench_report::Format;
-use barebench_report::results::{Benchmark, Run, Series, Status};
+use barebench_report::results::{Benchmark, Run, Series, Status, Totals};
+use barebench_report::{Format, Limits, Report, Summary, write_together};
 
 fn table(runs: impl IntoIterator<Item = Run>, width: usize) -> String {
     plain(&render(runs, Format::Table { width }))
@@ -59,17 +59,16 @@ fn changes_additions_and_removals_show() {
     ])]);
     let now = emulated([counted("same", 5), counted("up", 4001), counted("new", 2)]);
     let rows = |now| {
-        let table = compare(&before, now, &["0"], |r| {
-            written(r, Format::Table { width: 100 })
+        let table = compare(&before, now, &["0"], |report| {
+            written(report, Format::Table { width: 100 })
         });
-        let words = |line: &str| Vec::from_iter(line.split_whitespace()).join(" ");
-        Vec::from_iter(
-            plain(&table)
-                .lines()
-                .skip(4)
-                .map(words)
-                .take_while(|l| !l.is_empty()),
-        )
+        let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+        plain(&table)
+            .lines()
+            .skip(3)
+            .map(words)
+            .take_while(|line| !line.is_empty())
+            .collect::<Vec<_>>()
     };
     let expected = [
         "same 5 =",
@@ -157,4 +156,80 @@ fn a_name_in_two_bench_targets_is_told_apart() {
         table.contains("bare::a") && table.contains("other::a"),
         "{table}"
     );
+}
+
+#[test]
+fn one_board_is_named_once() {
+    let body = benchmark("b", [exact("instructions", 5), exact("branches", 2)]);
+    let table = table([emulated([body])], 100);
+    assert_eq!(table.matches("armv7-virt").count(), 1, "{table}");
+}
+
+#[test]
+fn a_sentence_that_two_reasons_share_is_printed_once() {
+    let with_reason = |name, reason: &str| {
+        let series = Series {
+            status: Status::Approximate,
+            reason: Some(reason.into()),
+            ..exact("branches", 5)
+        };
+        benchmark(name, [series])
+    };
+    for other in [
+        "calls count too. Traps are missed",
+        "traps are missed. Calls count too",
+        "traps are missed. Loops count twice",
+    ] {
+        let first = with_reason("a", "calls count too. Loops count twice");
+        let table = table([emulated([first, with_reason("b", other)])], 100);
+        for sentence in ["calls count too", "loops count twice", "traps are missed"] {
+            assert_eq!(table.matches(sentence).count(), 1, "{table}");
+        }
+    }
+}
+
+#[test]
+fn a_comparison_keeps_the_columns_of_a_build_together() {
+    let build = |instructions, branches| {
+        let body = benchmark(
+            "b",
+            [
+                exact("instructions", instructions),
+                exact("branches", branches),
+            ],
+        );
+        [Summary::from(emulated([body]))]
+    };
+    let old = build(100, 10);
+    let new = build(200, 30);
+    let first = Report::of_variant("old", &old, None, Limits::default());
+    let second = Report::of_variant("new", &new, Some(("old", &old)), Limits::default());
+    let mut out = Vec::new();
+    write_together(&[&first, &second], Format::Table { width: 200 }, &mut out).unwrap();
+    let table = plain(&String::from_utf8(out).unwrap());
+    let words = |line: &str| line.split_whitespace().collect::<Vec<_>>().join(" ");
+    let lines: Vec<_> = table.lines().skip(2).take(3).map(words).collect();
+    assert_eq!(
+        lines,
+        [
+            "old new",
+            "benchmark instructions branches instructions branches",
+            "b 100 10 200 2.00x 30 3.00x"
+        ]
+    );
+}
+
+#[test]
+fn figures_from_totals_are_called_means() {
+    let summed = Series {
+        totals: Some(Totals {
+            calls: 4,
+            total: 100,
+        }),
+        ..series("instructions", [10, 70])
+    };
+    let table = table([emulated([benchmark("b", [summed])])], 200);
+    // 100 over 4 calls. The median of the two samples would be 40.
+    assert!(table.contains(" 25  10 to 70"), "{table}");
+    assert!(table.contains("Figures are means"), "{table}");
 }

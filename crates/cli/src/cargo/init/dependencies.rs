@@ -13,7 +13,8 @@ use toml_edit::{Array, InlineTable, Item};
 
 const TABLE: &str = "dev-dependencies";
 
-/// Moves them under a `cfg`, but for those that a benchmark names.
+/// Moves each dev-dependency that does not build for bare metal, or needs a heap, under a `cfg` for hosted
+/// targets. One that a benchmark names stays where it is.
 pub(super) fn set_apart(
     manifest: &mut File,
     project: &Project,
@@ -24,7 +25,7 @@ pub(super) fn set_apart(
     for dependency in package
         .dependencies
         .iter()
-        .filter(|it| it.kind == DependencyKind::Development)
+        .filter(|dependency| dependency.kind == DependencyKind::Development)
     {
         let key = dependency.rename.as_ref().unwrap_or(&dependency.name);
         let path = format!("{}::", key.replace('-', "_"));
@@ -38,7 +39,7 @@ pub(super) fn set_apart(
         let why = if !check(Shape::Library)?.succeeded {
             format!("since it does not build for {}", probe.least_able)
         } else if check(Shape::Program)?.error_with(NO_ALLOCATOR).is_some() {
-            // Its features reach the library's own dependencies, even where nothing uses it.
+            // A dev-dependency's features reach the library's own dependencies, even where nothing uses it.
             "since it needs a heap".to_owned()
         } else {
             continue;
@@ -63,7 +64,7 @@ fn applies(platform: Option<&Platform>, targets: &[String]) -> Result<bool> {
         let cfgs = tools::all_of_rustc(&["--print", "cfg", "--target", target])?;
         if platform.matches(
             target,
-            &Vec::from_iter(cfgs.lines().flat_map(str::parse::<Cfg>)),
+            &cfgs.lines().flat_map(str::parse::<Cfg>).collect::<Vec<_>>(),
         ) {
             return Ok(true);
         }
@@ -77,7 +78,7 @@ fn declaration(dependency: &Dependency) -> InlineTable {
     let git = dependency
         .source
         .as_ref()
-        .and_then(|it| it.repr.strip_prefix("git+"));
+        .and_then(|source| source.repr.strip_prefix("git+"));
     if let Some(path) = &dependency.path {
         table.insert("path", path.as_str().into());
     } else if let Some(git) = git {
@@ -104,12 +105,11 @@ fn move_under_cfg(
     why: &str,
 ) -> Result<()> {
     let tables = manifest.get(&["target"]).and_then(Item::as_table_like);
-    let names = Vec::from_iter(
-        tables
-            .iter()
-            .flat_map(|it| it.iter())
-            .map(|(name, _)| name.to_owned()),
-    );
+    let names: Vec<_> = tables
+        .iter()
+        .flat_map(|table| table.iter())
+        .map(|(name, _)| name.to_owned())
+        .collect();
     let written = names
         .into_iter()
         .find(|name| name.parse().ok().as_ref() == platform);
@@ -119,7 +119,7 @@ fn move_under_cfg(
             vec!["target", written, TABLE],
             format!("cfg(all({condition}, {})", &HOSTED["cfg(".len()..]),
         ),
-        // It is named for a bare-metal target on purpose.
+        // The user has declared the dependency for a bare-metal target on purpose.
         (Some(_), _) => return Ok(()),
     };
     if manifest.get(&["target", &to, TABLE, key]).is_some() {

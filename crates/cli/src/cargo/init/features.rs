@@ -34,11 +34,10 @@ pub(super) fn choose(manifest: &mut File, package: &Package, probe: &Probe<'_>) 
         .map(String::as_str);
     let assumed = project::bare_features(package)?.unwrap_or_else(|| defaults.collect());
     // Only the package's own features can be asked for from outside it.
-    let mut features = Vec::from_iter(
-        assumed
-            .into_iter()
-            .filter(|it| package.features.contains_key(*it)),
-    );
+    let mut features: Vec<_> = assumed
+        .into_iter()
+        .filter(|feature| package.features.contains_key(*feature))
+        .collect();
     let failure = check(&features, Shape::Library)?;
     if !failure.succeeded {
         let builds = |features: &[&str]| Ok(check(features, Shape::Library)?.succeeded);
@@ -46,7 +45,7 @@ pub(super) fn choose(manifest: &mut File, package: &Package, probe: &Probe<'_>) 
             let error = failure
                 .errors
                 .first()
-                .map(|it| format!("{}: {}", it.target.name, it.message.message));
+                .map(|error| format!("{}: {}", error.target.name, error.message.message));
             eprintln!(
                 "warning: {} builds for {} with none of the features that were tried ({})",
                 package.name,
@@ -56,10 +55,8 @@ pub(super) fn choose(manifest: &mut File, package: &Package, probe: &Probe<'_>) 
             return Ok(());
         };
         features = found;
-        let (table, list) = (
-            ["package", "metadata", "barebench"],
-            Array::from_iter(features.iter().copied()),
-        );
+        let table = ["package", "metadata", "barebench"];
+        let list: Array = features.iter().copied().collect();
         manifest.default(
             &table,
             FEATURES_KEY,
@@ -76,19 +73,19 @@ pub(super) fn choose(manifest: &mut File, package: &Package, probe: &Probe<'_>) 
     Ok(())
 }
 
-/// The most of `wanted` that build, if need be beside one feature such as `libm` or `no_std`.
+/// As many of the `wanted` features as build together, if need be beside one other feature such as `libm`
+/// or `no_std`. None if nothing that was tried builds.
 fn search<'p>(
     package: &'p Package,
     wanted: &[&'p str],
     builds: impl Fn(&[&str]) -> Result<bool>,
 ) -> Result<Option<Vec<&'p str>>> {
-    let mut others = Vec::from_iter(
-        package
-            .features
-            .keys()
-            .map(String::as_str)
-            .filter(|it| *it != "default"),
-    );
+    let mut others: Vec<_> = package
+        .features
+        .keys()
+        .map(String::as_str)
+        .filter(|feature| *feature != "default")
+        .collect();
     others.sort_by_key(|name| {
         !["no", "libm", "alloc", "spin"]
             .iter()
@@ -98,9 +95,9 @@ fn search<'p>(
         .into_iter()
         .chain(others.into_iter().take(MOST_TRIES).map(Some))
     {
-        let mut features = Vec::from_iter(start);
+        let mut features: Vec<_> = start.into_iter().collect();
         if builds(&features)? {
-            for &feature in wanted.iter().filter(|it| Some(**it) != start) {
+            for &feature in wanted.iter().filter(|feature| Some(**feature) != start) {
                 features.push(feature);
                 if !builds(&features)? {
                     features.pop();
@@ -125,13 +122,13 @@ fn add_heap(manifest: &mut File) -> Result<()> {
     let features = boards["features"]
         .or_insert(value(Array::new()))
         .as_array_mut();
-    if let Some(features) = features.filter(|all| all.iter().all(|it| it.as_str() != Some("heap")))
+    if let Some(features) =
+        features.filter(|all| all.iter().all(|feature| feature.as_str() != Some("heap")))
     {
         features.push("heap");
-        boards
-            .as_inline_table_mut()
-            .into_iter()
-            .for_each(InlineTable::fmt);
+        if let Some(table) = boards.as_inline_table_mut() {
+            table.fmt();
+        }
         (manifest.changes).push(
             "gave barebench-boards the feature heap, since the library uses `alloc`".to_owned(),
         );
@@ -151,10 +148,9 @@ pub(super) fn set_binaries_apart(manifest: &mut File, package: &Package) -> Resu
             let features = manifest.table(&["features"])?;
             features.insert("std", value(Array::new()));
             let default = features.entry("default").or_insert(value(Array::new()));
-            default
-                .as_array_mut()
-                .into_iter()
-                .for_each(|default| default.push("std"));
+            if let Some(default) = default.as_array_mut() {
+                default.push("std");
+            }
             manifest
                 .changes
                 .push("added the default feature std".to_owned());

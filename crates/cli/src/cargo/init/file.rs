@@ -16,7 +16,7 @@ pub(super) struct File {
 }
 
 impl File {
-    /// A file that does not exist starts empty.
+    /// Reads and parses a file. One that does not exist starts as an empty document.
     pub(super) fn open(path: &Path) -> Result<Self> {
         let text = match fs::read_to_string(path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(String::new()),
@@ -92,20 +92,18 @@ impl File {
         edition: Edition,
     ) -> Result<&mut Table> {
         if edition == Edition::E2015 && self.get(&[kind]).is_none() {
-            let (key, why) = (
-                format!("auto{kind}{}", if kind == "bin" { "s" } else { "es" }),
-                ", or cargo would stop finding the others",
-            );
+            let key = format!("auto{kind}{}", if kind == "bin" { "s" } else { "es" });
+            let why = ", or cargo would stop finding the others";
             self.default(&["package"], &key, true, why)?;
         }
         let item = self
             .document
             .entry(kind)
             .or_insert(ArrayOfTables::new().into());
-        // `bench = [{ .. }]` means the same, and so does `bench = []`.
+        // Cargo also takes `bench = [{ .. }]` and `bench = []`: turn those into `[[bench]]` tables.
         *item = match std::mem::take(item).into_array_of_tables() {
             Ok(tables) => tables.into(),
-            Err(other) if other.as_array().is_some_and(|it| it.is_empty()) => {
+            Err(other) if other.as_array().is_some_and(|array| array.is_empty()) => {
                 ArrayOfTables::new().into()
             }
             Err(other) => other,
@@ -133,14 +131,15 @@ impl File {
         }
         write(&self.path, &text)?;
         eprintln!("{}:", self.path.display());
-        self.changes
-            .iter()
-            .for_each(|change| eprintln!("  {change}"));
+        for change in &self.changes {
+            eprintln!("  {change}");
+        }
         Ok(())
     }
 }
 
-/// Cargo still reads some tables by older names, and ignores those once the newer ones are there.
+/// The name under which `table` holds `key`. Cargo still reads some tables by older names, and ignores
+/// those once the newer ones are there.
 fn spelling<'k>(table: &dyn TableLike, key: &'k str) -> &'k str {
     let older = match key {
         "dev-dependencies" => "dev_dependencies",

@@ -18,11 +18,11 @@ use toml_edit::{Array, InlineTable, Item, value};
 /// The attributes that define a panic handler or a logger.
 const ATTRIBUTES: [&str; 3] = ["panic_handler", "defmt::global_logger", "global_logger"];
 
-/// The library's root file, with a `cfg` on what brings either.
+/// The library's root file, with a `cfg` on each item that brings a panic handler or a logger.
 pub(super) struct Guarded {
     path: PathBuf,
     text: String,
-    /// The lines that have got it.
+    /// The lines of code that were given the `cfg`, for the user to read.
     lines: Vec<String>,
 }
 
@@ -120,7 +120,7 @@ fn providers(project: &Project, target: &str) -> Result<Vec<String>> {
     let direct = all
         .resolve
         .iter()
-        .flat_map(|it| &it[&project.package.id].deps);
+        .flat_map(|resolve| &resolve[&project.package.id].deps);
     let provides = |package| {
         let source = project::library(package)
             .and_then(|library| fs::read_to_string(&library.src_path).ok());
@@ -130,18 +130,20 @@ fn providers(project: &Project, target: &str) -> Result<Vec<String>> {
         })
     };
     Ok(direct
-        .filter(|it| provides(&all[&it.pkg]))
-        .map(|it| it.name.clone())
+        .filter(|dependency| provides(&all[&dependency.pkg]))
+        .map(|dependency| dependency.name.clone())
         .collect())
 }
 
-/// None if there is nothing to leave out.
+/// Works out the edit that leaves the library's panic handler and logger out of benchmarks. None if there
+/// is nothing to leave out.
 pub(super) fn guard(project: &Project, probe: &Probe<'_>) -> Result<Option<Guarded>> {
     let Some(library) = project::library(&project.package) else {
         return Ok(None);
     };
     let path = PathBuf::from(&library.src_path);
-    // Syntax of 2015 that later editions dropped cannot be read. If a handler is in the way, `run` says what to do.
+    // Syntax of the 2015 edition that later ones dropped cannot be parsed. If a handler is then in the way,
+    // `run` says what to do.
     let Ok(source) = SourceFile::read(&path) else {
         return Ok(None);
     };
@@ -177,7 +179,8 @@ pub(super) fn guard(project: &Project, probe: &Probe<'_>) -> Result<Option<Guard
     Ok(Some(guarded).filter(|guarded| !guarded.lines.is_empty()))
 }
 
-/// Tells the compiler of the `cfg`, in the package's manifest, which is the first, or in the root's.
+/// Declares the `cfg` to the `unexpected_cfgs` lint: in the package's manifest, `manifests[0]`, or in
+/// `manifests[root]` if the package takes its lints from the workspace.
 pub(super) fn declare_cfg(manifests: &mut [File], root: usize) -> Result<()> {
     let (manifest, keys): (_, &[&str]) = match manifests[0].get(&["lints", "workspace"]) {
         Some(_) => (&mut manifests[root], &["workspace", "lints", "rust"]),
@@ -190,12 +193,10 @@ pub(super) fn declare_cfg(manifests: &mut [File], root: usize) -> Result<()> {
     if let Some(level) = lint.as_str() {
         *lint = value(InlineTable::from_iter([("level", level)]));
     }
-    let (known, cfg) = (
-        lint["check-cfg"].or_insert(value(Array::new())),
-        format!("cfg({CFG})"),
-    );
+    let known = lint["check-cfg"].or_insert(value(Array::new()));
+    let cfg = format!("cfg({CFG})");
     if let Some(known) =
-        Item::as_array_mut(known).filter(|all| all.iter().all(|it| it.as_str() != Some(&cfg)))
+        Item::as_array_mut(known).filter(|all| all.iter().all(|entry| entry.as_str() != Some(&cfg)))
     {
         known.push(&cfg);
         manifest

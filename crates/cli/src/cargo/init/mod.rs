@@ -30,13 +30,13 @@ pub(crate) fn set_up(project: &Project, source: &Source) -> Result<()> {
     let mut manifest = File::open(package.manifest_path.as_ref())?;
     add_dependencies(&mut manifest, project, source)?;
     let configured = boards::configured_targets(project.dir())?;
-    let targets = match configured.is_empty() {
-        true => Vec::from_iter(
-            Description::all_built_in()?
-                .into_iter()
-                .flat_map(|it| it.board.targets),
-        ),
-        false => configured.clone(),
+    let targets = if configured.is_empty() {
+        Description::all_built_in()?
+            .into_iter()
+            .flat_map(|description| description.board.targets)
+            .collect::<Vec<_>>()
+    } else {
+        configured.clone()
     };
     let mut library = None;
     match Probe::new(project, &targets)? {
@@ -76,9 +76,10 @@ pub(crate) fn set_up(project: &Project, source: &Source) -> Result<()> {
         eprintln!("{} is set up already: nothing changed", package.name);
     }
     older_rust::warn(package);
-    let choice = match project.dir() == project.workspace_root {
-        true => String::new(),
-        false => format!(" -p {}", package.name),
+    let choice = if project.dir() == project.workspace_root {
+        String::new()
+    } else {
+        format!(" -p {}", package.name)
     };
     eprintln!("\nNow run:\n  cargo barebench run{choice}");
     if configured.is_empty() {
@@ -101,7 +102,7 @@ fn add_dependencies(manifest: &mut File, project: &Project, source: &Source) -> 
             .package
             .dependencies
             .iter()
-            .all(|it| it.name != name)
+            .all(|dependency| dependency.name != name)
         {
             manifest.default(
                 &["dev-dependencies"],
@@ -147,7 +148,9 @@ fn add_bench(manifest: &mut File, package: &Package) -> Result<(String, Option<P
     if project::library(package).is_some() {
         manifest.default(&["lib"], "bench", false, ", since libtest needs std")?;
     }
-    let mut names = Vec::from_iter(project::bare_benches(package).map(|bench| bench.name.clone()));
+    let mut names: Vec<_> = project::bare_benches(package)
+        .map(|bench| bench.name.clone())
+        .collect();
     let mut new_file = None;
     if names.is_empty() {
         let path = |name: &str| {
@@ -160,7 +163,7 @@ fn add_bench(manifest: &mut File, package: &Package) -> Result<(String, Option<P
                 && !package
                     .targets
                     .iter()
-                    .any(|it| it.is_bench() && it.name == *name)
+                    .any(|target| target.is_bench() && target.name == *name)
         };
         let name = ["bare", "bare_metal"].into_iter().find(is_free);
         let name = name.context("the bench targets bare and bare_metal both exist: rename one")?;
@@ -199,7 +202,8 @@ fn set_up_workspace(root: &mut File, project: &Project) -> Result<()> {
     root.set(&[table], "resolver", "2", why)
 }
 
-/// A target that has a runner, such as probe-rs, keeps it.
+/// Makes barebench the runner of each target in cargo's configuration. A target that has a runner, such as
+/// probe-rs, keeps it.
 fn add_runners(project: &Project, targets: &[String]) -> Result<File> {
     // Cargo prefers the older name where both exist.
     let older = project.workspace_root.join(".cargo").join("config");
@@ -210,7 +214,7 @@ fn add_runners(project: &Project, targets: &[String]) -> Result<File> {
     })?;
     let in_force = cargo_config2::Config::load_with_cwd(project.dir())?;
     let mut added = Vec::new();
-    for target in BTreeSet::from_iter(targets.iter().map(String::as_str)) {
+    for target in targets.iter().map(String::as_str).collect::<BTreeSet<_>>() {
         match in_force.runner(target)? {
             None => {
                 file.table(&["target", target])?

@@ -5,10 +5,13 @@ use cargo_metadata::semver::Version;
 
 const OWN: &str = env!("CARGO_PKG_RUST_VERSION");
 
-/// Cargo reads every dev-dependency for every test, so no `cfg` can hide barebench from that compiler.
+/// Warns if the package's `rust-version` is older than barebench's. Cargo reads every dev-dependency for
+/// every test, so no `cfg` can hide barebench from the older compiler.
 pub(super) fn warn(package: &Package) {
     let own = Version::parse(&format!("{OWN}.0")).ok();
-    let Some(theirs) = (package.rust_version.as_ref()).filter(|&it| Some(it) < own.as_ref()) else {
+    let Some(theirs) =
+        (package.rust_version.as_ref()).filter(|&version| Some(version) < own.as_ref())
+    else {
         return;
     };
     let name = &package.name;

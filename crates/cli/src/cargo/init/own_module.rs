@@ -28,7 +28,8 @@ struct Module {
     names: BTreeSet<String>,
 }
 
-/// None if the package has a library, or no module with a function whose arguments can be made up.
+/// Writes the text of a benchmark of one of the binary's functions. None if the package has a library, is
+/// of the 2015 edition, or has no module with a function whose arguments can be made up.
 pub(super) fn benchmark(package: &Package) -> Option<OwnBenchmark> {
     if project::library(package).is_some() || package.edition == Edition::E2015 {
         return None;
@@ -219,7 +220,8 @@ impl Call {
     /// The statement that measures the call.
     fn body(&self, function: &str) -> String {
         let is_alone = self.arguments.len() == 1;
-        let (mut values, mut passed) = (Vec::new(), Vec::new());
+        let mut values = Vec::new();
+        let mut passed = Vec::new();
         for (place, argument) in self.arguments.iter().enumerate() {
             values.push(argument.value.as_str());
             passed.push(match (is_alone, argument.is_reference) {
@@ -229,7 +231,8 @@ impl Call {
                 (false, false) => format!("input.{place}"),
             });
         }
-        let (values, passed) = (values.join(", "), passed.join(", "));
+        let values = values.join(", ");
+        let passed = passed.join(", ");
         let values = if is_alone {
             values
         } else {
@@ -240,7 +243,8 @@ impl Call {
 }
 
 impl Argument {
-    /// None unless the type is a number, a `bool`, an array or a slice of those, or a reference to one of them.
+    /// A made-up argument. None unless the type is a number, a `bool`, an array or a slice of those, or a
+    /// reference to one of them.
     fn of(kind: &Type) -> Option<Self> {
         let (kind, is_reference) = match kind {
             Type::Reference(reference) if reference.lifetime.is_none() => (&*reference.elem, true),

@@ -10,7 +10,8 @@ use std::fs;
 use tempfile::TempDir;
 use toml_edit::{DocumentMut, InlineTable, Item, value};
 
-/// From the targets on which the most builds to those on which the least does.
+/// Prefixes of target names, from the targets for which the most crates build to those for which the fewest
+/// do.
 const BY_ABILITY: [&str; 8] = [
     "aarch64", "x86_64", "riscv64", "armv7a", "thumbv8", "thumbv7", "riscv32", "thumbv6",
 ];
@@ -31,18 +32,18 @@ pub(super) struct Probe<'a> {
 #[derive(Clone, Copy)]
 pub(super) enum Shape {
     Library,
-    /// Only this needs an allocator.
+    /// A static library, which unlike `Library` fails to build if it needs an allocator and has none.
     Program,
 }
 
 impl<'a> Probe<'a> {
     /// None if none of `targets` is installed.
     pub(super) fn new(project: &'a Project, targets: &'a [String]) -> Result<Option<Self>> {
-        let mut targets = Vec::from_iter(targets.iter().map(String::as_str));
-        targets.sort_by_key(|it| {
+        let mut targets: Vec<_> = targets.iter().map(String::as_str).collect();
+        targets.sort_by_key(|target| {
             BY_ABILITY
                 .iter()
-                .position(|start| it.starts_with(start))
+                .position(|start| target.starts_with(start))
                 .unwrap_or(3)
         });
         let is_installed = |target: &&&str| tools::require_target(target).is_ok();
@@ -59,17 +60,17 @@ impl<'a> Probe<'a> {
         for (_, registry) in patches
             .iter_mut()
             .filter_map(Item::as_table_like_mut)
-            .flat_map(|it| it.iter_mut())
+            .flat_map(|table| table.iter_mut())
         {
             for (_, patch) in registry
                 .as_table_like_mut()
                 .into_iter()
-                .flat_map(|it| it.iter_mut())
+                .flat_map(|table| table.iter_mut())
             {
                 if let Some(path) = patch
                     .get("path")
                     .and_then(Item::as_str)
-                    .map(|it| root.join(it))
+                    .map(|path| root.join(path))
                 {
                     patch["path"] = value(&*path.to_string_lossy());
                 }
@@ -89,7 +90,8 @@ impl<'a> Probe<'a> {
         }))
     }
 
-    /// `dependency` is as a manifest has it, with the key `package`.
+    /// Runs `cargo check` for `target` on a crate with one dependency. `dependency` is written as in a
+    /// manifest, with the key `package`.
     pub(super) fn check(
         &self,
         dependency: InlineTable,
@@ -98,7 +100,7 @@ impl<'a> Probe<'a> {
     ) -> Result<Outcome> {
         let name = dependency
             .get("package")
-            .and_then(|it| it.as_str())
+            .and_then(|name| name.as_str())
             .unwrap_or_default()
             .to_owned();
         let mut manifest: DocumentMut = MANIFEST.parse()?;
@@ -109,7 +111,7 @@ impl<'a> Probe<'a> {
         }
         let path = self.folder.path().join("Cargo.toml");
         fs::write(&path, manifest.to_string())?;
-        // The same versions as the crate's own build, if it has had one.
+        // The lock file, if the user's crate has one, gives the probe the same versions as that crate.
         let _ = fs::copy(
             self.project.workspace_root.join("Cargo.lock"),
             path.with_extension("lock"),

@@ -6,7 +6,7 @@ mod json;
 mod markdown;
 mod text;
 
-use super::traced::{Subject, print, source_line};
+use super::traced::{BenchmarkId, print, source_line};
 use crate::analysis::leaks::{Checked, Failure, LeakSite};
 use anyhow::Result;
 use barebench_report::{number, printable};
@@ -82,8 +82,8 @@ impl LeaksFormat {
 }
 
 impl LeakRow {
-    fn subject(&self) -> Subject<'_> {
-        Subject {
+    fn subject(&self) -> BenchmarkId<'_> {
+        BenchmarkId {
             board: &self.board,
             benchmark: &self.checked.name,
             file: &self.file,

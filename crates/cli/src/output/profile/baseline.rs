@@ -1,6 +1,6 @@
 //! Saved profiles: the cost of each function, in a file that a team can commit.
 
-use crate::output::traced::Subject;
+use crate::output::traced::BenchmarkId;
 use anyhow::{Context, Result, ensure};
 use barebench_report::baseline::{self, Name};
 use barebench_report::printable;
@@ -45,7 +45,7 @@ impl Saved {
         }
     }
 
-    /// `None` if there is no such file.
+    /// Reads a file of saved profiles. `None` if there is no such file.
     fn load(path: &Path) -> Result<Option<Self>> {
         let load = || {
             let saved: Self =
@@ -76,7 +76,8 @@ pub(super) struct Baselines {
 }
 
 impl Baselines {
-    /// Finds what is wrong with either file, so that nobody waits for a build to hear of it.
+    /// Reads the baseline to compare with and checks the one to save, so that nobody waits for a build to
+    /// hear of a bad file.
     pub(super) fn open(
         package_dir: &Path,
         lock_dir: PathBuf,
@@ -105,8 +106,8 @@ impl Baselines {
         })
     }
 
-    /// Takes a new profile.
-    pub(super) fn keep(&mut self, setup: &str, subject: Subject<'_>, profile: &Profile) {
+    /// Holds a new profile for `save`, if saving was asked for.
+    pub(super) fn keep(&mut self, setup: &str, id: BenchmarkId<'_>, profile: &Profile) {
         if self.save_to.is_some() {
             let functions = profile
                 .functions()
@@ -116,28 +117,28 @@ impl Baselines {
                 .profiles
                 .entry(setup.to_owned())
                 .or_default()
-                .insert(key(setup, subject), functions.collect());
+                .insert(key(setup, id), functions.collect());
         }
     }
 
     /// The profile to compare with, if there is one.
-    pub(super) fn find(&self, setup: &str, subject: Subject<'_>) -> Option<&Functions> {
+    pub(super) fn find(&self, setup: &str, id: BenchmarkId<'_>) -> Option<&Functions> {
         let (_, saved) = self.compared.as_ref()?;
-        saved.profiles.get(setup)?.get(&key(setup, subject))
+        saved.profiles.get(setup)?.get(&key(setup, id))
     }
 
-    /// The same, with a warning if the baseline lacks it.
-    pub(super) fn compared(&self, setup: &str, subject: Subject<'_>) -> Option<&Functions> {
+    /// The profile to compare with. Warns if a baseline was asked for and lacks this benchmark.
+    pub(super) fn compared(&self, setup: &str, id: BenchmarkId<'_>) -> Option<&Functions> {
         let (name, _) = self.compared.as_ref()?;
-        let before = self.find(setup, subject);
+        let before = self.find(setup, id);
         if before.is_none() {
-            let warning = format!("baseline {name} lacks {} for {setup}", subject.benchmark);
+            let warning = format!("baseline {name} lacks {} for {setup}", id.benchmark);
             eprintln!("warning: {}", printable(&warning));
         }
         before
     }
 
-    /// What this run left out keeps its earlier entry.
+    /// Writes the new profiles, if saving was asked for. What this run left out keeps its earlier entry.
     pub(super) fn save(self) -> Result<()> {
         let Some(path) = self.save_to else {
             return Ok(());
@@ -169,10 +170,11 @@ pub(super) fn setup_key(board: &str, target: &str, unit: &str, all_frames: bool)
     format!("{board} ({target}), {unit}{frames}")
 }
 
-/// The name of an image may change with each version, so it is no part of the key.
-fn key(setup: &str, subject: Subject<'_>) -> String {
+/// A benchmark's key among saved profiles. The name of an image that barebench has not built may change
+/// with each version, so it is no part of the key.
+fn key(setup: &str, id: BenchmarkId<'_>) -> String {
     if setup.contains(&format!("({ANY_IMAGE})")) {
-        return subject.benchmark.to_owned();
+        return id.benchmark.to_owned();
     }
-    format!("{}: {}", subject.file, subject.benchmark)
+    format!("{}: {}", id.file, id.benchmark)
 }

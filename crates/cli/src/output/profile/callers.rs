@@ -1,7 +1,7 @@
 //! `profile --callers`: the lines that call a function.
 
 use super::columns::{count, print_aligned};
-use crate::output::traced::{Subject, print, source_line};
+use crate::output::traced::{BenchmarkId, print, source_line};
 use anyhow::Result;
 use barebench_trace::{Caller, Profile};
 use serde_json::json;
@@ -15,7 +15,7 @@ pub(super) struct Callers<'a> {
 }
 
 impl<'a> Callers<'a> {
-    /// Those of each function whose name contains `pattern`.
+    /// The callers of each function whose name contains `pattern`.
     pub(super) fn new(profile: &'a Profile, pattern: &str, package_dir: &'a Path) -> Self {
         Self {
             rows: profile.callers(|function| function.contains(pattern.trim())),
@@ -28,7 +28,7 @@ impl<'a> Callers<'a> {
         self.rows.is_empty()
     }
 
-    pub(super) fn print_json(&self, subject: Subject<'_>) -> Result<()> {
+    pub(super) fn print_json(&self, id: BenchmarkId<'_>) -> Result<()> {
         for row in &self.rows {
             let mut fields = json!({
                 "function": row.callee,
@@ -42,7 +42,7 @@ impl<'a> Callers<'a> {
             if self.timed {
                 fields["cycles"] = row.cycles.into();
             }
-            subject.print_json(fields)?;
+            id.print_json(fields)?;
         }
         Ok(())
     }
@@ -54,7 +54,11 @@ impl<'a> Callers<'a> {
                 Some(instructions),
                 Some(cycles).filter(|_| self.timed),
             ];
-            Vec::from_iter(cells.into_iter().flatten().chain([caller]))
+            cells
+                .into_iter()
+                .flatten()
+                .chain([caller])
+                .collect::<Vec<_>>()
         };
         let mut callees: Vec<_> = self
             .rows
@@ -69,7 +73,7 @@ impl<'a> Callers<'a> {
             )];
             lines.extend(rows.iter().take(top).map(|row| {
                 let place = source_line(row.frame, self.package_dir);
-                let place = place.map_or(String::new(), |it| format!(" at {it}"));
+                let place = place.map_or(String::new(), |line| format!(" at {line}"));
                 let caller = format!("{}{place}", row.frame.function);
                 line([
                     count(row.calls),

@@ -8,13 +8,16 @@ pub(super) fn count(value: u64) -> String {
     number(value as f64)
 }
 
-/// Sets all cells but the last to the right of their columns. The lines are of one length.
+/// Prints lines with all cells but the last aligned to the right. Every line must have the same number of
+/// cells.
 pub(super) fn print_aligned(lines: &[Vec<String>]) -> Result<()> {
     let width = |column: usize| lines.iter().map(|cells| cells[column].len()).max();
-    let widths = Vec::from_iter((0..lines[0].len() - 1).filter_map(width));
+    let widths: Vec<_> = (0..lines[0].len() - 1).filter_map(width).collect();
     for cells in lines {
         let figures = cells.iter().zip(&widths);
-        let figures = String::from_iter(figures.map(|(cell, &width)| format!("{cell:>width$}  ")));
+        let figures: String = figures
+            .map(|(cell, &width)| format!("{cell:>width$}  "))
+            .collect();
         print((figures + &cells[widths.len()]).trim_end())?;
     }
     Ok(())

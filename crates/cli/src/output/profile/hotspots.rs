@@ -6,7 +6,7 @@ use crate::analysis::profile::{self, Found};
 use crate::analysis::tracing::Traced;
 use crate::collect::Rig;
 use crate::image::Image;
-use crate::output::traced::{Subject, source_line};
+use crate::output::traced::{BenchmarkId, source_line};
 use crate::request::{CYCLES, Filters, INSTRUCTIONS};
 use anyhow::Result;
 use barebench_report::baseline::Name;
@@ -60,7 +60,8 @@ impl<'a> Finder<'a> {
         image: &Image,
         run: &Summary,
     ) -> Result<Vec<Hotspots>> {
-        let (board, file) = (&image.board.name, image.file());
+        let board = &image.board.name;
+        let file = image.file();
         // A saved profile is of a benchmark's second call, and is compared with that call alone.
         let second_calls = match self.saved {
             Some(_) => profiles(rig, image, false)?,
@@ -90,16 +91,13 @@ impl<'a> Finder<'a> {
                 Some((timed, _)) if cycles_agree == Some(true) => (timed, CYCLES),
                 _ => (&profile, INSTRUCTIONS),
             };
-            let subject = Subject {
+            let id = BenchmarkId {
                 board,
                 benchmark: &benchmark,
                 file: &file,
             };
             let setup = baseline::setup_key(board, &image.board.build.target, INSTRUCTIONS, false);
-            let before = self
-                .saved
-                .as_ref()
-                .and_then(|saved| saved.find(&setup, subject));
+            let before = self.saved.as_ref().and_then(|saved| saved.find(&setup, id));
             let changes = before
                 .zip(second_calls.get(&benchmark))
                 .map(|(before, (now, _))| changes(before, now));
@@ -141,7 +139,8 @@ impl<'a> Finder<'a> {
     }
 }
 
-/// By its name, the profile of each benchmark that finished, and the instructions of the call itself.
+/// The profile of each benchmark that finished, by name, with its overhead: the instructions of the call
+/// itself.
 fn profiles(
     rig: &Rig,
     image: &Image,

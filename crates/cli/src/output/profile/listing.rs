@@ -3,7 +3,7 @@
 use super::columns::{count, print_aligned};
 use super::sources::Sources;
 use crate::analysis::profile::Unit;
-use crate::output::traced::{Subject, print, source_line};
+use crate::output::traced::{BenchmarkId, print, source_line};
 use anyhow::Result;
 use barebench_trace::{Executed, Profile, Program, untagged};
 use serde_json::json;
@@ -25,7 +25,7 @@ struct Instruction<'a> {
     text: String,
     /// The functions that it called or jumped to, with commas between them.
     targets: String,
-    /// The address after it.
+    /// The address just past the instruction.
     end: u64,
 }
 
@@ -34,7 +34,7 @@ impl Instruction<'_> {
         (self.executed.causes).map_or(self.executed.count, |causes| causes.total())
     }
 
-    /// Its pairing and stalls, and the functions that it goes to.
+    /// The instruction's pairing and stalls, and the functions that it goes to.
     fn remarks(&self) -> String {
         let mut stalls = Vec::new();
         if let Some(causes) = self.executed.causes {
@@ -87,8 +87,8 @@ impl<'a> Listing<'a> {
             Instruction {
                 executed,
                 targets,
-                end: executed.address + decoded.as_ref().map_or(0, |it| it.size() as u64),
-                text: decoded.map_or("(unknown)".to_owned(), |it| it.to_string()),
+                end: executed.address + decoded.as_ref().map_or(0, |decoded| decoded.size() as u64),
+                text: decoded.map_or("(unknown)".to_owned(), |decoded| decoded.to_string()),
             }
         };
         Self {
@@ -98,7 +98,7 @@ impl<'a> Listing<'a> {
         }
     }
 
-    pub(super) fn print_json(&self, subject: Subject<'_>, unit: Unit) -> Result<()> {
+    pub(super) fn print_json(&self, id: BenchmarkId<'_>, unit: Unit) -> Result<()> {
         for Instruction {
             executed,
             text,
@@ -123,12 +123,12 @@ impl<'a> Listing<'a> {
                     .stalls()
                     .map(|(cause, cycles)| (cause.name(), cycles));
                 fields["cycles"] = causes.total().into();
-                fields["stalls"] = json!(BTreeMap::from_iter(stalls));
+                fields["stalls"] = json!(stalls.collect::<BTreeMap<_, _>>());
                 if causes.paired > 0 {
                     fields["paired"] = causes.paired.into();
                 }
             }
-            subject.print_json(fields)?;
+            id.print_json(fields)?;
         }
         Ok(())
     }

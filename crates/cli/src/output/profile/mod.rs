@@ -9,7 +9,7 @@ mod sources;
 mod table;
 pub(crate) mod timeline;
 
-use super::traced::{Format, Subject, print};
+use super::traced::{BenchmarkId, Format, print};
 use crate::analysis::profile::{Found, Unit};
 use crate::analysis::tracing::Traced;
 use crate::image::Image;
@@ -66,9 +66,9 @@ pub(crate) struct Session {
     /// The files written so far, in lower case, as some file systems see them.
     written: HashSet<String>,
     failures: usize,
-    /// What was last said of where cycles come from.
+    /// The last note on where cycles come from, kept so that it is not printed twice in a row.
     last_note: Option<String>,
-    /// `--callers` was given this, and no function has matched it yet.
+    /// The pattern of `--callers`, until a function has matched it.
     unmatched: Option<String>,
 }
 
@@ -98,7 +98,7 @@ impl View {
         self.save_baseline.is_some()
     }
 
-    /// False if a benchmark failed.
+    /// Saves the profiles and says where the files are. False if a benchmark failed.
     pub(crate) fn finish(sessions: Vec<Session>, filters: &[String]) -> Result<bool> {
         let passed = sessions.iter().all(|session| session.failures == 0);
         ensure!(
@@ -137,7 +137,7 @@ impl View {
             name, mut outcome, ..
         } in found
         {
-            let subject = Subject {
+            let id = BenchmarkId {
                 board: &image.board.name,
                 benchmark: &name,
                 file: &image.file(),
@@ -150,79 +150,133 @@ impl View {
                 Ok(None) => continue,
                 Err(reason) => {
                     session.failures += 1;
-                    subject.print_failure(self.format, &reason)?;
+                    id.print_failure(self.format, &reason)?;
                     continue;
                 }
             };
             if tally.truncated {
-                let title = printable(&subject.title());
+                let title = printable(&id.title());
                 eprintln!(
                     "warning: {title} has too many call paths to keep: own counts are exact, inclusive ones may be low"
                 );
             }
             let profile = Profile::new(tally, program, self.all_frames);
-            session.write_files(subject, &profile, unit.name())?;
+            session.write_files(id, &profile, unit.name())?;
 
-            let cycles = profile.in_cycles();
             let target = if matches!(unit, Unit::Calls { .. }) {
                 baseline::ANY_IMAGE
             } else {
                 &image.board.build.target
             };
-            let setup = |unit| baseline::setup_key(subject.board, target, unit, self.all_frames);
-            let baselines = &mut session.baselines;
-            baselines.keep(&setup(unit.name()), subject, &profile);
-            cycles
-                .iter()
-                .for_each(|it| baselines.keep(&setup("cycles"), subject, it));
-
-            let (dir, is_text) = (&session.package_dir, self.format == Format::Table);
-            let callers = (self.callers.as_ref()).map(|it| Callers::new(&profile, it, dir));
-            if callers.as_ref().is_some_and(Callers::is_empty) {
-                continue;
-            }
-            if is_text {
-                let is_new = std::mem::replace(&mut session.last_note, note.clone()) != note;
-                print_summary(
-                    subject,
-                    unit,
-                    &profile,
-                    cycles.as_ref(),
-                    note.as_deref().filter(|_| is_new),
-                )?;
-            }
-            if let Some(callers) = callers {
-                session.unmatched = None;
-                match is_text {
-                    true => callers.print(self.top)?,
-                    false => callers.print_json(subject)?,
-                }
-            } else if self.asm {
-                let listing = Listing::new(&profile, program, dir);
-                match is_text {
-                    true => listing.print(unit, self.top)?,
-                    false => listing.print_json(subject, unit)?,
-                }
-            } else {
-                let mut table = match self.lines {
-                    true => Table::of_lines(&profile, cycles.as_ref(), dir),
-                    false => Table::of_functions(&profile, cycles.as_ref()),
-                };
-                if let Some(before) = baselines.compared(&setup(unit.name()), subject) {
-                    table.compare(before, baselines.find(&setup("cycles"), subject));
-                }
-                match is_text {
-                    true => table.print(self.top)?,
-                    false => table.print_json(subject, unit)?,
-                }
-            }
+            let setup = |unit| baseline::setup_key(id.board, target, unit, self.all_frames);
+            let profiled = Profiled {
+                id,
+                unit,
+                note,
+                cycles: profile.in_cycles(),
+                profile,
+                setup: setup(unit.name()),
+                cycles_setup: setup("cycles"),
+            };
+            profiled.keep_in(&mut session.baselines);
+            self.show(session, &profiled, program)?;
         }
         Ok(())
+    }
+
+    /// Prints one benchmark's profile in the view that was asked for: callers, disassembly or a table.
+    fn show(
+        &self,
+        session: &mut Session,
+        profiled: &Profiled<'_>,
+        program: &Program,
+    ) -> Result<()> {
+        let Profiled {
+            id,
+            unit,
+            ref profile,
+            ..
+        } = *profiled;
+        let package_dir = &session.package_dir;
+        let is_text = self.format == Format::Table;
+        let callers = self
+            .callers
+            .as_ref()
+            .map(|pattern| Callers::new(profile, pattern, package_dir));
+        if callers.as_ref().is_some_and(Callers::is_empty) {
+            return Ok(());
+        }
+        if is_text {
+            let is_new = session.last_note != profiled.note;
+            session.last_note.clone_from(&profiled.note);
+            let note = profiled.note.as_deref().filter(|_| is_new);
+            print_summary(id, unit, profile, profiled.cycles.as_ref(), note)?;
+        }
+        if let Some(callers) = callers {
+            session.unmatched = None;
+            if is_text {
+                callers.print(self.top)
+            } else {
+                callers.print_json(id)
+            }
+        } else if self.asm {
+            let listing = Listing::new(profile, program, package_dir);
+            if is_text {
+                listing.print(unit, self.top)
+            } else {
+                listing.print_json(id, unit)
+            }
+        } else {
+            self.show_table(session, profiled)
+        }
+    }
+
+    /// Prints the table of functions or of lines, with the changes since the baseline if there is one.
+    fn show_table(&self, session: &Session, profiled: &Profiled<'_>) -> Result<()> {
+        let cycles = profiled.cycles.as_ref();
+        let mut table = if self.lines {
+            Table::of_lines(&profiled.profile, cycles, &session.package_dir)
+        } else {
+            Table::of_functions(&profiled.profile, cycles)
+        };
+        let baselines = &session.baselines;
+        if let Some(before) = baselines.compared(&profiled.setup, profiled.id) {
+            table.compare(before, baselines.find(&profiled.cycles_setup, profiled.id));
+        }
+        if self.format == Format::Table {
+            table.print(self.top)
+        } else {
+            table.print_json(profiled.id, profiled.unit)
+        }
+    }
+}
+
+/// One benchmark's profile, ready to be shown and saved.
+struct Profiled<'a> {
+    id: BenchmarkId<'a>,
+    unit: Unit,
+    /// Where the cycles come from, in words.
+    note: Option<String>,
+    profile: Profile,
+    /// The profile weighted by cycles, if there are cycles.
+    cycles: Option<Profile>,
+    /// The key of `profile` in a file of saved profiles.
+    setup: String,
+    /// The key of `cycles` in a file of saved profiles.
+    cycles_setup: String,
+}
+
+impl Profiled<'_> {
+    fn keep_in(&self, baselines: &mut Baselines) {
+        baselines.keep(&self.setup, self.id, &self.profile);
+        if let Some(cycles) = &self.cycles {
+            baselines.keep(&self.cycles_setup, self.id, cycles);
+        }
     }
 }
 
 fn print_summary(
-    subject: Subject<'_>,
+    id: BenchmarkId<'_>,
     unit: Unit,
     profile: &Profile,
     cycles: Option<&Profile>,
@@ -243,12 +297,13 @@ fn print_summary(
     };
     print(&format!(
         "{}: {} {rest}",
-        subject.title(),
+        id.title(),
         count(profile.total())
     ))?;
     if let (Some(cycles), Some(details)) = (cycles, profile.cycles()) {
         let note = note.map_or(String::new(), |note| format!("; {note}"));
-        let (total, overhead) = (count(cycles.total()), count(details.overhead));
+        let total = count(cycles.total());
+        let overhead = count(details.overhead);
         match unit {
             Unit::Calls { .. } => print(&format!("{total} cycles{note}"))?,
             _ => print(&format!(
@@ -260,21 +315,21 @@ fn print_summary(
 }
 
 impl Session {
-    fn write_files(&mut self, subject: Subject<'_>, profile: &Profile, unit: &str) -> Result<()> {
+    fn write_files(&mut self, id: BenchmarkId<'_>, profile: &Profile, unit: &str) -> Result<()> {
         let folder = self
             .output_dir
-            .join(file_name(subject.board))
-            .join(file_name(subject.file));
-        let mut stem = file_name(subject.benchmark);
+            .join(file_name(id.board))
+            .join(file_name(id.file));
+        let mut stem = file_name(id.benchmark);
         let mut copies = 1;
         while !self
             .written
             .insert(folder.join(&stem).to_string_lossy().to_lowercase())
         {
             copies += 1;
-            stem = format!("{}-{copies}", file_name(subject.benchmark));
+            stem = format!("{}-{copies}", file_name(id.benchmark));
         }
-        let title = printable(&subject.title());
+        let title = printable(&id.title());
         let write = || {
             fs::create_dir_all(&folder)?;
             let create = |name: String| File::create(folder.join(name)).map(BufWriter::new);

@@ -3,7 +3,7 @@
 use super::baseline::Functions;
 use super::columns::{count, print_aligned};
 use crate::analysis::profile::Unit;
-use crate::output::traced::{Subject, print, source_line};
+use crate::output::traced::{BenchmarkId, print, source_line};
 use anyhow::Result;
 use barebench_trace::{Cost, Frame, Profile};
 use serde_json::json;
@@ -12,7 +12,7 @@ use std::collections::{HashMap, HashSet};
 use std::hash::Hash;
 use std::path::Path;
 
-/// A cost now, and in the baseline, where that of a new function is 0.
+/// A cost now and in the baseline. A new function's cost in the baseline is 0.
 #[derive(Clone, Copy, Default)]
 struct Costs {
     now: Cost,
@@ -34,13 +34,15 @@ pub(super) struct Table<'a> {
     cycles_overhead: Option<u64>,
     /// The rows are set against a baseline.
     compares: bool,
-    /// That baseline has cycles too.
+    /// The rows are set against a baseline that has cycles too.
     compares_cycles: bool,
 }
 
 impl<'a> Table<'a> {
     pub(super) fn of_functions(profile: &'a Profile, cycles: Option<&'a Profile>) -> Self {
-        Self::new(profile, cycles, Profile::functions, |it| (it, None))
+        Self::new(profile, cycles, Profile::functions, |function| {
+            (function, None)
+        })
     }
 
     pub(super) fn of_lines(
@@ -48,7 +50,7 @@ impl<'a> Table<'a> {
         cycles: Option<&'a Profile>,
         package_dir: &Path,
     ) -> Self {
-        let name = |it: &'a Frame| (it.function.as_str(), source_line(it, package_dir));
+        let name = |frame: &'a Frame| (frame.function.as_str(), source_line(frame, package_dir));
         Self::new(profile, cycles, Profile::lines, name)
     }
 
@@ -58,18 +60,24 @@ impl<'a> Table<'a> {
         costs: fn(&'a Profile) -> Vec<(K, Cost)>,
         name: impl Fn(K) -> (&'a str, Option<String>),
     ) -> Self {
-        let cycles = HashMap::<K, Cost>::from_iter(cycles.into_iter().flat_map(costs));
-        let mut rows = Vec::from_iter(costs(profile).into_iter().map(|(key, cost)| {
-            let mut row = Row::default();
-            (row.function, row.line) = name(key);
-            (row.counted.now, row.cycles.now) =
-                (cost, cycles.get(&key).copied().unwrap_or_default());
-            row
-        }));
+        let cycles = cycles
+            .into_iter()
+            .flat_map(costs)
+            .collect::<HashMap<K, Cost>>();
+        let mut rows: Vec<_> = costs(profile)
+            .into_iter()
+            .map(|(key, cost)| {
+                let mut row = Row::default();
+                (row.function, row.line) = name(key);
+                row.counted.now = cost;
+                row.cycles.now = cycles.get(&key).copied().unwrap_or_default();
+                row
+            })
+            .collect();
         rows.sort_by_key(|row| Reverse(row.cycles.now.own));
         Self {
             rows,
-            cycles_overhead: profile.cycles().map(|it| it.overhead),
+            cycles_overhead: profile.cycles().map(|cycles| cycles.overhead),
             compares: false,
             compares_cycles: false,
         }
@@ -79,7 +87,9 @@ impl<'a> Table<'a> {
     pub(super) fn compare(&mut self, before: &'a Functions, cycles: Option<&Functions>) {
         let cycles = cycles.filter(|_| self.cycles_overhead.is_some());
         let present: HashSet<_> = self.rows.iter().map(|row| row.function).collect();
-        let gone = before.keys().filter(|it| !present.contains(it.as_str()));
+        let gone = before
+            .keys()
+            .filter(|function| !present.contains(function.as_str()));
         self.rows.extend(gone.map(|function| Row {
             function,
             ..Row::default()
@@ -87,7 +97,7 @@ impl<'a> Table<'a> {
         let cost = |all: &Functions, name: &str| all.get(name).copied().unwrap_or_default();
         for row in &mut self.rows {
             row.counted.before = cost(before, row.function);
-            row.cycles.before = cycles.map_or(row.cycles.now, |it| cost(it, row.function));
+            row.cycles.before = cycles.map_or(row.cycles.now, |saved| cost(saved, row.function));
         }
         self.rows.sort_by_key(|row| {
             Reverse([row.cycles, row.counted].map(|Costs { now, before }| {
@@ -97,10 +107,11 @@ impl<'a> Table<'a> {
                 )
             }))
         });
-        (self.compares, self.compares_cycles) = (true, cycles.is_some());
+        self.compares = true;
+        self.compares_cycles = cycles.is_some();
     }
 
-    pub(super) fn print_json(&self, subject: Subject<'_>, unit: Unit) -> Result<()> {
+    pub(super) fn print_json(&self, id: BenchmarkId<'_>, unit: Unit) -> Result<()> {
         let figures = |counted: Cost, cycles: Option<Cost>| {
             let mut fields = json!({unit.name(): counted.own, "inclusive": counted.inclusive});
             if let Some(cycles) = cycles {
@@ -130,7 +141,7 @@ impl<'a> Table<'a> {
                 let cycles = self.compares_cycles.then_some(row.cycles.before);
                 fields["baseline"] = figures(row.counted.before, cycles);
             }
-            subject.print_json(fields)?;
+            id.print_json(fields)?;
         }
         Ok(())
     }
@@ -150,7 +161,7 @@ impl<'a> Table<'a> {
                     change(sum(|row| row.cycles.before), totals[1])
                 );
             }
-            let has_changed = |it: Costs| it.now != it.before;
+            let has_changed = |costs: Costs| costs.now != costs.before;
             self.rows
                 .retain(|row| has_changed(row.counted) || has_changed(row.cycles));
             if self.rows.is_empty() {
@@ -164,9 +175,12 @@ impl<'a> Table<'a> {
         if self.shows_cycles() {
             head.extend(["cycles", beside, "inclusive", beside]);
         }
-        let mut lines = vec![Vec::from_iter(
-            head.into_iter().chain(["function"]).map(String::from),
-        )];
+        let mut lines = vec![
+            head.into_iter()
+                .chain(["function"])
+                .map(String::from)
+                .collect::<Vec<_>>(),
+        ];
         lines.extend(self.rows.iter().map(|row| self.cells(row, totals)));
         print_aligned(&lines)?;
         if !rest.is_empty() {
@@ -190,9 +204,10 @@ impl<'a> Table<'a> {
         for (Costs { now, before }, total) in columns.take(1 + usize::from(self.shows_cycles())) {
             for (before, now) in [(before.own, now.own), (before.inclusive, now.inclusive)] {
                 cells.push(count(now));
-                cells.push(match self.compares {
-                    true => change(before, now),
-                    false => format!("{:.1}%", 100.0 * now as f64 / total as f64),
+                cells.push(if self.compares {
+                    change(before, now)
+                } else {
+                    format!("{:.1}%", 100.0 * now as f64 / total as f64)
                 });
             }
         }

@@ -10,7 +10,8 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-/// Each core is a process, and each thread and handler a thread of it.
+/// Writes a timeline to `path`. Each core appears as a process, with a thread for each of its threads and
+/// handlers.
 pub(crate) fn write(
     timeline: &Timeline,
     program: &Program,
@@ -35,7 +36,9 @@ pub(crate) fn write(
     };
     let write = || -> io::Result<()> {
         let mut out = BufWriter::new(File::create(path)?);
-        let (mut tracks, mut starts, mut names) = (BTreeMap::new(), HashMap::new(), HashMap::new());
+        let mut tracks = BTreeMap::new();
+        let mut starts = HashMap::new();
+        let mut names = HashMap::new();
         write!(out, r#"{{"displayTimeUnit":"ns","traceEvents":["#)?;
         for slice in &timeline.slices {
             let next = tracks.len() + 1;
@@ -44,7 +47,8 @@ pub(crate) fn write(
             let name: &String = names
                 .entry(slice.address)
                 .or_insert_with(|| program.function_name(slice.address));
-            let (start, end) = (nanoseconds(slice.start), nanoseconds(slice.end));
+            let start = nanoseconds(slice.start);
+            let end = nanoseconds(slice.end);
             let event = json!({"ph": "X", "name": name, "pid": slice.core + 1, "tid": track, "ts": start as f64 / 1e3, "dur": (end - start) as f64 / 1e3});
             writeln!(out, "{event},")?;
         }
