@@ -7,6 +7,11 @@ cd "$(dirname "$0")"
 
 command -v cargo >/dev/null || die "cargo is missing. Install Rust from https://rustup.rs and try again."
 
+# Building cargo-make would add half again to a newcomer's wait for the first table.
+if [ "${1:-}" = bench ]; then
+    exec scripts/bench "${@:2}"
+fi
+
 if ! cargo make --version >/dev/null 2>&1; then
     install_with cargo-make \
         cargo install cargo-make --locked --debug --no-default-features --bin cargo-make

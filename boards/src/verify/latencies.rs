@@ -4,10 +4,18 @@ use barebench_runtime::Suite;
 use core::arch::asm;
 
 pub(super) fn list(suite: &mut Suite) {
+    suite.cases("short_chain", [20], |b, _| b.bench(twenty_multiplies));
     suite.cases("multiplies", [1000, 2000], |b, rounds| {
         b.bench(|| multiplies(rounds))
     });
     suite.cases("chase", [1000, 2000], |b, rounds| b.bench(|| chase(rounds)));
+}
+
+/// Too short for a timer, so it is timed in batches, whose calls must not overlap.
+#[inline(always)]
+fn twenty_multiplies() {
+    // SAFETY: only the named register and the flags change.
+    unsafe { asm!(".rept 20", "imul {x:e}, {x:e}", ".endr", x = out(reg) _, options(nomem, nostack)) };
 }
 
 /// Ten dependent multiplies a round. They have 32 bits, as small cores take longer for 64.

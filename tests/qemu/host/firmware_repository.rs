@@ -41,7 +41,13 @@ const LIBRARY: &str = r#"#![no_std]
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use cortex_m_rt::exception;
 use defmt_rtt as _; // the logger
+use
+    panic_probe as _;
+
+/* Neither of these is code:
+#[panic_handler]
 use panic_probe as _;
+*/
 
 pub static CALLS: AtomicU32 = AtomicU32::new(0);
 
@@ -113,6 +119,7 @@ fn a_crate_in_the_style_of_knurlings_template() {
     ]);
     scratch.init(&[]).exits(0);
     assert_eq!(scratch.read(".cargo/config.toml"), CONFIG);
+    assert_eq!(scratch.read("src/lib.rs").matches("#[cfg(not(barebench))]\nuse").count(), 2);
     assert!(
         scratch
             .init(&[])

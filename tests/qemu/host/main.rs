@@ -3,6 +3,7 @@
 //! Tests named `slow_*` run only in `./make test-all`.
 
 mod arm;
+mod binary_only;
 mod boards;
 mod budgets;
 mod c;

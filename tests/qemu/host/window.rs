@@ -160,25 +160,31 @@ fn the_inline_window_costs_what_a_hand_written_one_does() {
 /// The length of each call that the window made, from a log of every instruction and its symbol.
 pub(crate) fn calls_in_trace(log: &Path, window: &str) -> Vec<u64> {
     let (mut calls, mut outside, mut entry) = (Vec::new(), 0u64, None);
+    let mut is_of_first_core = true;
     for line in BufReader::new(File::open(log).unwrap())
         .lines()
         .map(Result::unwrap)
     {
-        if !line.starts_with("Trace ") {
+        if line.starts_with("Trace ") && !line.starts_with("Trace 0:") {
+            // The instructions of another core are not the window's.
+            is_of_first_core = false;
+        } else if !line.starts_with("Trace ") {
             // QEMU logged an instruction, then ran out of time before it and starts it again.
             // QEMU does the same with one that turns out to use a device.
             let starts_again = ["Stopped execution", "cpu_io_recompile"]
                 .iter()
                 .any(|start| line.starts_with(start));
-            outside = outside.saturating_sub(starts_again.into());
+            outside = outside.saturating_sub((starts_again && is_of_first_core).into());
         } else if line.contains(window) {
             let address = line.split('/').nth(1).unwrap().to_owned();
             if *entry.get_or_insert(address.clone()) != address && outside != 0 {
                 calls.push(outside);
             }
             outside = 0;
+            is_of_first_core = true;
         } else {
             outside += 1;
+            is_of_first_core = true;
         }
     }
     calls

@@ -206,6 +206,10 @@ impl BuildArgs {
                 hint.unwrap_or_default()
             );
         };
+        let skipped = built.artifacts.iter().filter(|artifact| unused::was_skipped(artifact)).count();
+        if skipped > 0 && !self.quiet {
+            eprintln!("note: no benchmark uses {skipped} of the crates that cargo lists above, so those were not compiled");
+        }
         let mut image = Image::load(path.as_std_path())?;
         image.flags = Some(Flags::of_build(artifact, &built.artifacts).to_string());
         ensure!(

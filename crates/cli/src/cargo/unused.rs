@@ -6,7 +6,8 @@
 use super::modules;
 use super::project::{self, Project};
 use anyhow::Result;
-use cargo_metadata::{DependencyKind, MetadataCommand, PackageId, Resolve};
+use cargo_metadata::camino::Utf8PathBuf;
+use cargo_metadata::{Artifact, DependencyKind, MetadataCommand, PackageId, Resolve};
 use std::collections::BTreeSet;
 
 /// The variable that tells the wrapper which packages to leave out, as `name@version` with spaces between.
@@ -55,6 +56,12 @@ pub(super) fn packages(project: &Project, target: &str, flags: &[String]) -> Res
         used.iter().map(label).collect(),
     );
     Ok(all.difference(&used).cloned().collect::<Vec<_>>().join(" "))
+}
+
+/// Whether the wrapper has just written empty files for this library.
+pub(super) fn was_skipped(artifact: &Artifact) -> bool {
+    let is_empty = |file: &Utf8PathBuf| file.metadata().is_ok_and(|file| file.len() == 0);
+    !artifact.fresh && artifact.executable.is_none() && artifact.filenames.iter().all(is_empty)
 }
 
 /// Every identifier in a package's benchmarks. None if they may use a dependency without naming it, as through a library.

@@ -206,8 +206,10 @@ fn a_skipped_benchmark_shows_its_reason_and_passes_no_limit() {
 
 #[test]
 fn slow_the_example_counts_as_qemus_execution_trace_does() {
-    const NAMES: [&str; 7] = [
+    const NAMES: [&str; 9] = [
         "system_call",
+        "hypercall",
+        "contended_lock",
         "page_fault",
         "context_switch",
         "interrupt",
@@ -221,8 +223,13 @@ fn slow_the_example_counts_as_qemus_execution_trace_does() {
         .flat_map(|board| NAMES.map(|name| (board, name)))
     {
         let logs = tempfile::tempdir().unwrap();
+        let machine = match (board, name) {
+            ("aarch64-virt", "hypercall") => "-machine virtualization=on",
+            (_, "contended_lock") => "-smp 2",
+            _ => "",
+        };
         let tracing = format!(
-            "--qemu-args={} -d exec,nochain -D '{}/%d'",
+            "--qemu-args={machine} {} -d exec,nochain -D '{}/%d'",
             one_at_a_time(board),
             logs.path().display()
         );
@@ -257,12 +264,8 @@ fn slow_the_example_counts_as_qemus_execution_trace_does() {
         };
         // The trace has a store that faults twice, and it is done once.
         let traced = body - empty - u64::from(name == "page_fault");
-        assert_eq!(
-            ran.exact(board, name, "instructions"),
-            traced,
-            "{board} {name}"
-        );
+        assert_eq!(ran.row(board, name, "instructions")["median"], traced, "{board} {name}");
         compared += 1;
     }
-    assert_eq!(compared, 32);
+    assert_eq!(compared, 38);
 }

@@ -6,7 +6,7 @@ use barebench_board::Description;
 use std::collections::HashMap;
 use std::fs;
 
-/// Each block in this language, with the name of its page. The tutorial has a test of its own.
+/// Each block in this language, with the name of its page. The tutorials have tests of their own.
 fn blocks(language: &str) -> Vec<(String, String)> {
     let mut found = Vec::new();
     for page in pages() {
@@ -16,7 +16,7 @@ fn blocks(language: &str) -> Vec<(String, String)> {
         let own = all.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'));
         found.extend(own.map(|code| (name.to_owned(), code.to_owned())));
     }
-    found.retain(|(page, _)| page != "tutorial");
+    found.retain(|(page, _)| !page.starts_with("tutorial"));
     assert!(!found.is_empty(), "{language}");
     found
 }

@@ -15,36 +15,63 @@ fn shell(scratch: &Scratch, line: &str) -> Ran {
     )
 }
 
-#[test]
-fn the_tutorial_works_as_written() {
-    let page = fs::read_to_string(root().join("docs/tutorial.md")).unwrap();
+/// A tutorial's crate after its last step.
+struct Followed {
+    scratch: Scratch,
+    first_source: String,
+    last_command: String,
+    /// The lines that the page shows as output, and that no command has printed.
+    unseen: Vec<String>,
+}
+
+/// Saves each Rust block of a page under the last file name before it, and runs each shell block from step 2 on.
+fn follow(page: &str, name: &str) -> Followed {
+    let page = fs::read_to_string(root().join(page)).unwrap();
     let (_, steps) = page.split_once("\n## 2.").unwrap();
-    let manifest = "[package]\nname = \"crc\"\nversion = \"0.1.0\"\nedition = \"2024\"\n";
-    let scratch = Scratch::new(&[("Cargo.toml", manifest)]);
-    let (mut sources, mut commands, mut printed) = (Vec::new(), Vec::new(), String::new());
+    let manifest = format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n");
+    let scratch = Scratch::new(&[("Cargo.toml", &manifest)]);
+    let (mut sources, mut last_command, mut printed, mut unseen) = (Vec::new(), "", String::new(), Vec::new());
     let parts: Vec<_> = steps.split("```").collect();
     for pair in parts.chunks_exact(2) {
         match pair[1].split_once('\n').unwrap() {
             ("rust", code) => {
-                let file = pair[0].rsplit('`').nth(1).unwrap();
-                scratch.write(file, code);
+                scratch.write(pair[0].rsplit('`').nth(1).unwrap(), code);
                 sources.push(code);
             }
             ("sh", lines) => {
+                printed.clear();
                 for line in lines.lines() {
                     printed += &shell(&scratch, line).exits(0).stdout;
-                    commands.push(line);
+                    last_command = line;
                 }
             }
-            (language, _) => assert_eq!(language, "text"),
+            (language, shown) => {
+                assert_eq!(language, "text");
+                let is_unseen = |line: &&str| printed.lines().all(|real| real != *line);
+                unseen.extend(shown.lines().filter(is_unseen).map(String::from));
+            }
         }
     }
-    for words in ["time (simulated)", "crc::shift_out", "% from ", "1,024"] {
-        assert!(printed.contains(words), "{words}: {printed}");
+    Followed { scratch, first_source: sources[0].to_owned(), last_command: last_command.to_owned(), unseen }
+}
+
+#[test]
+fn the_tutorial_works_and_prints_as_written() {
+    let followed = follow("docs/tutorial.md", "crc");
+    followed.scratch.write("src/lib.rs", &followed.first_source);
+    let gate = shell(&followed.scratch, &followed.last_command).exits(1);
+    assert!(!followed.unseen.is_empty());
+    for line in &followed.unseen {
+        assert!(gate.stderr.lines().any(|real| real == line), "{line}\n{}", gate.stderr);
     }
-    scratch.write("src/lib.rs", sources[0]);
-    let gate = shell(&scratch, commands.last().unwrap()).exits(1);
-    assert!(gate.stderr.contains("cycles rose from"), "{}", gate.stderr);
+}
+
+#[test]
+fn the_tutorial_for_kernels_works_and_prints_as_written() {
+    let followed = follow("docs/tutorial-kernel.md", "frames");
+    assert_eq!(followed.unseen, [""; 0]);
+    followed.scratch.write("src/lib.rs", &followed.first_source);
+    shell(&followed.scratch, &followed.last_command).exits(1).says("over its limit");
 }
 
 fn pages() -> Vec<PathBuf> {

@@ -122,7 +122,7 @@ fn a_listing_has_source_disassembly_and_stalls() {
     assert_eq!(parts.len(), super::BOARDS.len(), "{listing}");
     for part in parts {
         let is_hot = |line: &&str| line.trim_start().starts_with("3 ") && line.contains("0x");
-        assert!(part.lines().filter(is_hot).count() >= 100, "{part}");
+        assert!(part.lines().filter(is_hot).count() == 16, "{part}");
         assert!(
             part.contains("; benches/traced/routines.rs:") && part.contains("nops!"),
             "{part}"

@@ -10,6 +10,7 @@ mod images;
 mod leaks;
 mod measure;
 mod models;
+mod page;
 mod pieces;
 mod placement;
 mod profile;
