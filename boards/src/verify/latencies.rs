@@ -15,7 +15,9 @@ pub(super) fn list(suite: &mut Suite) {
 #[inline(always)]
 fn twenty_multiplies() {
     // SAFETY: only the named register and the flags change.
-    unsafe { asm!(".rept 20", "imul {x:e}, {x:e}", ".endr", x = out(reg) _, options(nomem, nostack)) };
+    unsafe {
+        asm!(".rept 20", "imul {x:e}, {x:e}", ".endr", x = out(reg) _, options(nomem, nostack))
+    };
 }
 
 /// Ten dependent multiplies a round. They have 32 bits, as small cores take longer for 64.

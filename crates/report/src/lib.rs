@@ -44,4 +44,4 @@ pub use gate::GateError;
 pub use limits::{LimitError, Limits};
 pub use report::Report;
 pub use summary::Summary;
-pub use text::{markdown_text, number, printable, some_of};
+pub use text::{markdown_text, number, printable, sentences, some_of};

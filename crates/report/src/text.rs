@@ -102,3 +102,17 @@ pub fn markdown_text(text: &str) -> String {
     }
     escaped
 }
+
+/// Splits a text at each full stop that a space and a capital follow.
+pub fn sentences(text: &str) -> impl Iterator<Item = &str> {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest.take()?;
+        let mut stops = text.match_indices(". ").map(|(at, _)| at);
+        let Some(end) = stops.find(|&at| text[at + 2..].starts_with(char::is_uppercase)) else {
+            return Some(text);
+        };
+        rest = Some(&text[end + 2..]);
+        Some(&text[..end])
+    })
+}

@@ -119,7 +119,13 @@ fn a_crate_in_the_style_of_knurlings_template() {
     ]);
     scratch.init(&[]).exits(0);
     assert_eq!(scratch.read(".cargo/config.toml"), CONFIG);
-    assert_eq!(scratch.read("src/lib.rs").matches("#[cfg(not(barebench))]\nuse").count(), 2);
+    assert_eq!(
+        scratch
+            .read("src/lib.rs")
+            .matches("#[cfg(not(barebench))]\nuse")
+            .count(),
+        2
+    );
     assert!(
         scratch
             .init(&[])

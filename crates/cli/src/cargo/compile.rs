@@ -206,9 +206,15 @@ impl BuildArgs {
                 hint.unwrap_or_default()
             );
         };
-        let skipped = built.artifacts.iter().filter(|artifact| unused::was_skipped(artifact)).count();
+        let skipped = built
+            .artifacts
+            .iter()
+            .filter(|artifact| unused::was_skipped(artifact))
+            .count();
         if skipped > 0 && !self.quiet {
-            eprintln!("note: no benchmark uses {skipped} of the crates that cargo lists above, so those were not compiled");
+            eprintln!(
+                "note: no benchmark uses {skipped} of the crates that cargo lists above, so those were not compiled"
+            );
         }
         let mut image = Image::load(path.as_std_path())?;
         image.flags = Some(Flags::of_build(artifact, &built.artifacts).to_string());

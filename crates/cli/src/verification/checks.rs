@@ -177,7 +177,14 @@ impl LoopCounts<'_> {
         let series = self.series(NAME, CYCLES)?;
         let counted = self.summary.median(NAME, CYCLES)?;
         let is_batched = series.status == Status::Approximate && series.batch > 1;
-        is_batched.then(|| Check::of("cycles, 20 multiplies in a batch", [57.0, 66.0], counted, 0.0))
+        is_batched.then(|| {
+            Check::of(
+                "cycles, 20 multiplies in a batch",
+                [57.0, 66.0],
+                counted,
+                0.0,
+            )
+        })
     }
 
     /// Checks a loop that outlasts SysTick's 24 bits. A lost wrap would take a third off its count, or
@@ -237,7 +244,12 @@ pub(super) fn all(run: &Run, hello: &Hello, wrap: Option<Wrap>) -> Vec<Check> {
             )]
         }
     };
-    failed.chain(rows).chain(counts.short_chain()).chain(long_run).chain(wraps).collect()
+    failed
+        .chain(rows)
+        .chain(counts.short_chain())
+        .chain(long_run)
+        .chain(wraps)
+        .collect()
 }
 
 fn wrapping(wrap: Wrap, hello: &Hello) -> [Check; 2] {

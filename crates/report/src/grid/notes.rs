@@ -2,7 +2,7 @@
 
 use crate::report::Board;
 use crate::summary::Figure;
-use crate::text::printable;
+use crate::text::{printable, sentences};
 use std::collections::HashMap;
 
 /// How the sentence starts that describes a timing model.
@@ -58,20 +58,6 @@ pub(super) fn shared_model<'a>(board: &Board<'a>) -> Option<&'a str> {
         .filter(|sentence| sentence.starts_with(MODEL));
     let first = models.next()?;
     models.all(|other| other == first).then_some(first)
-}
-
-/// Splits at each full stop that a space and a capital follow.
-fn sentences(text: &str) -> impl Iterator<Item = &str> {
-    let mut rest = Some(text);
-    std::iter::from_fn(move || {
-        let text = rest.take()?;
-        let mut stops = text.match_indices(". ").map(|(at, _)| at);
-        let Some(end) = stops.find(|&at| text[at + 2..].starts_with(char::is_uppercase)) else {
-            return Some(text);
-        };
-        rest = Some(&text[end + 2..]);
-        Some(&text[..end])
-    })
 }
 
 /// Lowers the capital of an ordinary first word, and keeps those of a name such as QEMU.

@@ -264,7 +264,11 @@ fn slow_the_example_counts_as_qemus_execution_trace_does() {
         };
         // The trace has a store that faults twice, and it is done once.
         let traced = body - empty - u64::from(name == "page_fault");
-        assert_eq!(ran.row(board, name, "instructions")["median"], traced, "{board} {name}");
+        assert_eq!(
+            ran.row(board, name, "instructions")["median"],
+            traced,
+            "{board} {name}"
+        );
         compared += 1;
     }
     assert_eq!(compared, 38);

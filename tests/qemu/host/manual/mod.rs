@@ -28,9 +28,11 @@ struct Followed {
 fn follow(page: &str, name: &str) -> Followed {
     let page = fs::read_to_string(root().join(page)).unwrap();
     let (_, steps) = page.split_once("\n## 2.").unwrap();
-    let manifest = format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n");
+    let manifest =
+        format!("[package]\nname = \"{name}\"\nversion = \"0.1.0\"\nedition = \"2024\"\n");
     let scratch = Scratch::new(&[("Cargo.toml", &manifest)]);
-    let (mut sources, mut last_command, mut printed, mut unseen) = (Vec::new(), "", String::new(), Vec::new());
+    let (mut sources, mut last_command, mut printed, mut unseen) =
+        (Vec::new(), "", String::new(), Vec::new());
     let parts: Vec<_> = steps.split("```").collect();
     for pair in parts.chunks_exact(2) {
         match pair[1].split_once('\n').unwrap() {
@@ -52,7 +54,12 @@ fn follow(page: &str, name: &str) -> Followed {
             }
         }
     }
-    Followed { scratch, first_source: sources[0].to_owned(), last_command: last_command.to_owned(), unseen }
+    Followed {
+        scratch,
+        first_source: sources[0].to_owned(),
+        last_command: last_command.to_owned(),
+        unseen,
+    }
 }
 
 #[test]
@@ -62,7 +69,11 @@ fn the_tutorial_works_and_prints_as_written() {
     let gate = shell(&followed.scratch, &followed.last_command).exits(1);
     assert!(!followed.unseen.is_empty());
     for line in &followed.unseen {
-        assert!(gate.stderr.lines().any(|real| real == line), "{line}\n{}", gate.stderr);
+        assert!(
+            gate.stderr.lines().any(|real| real == line),
+            "{line}\n{}",
+            gate.stderr
+        );
     }
 }
 
@@ -71,7 +82,9 @@ fn the_tutorial_for_kernels_works_and_prints_as_written() {
     let followed = follow("docs/tutorial-kernel.md", "frames");
     assert_eq!(followed.unseen, [""; 0]);
     followed.scratch.write("src/lib.rs", &followed.first_source);
-    shell(&followed.scratch, &followed.last_command).exits(1).says("over its limit");
+    shell(&followed.scratch, &followed.last_command)
+        .exits(1)
+        .says("over its limit");
 }
 
 fn pages() -> Vec<PathBuf> {

@@ -13,7 +13,11 @@ fn source(in_inner: u32) -> String {
 }
 
 fn command(scratch: &Scratch, arguments: &str) -> Ran {
-    Ran::of(barebench(scratch.dir()).args(arguments.split(' ')).arg("-q"))
+    Ran::of(
+        barebench(scratch.dir())
+            .args(arguments.split(' '))
+            .arg("-q"),
+    )
 }
 
 #[test]
@@ -22,23 +26,39 @@ fn the_page_has_the_profile_of_the_code_that_ran_and_of_no_other() {
     command(&scratch, "run --board cortex-m4 --save-baseline main").exits(0);
     command(&scratch, "profile --board cortex-m4 --save-baseline main").exits(0);
     // An earlier release saved both under another name for the board.
-    for file in ["main.json", "profiles/main.json"].map(|name| format!("benches/baselines/{name}")) {
+    for file in ["main.json", "profiles/main.json"].map(|name| format!("benches/baselines/{name}"))
+    {
         let today = scratch.read(&file);
-        let earlier = today.replace("\"board\":\"cortex-m4\"", "\"board\":\"cortex-m4-mps2\"").replace("\"cortex-m4 (", "\"cortex-m4-mps2 (");
+        let earlier = today
+            .replace("\"board\":\"cortex-m4\"", "\"board\":\"cortex-m4-mps2\"")
+            .replace("\"cortex-m4 (", "\"cortex-m4-mps2 (");
         assert_ne!(today, earlier);
         scratch.write(&file, &earlier);
     }
     scratch.write("benches/bare.rs", &source(777));
-    command(&scratch, "run --board cortex-m4 --baseline main --fail-above 1 --limit instructions=2000").exits(1).says("rose from");
+    command(
+        &scratch,
+        "run --board cortex-m4 --baseline main --fail-above 1 --limit instructions=2000",
+    )
+    .exits(1)
+    .says("rose from");
 
     command(&scratch, "report --baseline main -o page.html").exits(0);
     let page = scratch.read("page.html");
-    for words in ["its limit of 2,000", "The cycles of its costliest call", "bare::inner: ", "nops!(777)", ">+277<"] {
+    for words in [
+        "its limit of 2,000",
+        "The cycles of its costliest call",
+        "bare::inner: ",
+        "nops!(777)",
+        ">+277<",
+    ] {
         assert!(page.contains(words), "{words}: {page}");
     }
 
     scratch.write("benches/bare.rs", &source(900));
-    command(&scratch, "report -o page.html").exits(0).says("no profile of nested");
+    command(&scratch, "report -o page.html")
+        .exits(0)
+        .says("no profile of nested");
     assert!(!scratch.read("page.html").contains("bare::inner"));
 }
 
@@ -46,13 +66,28 @@ fn the_page_has_the_profile_of_the_code_that_ran_and_of_no_other() {
 fn a_listing_names_calls_sums_blocks_and_keeps_to_its_bound() {
     let scratch = Scratch::with_benchmarks(&source(500));
     for board in ["cortex-m4", "aarch64-virt", "x86_64-pc", "riscv64-virt"] {
-        let listing = |top| command(&scratch, &format!("profile --board {board} --asm --top {top}")).exits(0).stdout;
+        let listing = |top| {
+            command(
+                &scratch,
+                &format!("profile --board {board} --asm --top {top}"),
+            )
+            .exits(0)
+            .stdout
+        };
         let whole = listing(100);
         assert!(whole.contains("-> bare::inner"), "{whole}");
-        let shares = whole.lines().filter_map(|line| line.trim().strip_prefix("-- block: ")?.rsplit_once(", "));
-        let sum: f64 = shares.map(|(_, share)| share.trim_end_matches('%').parse::<f64>().unwrap()).sum();
+        let shares = whole
+            .lines()
+            .filter_map(|line| line.trim().strip_prefix("-- block: ")?.rsplit_once(", "));
+        let sum: f64 = shares
+            .map(|(_, share)| share.trim_end_matches('%').parse::<f64>().unwrap())
+            .sum();
         assert!((sum - 100.0).abs() < 0.5, "{whole}");
         let bounded = listing(1);
-        assert_eq!(bounded.lines().filter(|line| line.contains(" 0x")).count(), 16, "{bounded}");
+        assert_eq!(
+            bounded.lines().filter(|line| line.contains(" 0x")).count(),
+            16,
+            "{bounded}"
+        );
     }
 }

@@ -15,7 +15,7 @@ use crate::analysis::tracing::Traced;
 use crate::image::Image;
 use anyhow::{Context, Result, ensure};
 use barebench_report::baseline::Name;
-use barebench_report::printable;
+use barebench_report::{printable, sentences};
 use barebench_trace::{Profile, Program};
 use baseline::Baselines;
 use callers::Callers;
@@ -66,8 +66,8 @@ pub(crate) struct Session {
     /// The files written so far, in lower case, as some file systems see them.
     written: HashSet<String>,
     failures: usize,
-    /// The last note on where cycles come from, kept so that it is not printed twice in a row.
-    last_note: Option<String>,
+    /// The sentences on where cycles come from that have been printed, each with its board.
+    said: HashSet<(String, String)>,
     /// The pattern of `--callers`, until a function has matched it.
     unmatched: Option<String>,
 }
@@ -89,7 +89,7 @@ impl View {
             )?,
             written: HashSet::new(),
             failures: 0,
-            last_note: None,
+            said: HashSet::new(),
             unmatched: self.callers.clone(),
         })
     }
@@ -207,10 +207,15 @@ impl View {
             return Ok(());
         }
         if is_text {
-            let is_new = session.last_note != profiled.note;
-            session.last_note.clone_from(&profiled.note);
-            let note = profiled.note.as_deref().filter(|_| is_new);
-            print_summary(id, unit, profile, profiled.cycles.as_ref(), note)?;
+            print_summary(id, unit, profile, profiled.cycles.as_ref())?;
+            for sentence in profiled.note.iter().flat_map(|note| sentences(note)) {
+                if session
+                    .said
+                    .insert((id.board.to_owned(), sentence.to_owned()))
+                {
+                    print(&format!("  {sentence}"))?;
+                }
+            }
         }
         if let Some(callers) = callers {
             session.unmatched = None;
@@ -280,7 +285,6 @@ fn print_summary(
     unit: Unit,
     profile: &Profile,
     cycles: Option<&Profile>,
-    note: Option<&str>,
 ) -> Result<()> {
     let count = columns::count;
     let rest = match unit {
@@ -301,13 +305,12 @@ fn print_summary(
         count(profile.total())
     ))?;
     if let (Some(cycles), Some(details)) = (cycles, profile.cycles()) {
-        let note = note.map_or(String::new(), |note| format!("; {note}"));
         let total = count(cycles.total());
         let overhead = count(details.overhead);
         match unit {
-            Unit::Calls { .. } => print(&format!("{total} cycles{note}"))?,
+            Unit::Calls { .. } => print(&format!("{total} cycles"))?,
             _ => print(&format!(
-                "{total} cycles, of which the call itself takes {overhead}{note}"
+                "{total} cycles, of which the call itself takes {overhead}"
             ))?,
         }
     }
