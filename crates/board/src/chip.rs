@@ -45,6 +45,11 @@ impl Chip {
             timing: Timing {
                 prefetch: timing.prefetch && settings.prefetch,
                 cache: timing.cache.filter(|_| settings.cache),
+                miss_wait_states: if settings.cache {
+                    timing.miss_wait_states
+                } else {
+                    0
+                },
                 cache_is_for_code: timing.cache_is_for_code || timing.data_cache.is_some(),
                 data_cache: timing.data_cache.filter(|_| settings.data_cache),
                 ..timing
@@ -91,6 +96,7 @@ impl Chip {
             .map(|cache| (cache.bytes.0, cache.ways, cache.line));
         let is_a_cc2652 = self.wait_states == 2
             && !timing.prefetch
+            && timing.miss_wait_states == 0
             && matches!(line_bytes, None | Some(16))
             && matches!(
                 (cache, timing.cache_wait_states),
@@ -236,6 +242,9 @@ impl fmt::Display for Chip {
         }
         if timing.cache_wait_states > 0 {
             write!(out, ", {} to look up in it", timing.cache_wait_states)?;
+        }
+        if timing.miss_wait_states > 0 {
+            write!(out, ", {} more for a miss", timing.miss_wait_states)?;
         }
         if timing.small_multiplier {
             write!(out, ", the small multiplier")?;

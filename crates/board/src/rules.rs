@@ -167,6 +167,11 @@ fn timing(board: &Board) -> Result<(), Error> {
         "there is no cache: describe it in `timing.cache`",
     )?;
     ensure(
+        timing.cache.is_some() || timing.miss_wait_states == 0,
+        "timing.miss-wait-states",
+        "there is no cache: describe it in `timing.cache`",
+    )?;
+    ensure(
         !timing.small_multiplier
             || matches!(timing.core, Some(Core::CortexM0 | Core::CortexM0plus)),
         "timing.small-multiplier",

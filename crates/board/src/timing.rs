@@ -21,6 +21,8 @@ pub struct Timing {
     pub data_cache: Option<Cache>,
     /// The cycles that a cache takes to look up a line that does not follow the last one.
     pub cache_wait_states: u8,
+    /// The cycles that a miss of code in `cache` adds to the flash's wait states.
+    pub miss_wait_states: u8,
     /// Code and constants are timed as if they lay in RAM.
     pub code_in_ram: bool,
     /// The chip has the M0's or the M0+'s multiplier of 32 cycles.

@@ -39,6 +39,8 @@ pub(crate) struct Controller {
     wait_states: u8,
     /// The cycles that the cache takes to look up a line that does not follow the last one.
     cache_wait_states: u8,
+    /// The cycles that a miss of code in the cache adds to the wait states.
+    miss_wait_states: u8,
     /// The controller reads the next line of code before the core asks for it. Without that, code and data
     /// share the buffer that keeps the last line.
     prefetch: bool,
@@ -68,6 +70,7 @@ impl Controller {
         Self {
             wait_states: chip.wait_states,
             cache_wait_states: timing.cache_wait_states,
+            miss_wait_states: timing.miss_wait_states,
             prefetch: timing.prefetch,
             has_path_for_data: timing.cache_is_for_code || timing.data_cache.is_some(),
             line_shift: line_bytes.ilog2(),
@@ -229,6 +232,8 @@ impl Controller {
         if let Some(cache) = &self.cache {
             if !cache.misses(number << self.line_shift, is_data) {
                 waits = 0;
+            } else if !is_data {
+                waits += u64::from(self.miss_wait_states);
             }
             if std::mem::replace(&mut self.asked, number).wrapping_add(1) != number {
                 waits += u64::from(self.cache_wait_states);

@@ -251,6 +251,31 @@ fn the_board_says_how_its_flash_is_built() {
 }
 
 #[test]
+fn a_miss_in_the_cache_can_take_longer_than_a_read_of_the_flash() {
+    let firmware = firmware(
+        "cortex-m4",
+        &[(ANY, ".rept 60; add.w r0, r0, r1; .endr", 0)],
+    );
+    let [plain, slower] = [0, 2].map(|more| {
+        let keys = "line-buffer = 16\ncache = { bytes = '2KiB', ways = 2, line = 16 }";
+        let board = format!(
+            "extends = 'cortex-m4'\nwait-states = 4\n[timing]\n{keys}\nmiss-wait-states = {more}"
+        );
+        firmware.0.write("chip.toml", &board);
+        let ran = firmware
+            .measure("firmware.elf --board=chip.toml --function=f0")
+            .exits(0);
+        let [_, warm, _, cold] = figures(&ran, "f0", "cycles");
+        [warm, cold]
+    });
+    // The function has 16 lines, and the caller pays for the first.
+    assert_eq!(
+        [slower[0] - plain[0], slower[1] - plain[1]],
+        [0.0, 2.0 * 15.0]
+    );
+}
+
+#[test]
 fn the_small_multiplier_takes_32_cycles() {
     let firmware = firmware("cortex-m0", &[(ANY, "muls r0, r1, r0", 0)]);
     (firmware.0).write(
