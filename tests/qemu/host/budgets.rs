@@ -145,11 +145,7 @@ fn the_sizes_are_what_the_linker_adds_for_the_body() {
 
 #[test]
 fn stack_heap_and_code_read_their_known_sizes() {
-    let boards = [
-        &KERNELS[..],
-        &["host", "cortex-m0", "stm32f100", "riscv32imc-virt"],
-    ]
-    .concat();
+    let boards = ["armv7-virt", "x86_64-pc", "cortex-m4", "host"];
     let ran = run_bench("budgets", &boards, &[EVENTS]).exits(0);
     for board in boards {
         check_budgets(&ran, board);
@@ -171,7 +167,7 @@ fn slow_stack_heap_and_code_read_their_known_sizes_on_every_board() {
 }
 
 #[test]
-fn emptying_the_caches_adds_no_instruction() {
+fn slow_emptying_the_caches_adds_no_instruction() {
     let ran = run_bench("budgets", &KERNELS, &["straight", "--cold"]).exits(0);
     for board in KERNELS {
         assert_eq!(ran.exact(board, "straight", "instructions"), 4000);

@@ -33,11 +33,19 @@ fn at_opt_level(level: &str, boards: &[&str]) {
 }
 
 #[test]
-fn n_instructions_read_n_on_every_board_and_every_boot() {
-    let boards = [KERNELS, MICROCONTROLLERS].concat();
-    let first = reads_exactly(&boards, &[]);
+fn n_instructions_read_n_on_every_architecture_and_every_boot() {
+    reads_alike_on_every_boot(&KERNELS);
+}
+
+#[test]
+fn slow_n_instructions_read_n_on_every_microcontroller() {
+    reads_alike_on_every_boot(&MICROCONTROLLERS);
+}
+
+fn reads_alike_on_every_boot(boards: &[&str]) {
+    let first = reads_exactly(boards, &[]);
     for _ in 0..2 {
-        assert_eq!(reads_exactly(&boards, &[]), first);
+        assert_eq!(reads_exactly(boards, &[]), first);
     }
 }
 
@@ -51,7 +59,12 @@ const LEVELS: [(&str, &[&str]); 5] = [
 ];
 
 #[test]
-fn n_instructions_read_n_at_every_opt_level() {
+fn n_instructions_read_n_when_not_optimised() {
+    at_opt_level("0", &["armv7-virt"]);
+}
+
+#[test]
+fn slow_n_instructions_read_n_at_every_opt_level() {
     for (level, boards) in LEVELS {
         at_opt_level(level, boards);
     }

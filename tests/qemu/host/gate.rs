@@ -362,7 +362,7 @@ fn plain_cargo_bench_records_a_profile_that_cargos_config_sets() {
 }
 
 #[test]
-fn a_gate_on_this_machines_core_takes_several_runs() {
+fn slow_a_gate_on_this_machines_core_takes_several_runs() {
     let scratch = Scratch::with_benchmarks(&benchmarks(
         "a",
         "fn a(b: &mut Bencher) { b.bench(|| nops!(500)); }",

@@ -127,7 +127,7 @@ fn pc(disk: &Path, firmware: &[&str]) -> Command {
 }
 
 #[test]
-fn the_pc_boots_from_a_stick_under_bios() {
+fn slow_the_pc_boots_from_a_stick_under_bios() {
     let (board, folder) = ("x86_64-pc", TempDir::new().unwrap());
     let disk = image(board, folder.path(), &[]);
     let ran = capture_bytes(board, &console(pc(&disk, &[]).args(EXIT_DEVICE)), &[]).exits(0);

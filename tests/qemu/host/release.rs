@@ -41,7 +41,7 @@ fn its_boards_remain_with_their_targets() {
 }
 
 #[test]
-fn its_c_symbols_remain() {
+fn slow_its_c_symbols_remain() {
     for (target, symbols) in promised("library") {
         let bytes = std::fs::read(build_with(
             "build",

@@ -212,7 +212,7 @@ fn on_own_ibex(scratch: &Scratch, keys: &str) -> Ran {
 }
 
 #[test]
-fn a_users_board_chooses_the_rtl_its_parameters_and_its_memory() {
+fn slow_a_users_board_chooses_the_rtl_its_parameters_and_its_memory() {
     let scratch = Scratch::with_benchmarks(&benchmarks("mul, load", BENCHMARKS));
     let ran = on_own_ibex(&scratch, "rtl.ram-wait-states = 4").exits(0);
     assert_eq!(ran.exact("mine", "load", "cycles"), 100 * (2 + 4));

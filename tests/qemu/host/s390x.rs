@@ -60,7 +60,7 @@ fn a_benchmark_is_measured_through_ecctr_and_an_unauthorised_set_is_prohibited()
 }
 
 #[test]
-fn a_profile_comes_from_the_sampling_facility() {
+fn slow_a_profile_comes_from_the_sampling_facility() {
     let profile = |bench, period| {
         let mut command = barebench(&kernels_dir());
         command.args(["profile", "--quiet", "--format", "json", "--board", BOARD]);

@@ -58,7 +58,7 @@ fn verify_marks_what_qemu_does_not_count() {
 }
 
 #[test]
-fn verify_fails_on_a_core_whose_counter_of_loads_counts_stores_too() {
+fn slow_verify_fails_on_a_core_whose_counter_of_loads_counts_stores_too() {
     verify(&kernels_dir(), "--board ibex").exits(0);
     let scratch = scratch("few");
     let packaged = target_dir().join("tmp/cache/barebench/pythondata_cpu_ibex-0.0.post2937");
@@ -105,7 +105,7 @@ fn a_chips_cycles_stand_beside_the_models() {
 }
 
 #[test]
-fn a_pi_is_verified_through_its_port() {
+fn slow_a_pi_is_verified_through_its_port() {
     let (scratch, board) = (scratch("few"), "aarch64-raspi3b");
     let on_port =
         |scratch: &Scratch| verify(scratch.dir(), &format!("--board {board} --port serial"));

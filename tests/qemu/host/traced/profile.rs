@@ -97,7 +97,12 @@ fn the_table_the_flame_graph_and_the_callgrind_file_agree() {
         folder.path().display()
     );
     let table = traced(&["aarch64-virt"], &arguments).exits(0).stdout;
-    let row = table.lines().nth(3).unwrap().trim_start();
+    let row = table
+        .lines()
+        .skip_while(|line| !line.starts_with("own "))
+        .nth(1)
+        .unwrap()
+        .trim_start();
     assert!(
         row.starts_with("300 ") && row.contains("inlined at benches/traced/routines.rs:"),
         "{table}"
@@ -149,7 +154,7 @@ fn check_samples(ran: &Ran, board: &str) {
 }
 
 #[test]
-fn the_arm_sampler_makes_a_profile() {
+fn slow_the_arm_sampler_makes_a_profile() {
     let boards = ["armv7-virt", "aarch64-virt"];
     let ran = traced(
         &boards,
