@@ -166,17 +166,18 @@ impl Change {
     }
 
     /// The change in a few characters, for a table.
-    pub(crate) fn brief(&self) -> String {
+    /// `from` follows the change of the median, and says what the median was.
+    pub(crate) fn brief(&self, from: &str) -> String {
         let Some(medians) = self.medians else {
             return self.verdict.name().into();
         };
         match (self.verdict, self.percent(), self.other) {
             (Verdict::Same, ..) => "=".into(),
-            (Verdict::Noise, None, _) => self.verdict.name().into(),
-            (Verdict::Noise, Some(percent), _) => format!("({percent:+.1}%)"),
-            (.., None) => growth(medians),
+            (Verdict::Noise, None, _) => format!("{}{from}", self.verdict.name()),
+            (Verdict::Noise, Some(percent), _) => format!("({percent:+.1}%){from}"),
+            (.., None) => growth(medians) + from,
             (.., Some(other)) if medians.0 == medians.1 => named_growth(other),
-            (.., Some(other)) => format!("{}, {}", growth(medians), named_growth(other)),
+            (.., Some(other)) => format!("{}{from}, {}", growth(medians), named_growth(other)),
         }
     }
 
@@ -193,7 +194,7 @@ impl Change {
             (_, Some(ratio), Some(other)) => {
                 format!("{}, {}", text::times(ratio), named_growth(other))
             }
-            _ => self.brief(),
+            _ => self.brief(""),
         }
     }
 

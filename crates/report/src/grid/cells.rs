@@ -90,8 +90,8 @@ pub(super) fn figure_cell(
     if let Some(change) = change {
         cell.change = match change.medians.filter(|(old, new)| old != new) {
             _ if report.variant.is_some() => change.as_ratio(),
-            Some((old @ 0.0001.., _)) => format!("{} from {}", change.brief(), figure.show(old)),
-            _ => change.brief(),
+            Some((old @ 0.0001.., _)) => change.brief(&format!(" from {}", figure.show(old))),
+            _ => change.brief(""),
         };
         if change.regressed {
             cell.change += " FAIL";

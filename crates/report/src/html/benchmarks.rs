@@ -60,7 +60,7 @@ fn worst_call(report: &Report<'_>, line: &Line<'_>, figure: &Figure) -> Markup {
 fn profile(hotspots: &Hotspots) -> Markup {
     let total: f64 = hotspots.stacks.iter().map(|(_, cost)| *cost as f64).sum();
     html! {
-        h3 { "The " (hotspots.unit) " of its costliest call" }
+        h3 { "The " (hotspots.unit) " of the call that ran the most instructions" }
         (flame_graph::draw(&hotspots.stacks, &hotspots.unit))
         div.scroll { table.code {
             @for line in &hotspots.lines {

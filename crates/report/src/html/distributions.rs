@@ -35,7 +35,7 @@ pub(super) fn section(report: &Report<'_>) -> Markup {
                         (histogram(figure, value, spread, before))
                         small {
                             @if value.is_mean { "mean " } @else { "median " } (figure.show(value.median))
-                            @if figure.has_exact_range(board.setup) { ", exact" } @else { ", 95% CI " (low) "–" (high) }
+                            @if !figure.has_exact_range(board.setup) { ", 95% CI " (low) "–" (high) }
                             br;
                             (value.samples) " samples, " (spread.outliers) " outliers, max "
                             (figure.show(spread.max))

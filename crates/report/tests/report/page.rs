@@ -48,7 +48,7 @@ fn only_a_noisy_figure_has_a_confidence_interval() {
     let varying = |event| [benchmark("b", [series(event, 1..=100)])];
     let exact = render([emulated(varying("instructions"))], Format::Html);
     assert!(
-        exact.contains("median 50.5, exact") && !exact.contains("95% CI"),
+        exact.contains("median 50.5<") && !exact.contains("95% CI"),
         "{exact}"
     );
     // The 95% interval of the median of 100 samples runs from rank 40 to rank 61.

@@ -47,7 +47,7 @@ fn the_page_has_the_profile_of_the_code_that_ran_and_of_no_other() {
     let page = scratch.read("page.html");
     for words in [
         "its limit of 2,000",
-        "The cycles of its costliest call",
+        "The cycles of the call that ran the most",
         "bare::inner: ",
         "nops!(777)",
         ">+277<",

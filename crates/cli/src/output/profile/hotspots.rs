@@ -126,9 +126,10 @@ impl<'a> Finder<'a> {
     }
 
     fn hottest_lines(&mut self, profile: &Profile) -> Vec<HotLine> {
-        let lines = profile.lines().into_iter().take(HOTTEST_LINES);
+        let lines = profile.lines().into_iter();
         lines
-            .filter(|(_, cost)| cost.own > 0)
+            .filter(|(frame, cost)| cost.own > 0 && !frame.is_harness())
+            .take(HOTTEST_LINES)
             .map(|(frame, cost)| HotLine {
                 function: frame.function.clone(),
                 place: source_line(frame, self.package_dir).unwrap_or_default(),
