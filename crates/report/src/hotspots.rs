@@ -11,8 +11,8 @@ pub struct Hotspots {
     pub benchmark: String,
     /// What the costs count, such as `cycles`.
     pub unit: String,
-    /// The stacks of the costliest call, sorted. Each lists its functions, outermost first, with the cost
-    /// of the innermost.
+    /// The stacks of the call that ran the most instructions, sorted. Each lists its functions,
+    /// outermost first, with the cost of the innermost.
     pub stacks: Vec<(Vec<String>, u64)>,
     /// The lines of source with the highest cost of their own, the hottest first.
     pub lines: Vec<HotLine>,

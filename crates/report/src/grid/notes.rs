@@ -12,6 +12,8 @@ const MODEL: &str = "from a model of ";
 pub(super) struct Notes {
     pub(super) texts: Vec<String>,
     numbers: HashMap<String, usize>,
+    /// The footnotes that start with a count, by their status and the words after the count.
+    with_counts: HashMap<String, usize>,
 }
 
 impl Notes {
@@ -36,6 +38,10 @@ impl Notes {
         let shown = sentences(reason).filter(|&sentence| Some(sentence) != in_heading);
         let mut numbers = Vec::new();
         for sentence in shown.map(uncapitalised) {
+            if let Some(number) = self.with_count(status, &sentence) {
+                numbers.push(number);
+                continue;
+            }
             // Only a reason's first sentence is labelled, and a sentence may be first in one reason
             // and later in another.
             let labelled = format!("{status}: {sentence}");
@@ -47,6 +53,26 @@ impl Notes {
             });
         }
         numbers
+    }
+
+    /// The footnote of a sentence that starts with a count, as in "27 of its instructions". Sentences
+    /// that differ only in the count share a footnote, which then says "some".
+    fn with_count(&mut self, status: &str, sentence: &str) -> Option<usize> {
+        let (count, rest) = sentence.split_once(" of ")?;
+        count.replace(',', "").parse::<u64>().ok()?;
+        let (own, shared) = (
+            format!("{status}: {sentence}"),
+            format!("{status}: some of {rest}"),
+        );
+        let Some(&number) = self.with_counts.get(&shared) else {
+            let number = self.number(own);
+            self.with_counts.insert(shared, number);
+            return Some(number);
+        };
+        if !self.numbers.contains_key(&own) {
+            self.texts[number - 1] = printable(&shared);
+        }
+        Some(number)
     }
 }
 

@@ -189,6 +189,33 @@ fn a_sentence_that_two_reasons_share_is_printed_once() {
 }
 
 #[test]
+fn notes_that_differ_only_in_a_count_are_one() {
+    let notes = |counts: [&str; 2]| {
+        let benchmarks = counts.map(|count| {
+            let reason = Some(format!("{count} of its instructions are rounds"));
+            benchmark(
+                count,
+                [Series {
+                    reason,
+                    ..exact("instructions", 5000)
+                }],
+            )
+        });
+        let table = table([emulated(benchmarks)], 100);
+        let notes = table.lines().filter(|line| line.starts_with('['));
+        notes.map(String::from).collect::<Vec<_>>()
+    };
+    assert_eq!(
+        notes(["27", "1,854"]),
+        ["[1] measured: some of its instructions are rounds"]
+    );
+    assert_eq!(
+        notes(["27", "27"]),
+        ["[1] measured: 27 of its instructions are rounds"]
+    );
+}
+
+#[test]
 fn a_comparison_keeps_the_columns_of_a_build_together() {
     let build = |instructions, branches| {
         let body = benchmark(
