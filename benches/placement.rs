@@ -33,7 +33,10 @@ fn time(pmu: &PmuInfo, text: &str) -> Option<(Duration, u8)> {
 }
 
 fn random_spec(rng: &mut impl Rng, pool: &[&str]) -> String {
-    Vec::from_iter((0..64).map(|_| pool[rng.random_range(..pool.len())])).join(",")
+    let chosen: Vec<_> = (0..64)
+        .map(|_| pool[rng.random_range(..pool.len())])
+        .collect();
+    chosen.join(",")
 }
 
 fn main() -> ExitCode {
@@ -45,13 +48,12 @@ fn main() -> ExitCode {
         .filter_map(|catalog| PmuInfo::named(catalog.name))
     {
         let names = names(&pmu);
-        let all = Vec::from_iter(names.iter().map(|(name, _)| name.as_str()));
-        let sharing = Vec::from_iter(
-            names
-                .iter()
-                .filter(|(_, shares)| *shares)
-                .map(|(name, _)| name.as_str()),
-        );
+        let all: Vec<_> = names.iter().map(|(name, _)| name.as_str()).collect();
+        let sharing: Vec<_> = names
+            .iter()
+            .filter(|(_, shares)| *shares)
+            .map(|(name, _)| name.as_str())
+            .collect();
         // The hard cases crowd a few counters or registers, as neighbours in a catalog do.
         let specs = (0..SPECS).map(|number| match number % 3 {
             0 if !sharing.is_empty() => random_spec(&mut rng, &sharing),
@@ -61,7 +63,7 @@ fn main() -> ExitCode {
             }
             _ => random_spec(&mut rng, &all),
         });
-        let times = Vec::from_iter(specs.filter_map(|text| time(&pmu, &text)));
+        let times: Vec<_> = specs.filter_map(|text| time(&pmu, &text)).collect();
         let (worst, passes) = times.iter().copied().max().unwrap_or_default();
         println!(
             "{:32}{:5}  {:8.2}  {passes:10}",

@@ -25,7 +25,8 @@ fn main() {
     let architecture = env::var("CARGO_CFG_TARGET_ARCH").unwrap_or_default();
     let can_switch =
         ["aarch64", "arm", "riscv64", "s390x", "x86_64"].contains(&architecture.as_str());
-    if is_optimised && is_bare && can_switch && !is_small {
+    let can_lock = env::var("CARGO_CFG_TARGET_HAS_ATOMIC").is_ok_and(|sizes| sizes.contains('8'));
+    if is_optimised && is_bare && can_switch && can_lock && !is_small {
         println!("cargo::rustc-cfg=own_stack");
     }
 }

@@ -267,7 +267,7 @@ fn the_harness_is_exact_at_el2_and_el3() {
 }
 
 #[test]
-fn the_runner_samples_on_the_virt_boards() {
+fn slow_the_runner_samples_on_the_virt_boards() {
     for board in [ARMV7, AARCH64] {
         let mut command = barebench(&kernels_dir());
         command.args([

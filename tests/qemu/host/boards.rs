@@ -44,7 +44,7 @@ fn aarch64_stays_at_the_level_where_it_is_entered() {
 }
 
 #[test]
-fn the_pc_boots_on_each_machine_and_on_old_and_new_cpus() {
+fn slow_the_pc_boots_on_each_machine_and_on_old_and_new_cpus() {
     let kernel = build_kernel("x86_64-pc", &MACHINE);
     for cpu in ["qemu64", "Opteron_G4", "max"] {
         boots("x86_64-pc", cpu, &kernel, &[], 0);
@@ -81,7 +81,7 @@ fn slow_armv7_counts_with_hardware_floating_point() {
 }
 
 #[test]
-fn with_no_runner_the_host_prints_a_table_and_takes_test_arguments() {
+fn slow_with_no_runner_the_host_prints_a_table_and_takes_test_arguments() {
     let run = |arguments: &[&str]| {
         let mut cargo = tool("cargo", &kernels_dir());
         Ran::of(

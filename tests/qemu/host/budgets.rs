@@ -105,7 +105,7 @@ const SIZED: &str = r#"
 "#;
 
 #[test]
-fn the_sizes_are_what_the_linker_adds_for_the_body() {
+fn slow_the_sizes_are_what_the_linker_adds_for_the_body() {
     let scratch = Scratch::with_benchmarks(&benchmarks("sized", ""));
     let link = |with: bool| {
         scratch.write(

@@ -143,7 +143,7 @@ fn four_calls_fit_a_small_chip() {
 }
 
 #[test]
-fn the_make_and_cmake_recipes_build_firmware_that_counts() {
+fn slow_the_make_and_cmake_recipes_build_firmware_that_counts() {
     let example = root().join("examples/c-counters");
     let (by_make, by_cmake) = (TempDir::new().unwrap(), TempDir::new().unwrap());
     let rust = format!("RUST_BUILD={}", target_dir().display());

@@ -148,7 +148,7 @@ fn revisions_are_compared_and_nothing_of_the_users_changes() {
 }
 
 #[test]
-fn an_absolute_path_into_the_repository_leads_into_the_revision() {
+fn slow_an_absolute_path_into_the_repository_leads_into_the_revision() {
     let scratch = scratch();
     let dependency = format!(
         "\n[dependencies.inner]\npath = {:?}\n",

@@ -131,7 +131,7 @@ fn counting_starts(list: &str, items: &str) -> Scratch {
 }
 
 #[test]
-fn a_fresh_state_costs_no_new_qemu() {
+fn slow_a_fresh_state_costs_no_new_qemu() {
     let small = run_bench("every_call", &["stm32f100"], &["leaving"]).exits(0);
     assert_eq!(
         numbers(

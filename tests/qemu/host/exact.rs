@@ -100,7 +100,7 @@ fn slow_the_m7_and_the_m33_count_on_their_soft_float_targets() {
 }
 
 #[test]
-fn debug_assertions_take_no_offence_at_flash_that_starts_at_0() {
+fn slow_debug_assertions_take_no_offence_at_flash_that_starts_at_0() {
     let arguments = ["some", "--config=profile.bench.debug-assertions=true"];
     let ran = run_bench("exact", &["cortex-m0"], &arguments).exits(0);
     assert_eq!(ran.exact("cortex-m0", "some", "instructions"), 137);

@@ -141,7 +141,7 @@ on_boards! {
     slow_on_cortex_m33: "cortex-m33",
     slow_on_riscv32imc_virt: "riscv32imc-virt",
     slow_on_riscv64_sbi: "riscv64-sbi",
-    on_ibex: "ibex",
+    slow_on_ibex: "ibex",
     slow_on_cv32e40p: "cv32e40p",
     slow_on_ibex_maxperf: "ibex-maxperf",
     slow_on_cortex_m0plus: "cortex-m0plus",

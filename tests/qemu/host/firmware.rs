@@ -8,7 +8,7 @@ use std::fs;
 const TARGET: &str = "armv7a-none-eabi";
 
 #[test]
-fn the_example_counts_with_its_own_runtime_logger_and_timer() {
+fn slow_the_example_counts_with_its_own_runtime_logger_and_timer() {
     let firmware = build_with(
         "build",
         TARGET,

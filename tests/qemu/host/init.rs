@@ -152,7 +152,7 @@ fn slow_a_crate_that_uses_criterion() {
 }
 
 #[test]
-fn firmware_keeps_its_linker_script_and_its_runner() {
+fn slow_firmware_keeps_its_linker_script_and_its_runner() {
     let config = "[target.aarch64-unknown-none]\nrunner = \"probe-rs run\"\n\
                   rustflags = [\"-C\", \"link-arg=-Tlink.x\", \"-C\", \"link-arg=-Tdefmt.x\"]\n";
     let script = "ENTRY(reset)\nSECTIONS { . = 0x8000; .text : { *(.text*) } }\n";

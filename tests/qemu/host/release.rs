@@ -13,35 +13,35 @@ fn promised(kind: &str) -> Vec<(&'static str, Vec<&'static str>)> {
     let lines = PROMISES
         .lines()
         .filter_map(|line| line.strip_prefix(kind)?.split_once(':'));
-    let all = Vec::from_iter(
-        lines.map(|(name, words)| (name.trim(), words.split_whitespace().collect())),
-    );
+    let all: Vec<_> = lines
+        .map(|(name, words)| (name.trim(), words.split_whitespace().collect()))
+        .collect();
     assert!(!all.is_empty(), "{kind}");
     all
 }
 
 #[test]
-fn its_flags_and_their_values_remain() {
+fn the_releases_flags_and_their_values_remain() {
     for (command, flags) in promised("command") {
         let help = Ran::of(barebench(root()).args([command, "--help"]))
             .exits(0)
             .stdout;
-        let words = HashSet::<_>::from_iter(help.split([' ', ',', ':', '\n', '[', ']']));
-        flags
-            .iter()
-            .for_each(|flag| assert!(words.contains(flag), "{command} has lost {flag}"));
+        let words: HashSet<_> = help.split([' ', ',', ':', '\n', '[', ']']).collect();
+        for flag in flags {
+            assert!(words.contains(flag), "{command} has lost {flag}");
+        }
     }
 }
 
 #[test]
-fn its_boards_remain_with_their_targets() {
+fn the_releases_boards_remain_with_their_targets() {
     for (name, targets) in promised("board") {
         assert_eq!(board(name).targets[..targets.len()], targets, "{name}");
     }
 }
 
 #[test]
-fn slow_its_c_symbols_remain() {
+fn slow_the_releases_c_symbols_remain() {
     for (target, symbols) in promised("library") {
         let bytes = std::fs::read(build_with(
             "build",
@@ -52,12 +52,12 @@ fn slow_its_c_symbols_remain() {
         let mut defined = HashSet::new();
         for member in ArchiveFile::parse(&*bytes).unwrap().members() {
             let object = object::File::parse(member.unwrap().data(&*bytes).unwrap());
-            let symbols = object.iter().flat_map(|it| it.symbols());
-            let exported = symbols.filter(|it| it.is_global() && it.is_definition());
-            defined.extend(exported.map(|it| it.name().unwrap().to_owned()));
+            let symbols = object.iter().flat_map(|object| object.symbols());
+            let exported = symbols.filter(|symbol| symbol.is_global() && symbol.is_definition());
+            defined.extend(exported.map(|symbol| symbol.name().unwrap().to_owned()));
         }
-        symbols
-            .iter()
-            .for_each(|name| assert!(defined.contains(*name), "{target} has lost {name}"));
+        for name in symbols {
+            assert!(defined.contains(name), "{target} has lost {name}");
+        }
     }
 }
