@@ -27,10 +27,27 @@ impl SystemCalls {
         // SAFETY: `handled_by` has installed the vectors.
         unsafe { cpu::system_call::<false>(arguments) }
     }
+}
 
-    /// For a body that runs [as a guest](as_guest): runs `hvc`, which leads to the same handler.
+/// Shows that hypercalls have a handler, on a board that starts at EL2.
+#[derive(Clone, Copy, Debug)]
+pub struct Hypercalls(());
+
+impl Hypercalls {
+    /// Has each `hvc` run `handler`, with interrupts masked. Without EL2 the benchmark is skipped, as firmware
+    /// would answer in the handler's place.
+    pub fn handled_by(
+        b: &mut Bencher<'_>,
+        handler: extern "C" fn(usize, usize, usize) -> usize,
+    ) -> Option<Self> {
+        or_skip(b, cpu::install().and_then(|()| cpu::lower_level(true)))?;
+        traps::on_system_call(handler);
+        Some(Self(()))
+    }
+
+    /// Runs `hvc`, in a body that runs [as a guest](as_guest), and gives the handler's result.
     #[inline(always)]
-    pub fn hypercall(self, arguments: [usize; 3]) -> usize {
+    pub fn call(self, arguments: [usize; 3]) -> usize {
         // SAFETY: `handled_by` has installed the vectors.
         unsafe { cpu::system_call::<true>(arguments) }
     }

@@ -29,7 +29,7 @@ pub use cores::beside;
 #[doc(hidden)]
 pub use interrupts::{Handlers, set_up_interrupts};
 pub use interrupts::{Interrupts, SOFTWARE_INTERRUPT, TIMER_INTERRUPT};
-pub use levels::{SystemCalls, as_guest, bench_to_handler, end_window, unprivileged};
+pub use levels::{Hypercalls, SystemCalls, as_guest, bench_to_handler, end_window, unprivileged};
 pub use pages::{Page, on_fault};
 pub use threads::OtherThread;
 

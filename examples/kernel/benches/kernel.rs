@@ -5,7 +5,7 @@
 
 use barebench::Bencher;
 use barebench_boards::kernel::{
-    self, Interrupts, OtherThread, Page, SOFTWARE_INTERRUPT, SystemCalls,
+    self, Hypercalls, Interrupts, OtherThread, Page, SOFTWARE_INTERRUPT, SystemCalls,
 };
 use barebench_kernel_example::TicketLock;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -37,10 +37,10 @@ fn system_call(b: &mut Bencher) {
 
 /// From a guest into its hypervisor and back.
 fn hypercall(b: &mut Bencher) {
-    let Some(calls) = SystemCalls::handled_by(b, first_argument) else {
+    let Some(calls) = Hypercalls::handled_by(b, first_argument) else {
         return;
     };
-    kernel::as_guest(b).bench(|| calls.hypercall([1, 2, 3]));
+    kernel::as_guest(b).bench(|| calls.call([1, 2, 3]));
 }
 
 /// A store to a page that is not there, through the handler that maps it, until the store is done.

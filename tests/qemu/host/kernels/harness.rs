@@ -26,6 +26,7 @@ extern "C" fn work<const N: usize>(a: usize, b: usize, c: usize) -> usize {
 #[inline(never)]
 fn by_mode() { [work::<0>, work::<50>][MODE.load(Relaxed) as usize & 1](0, 0, 0); }
 extern "C" fn on_software() {
+    if SPARE.load(Relaxed) != 0 { touch_spare() }
     by_mode();
     if MODE.load(Relaxed) >= 2 { unsafe { end_window() } }
     RUNS.fetch_add(1, Relaxed);
@@ -62,6 +63,30 @@ fn timer(b: &mut Bencher) {
 }
 fn company(b: &mut Bencher) {
     beside(b, || _ = RUNS.fetch_add(1, Relaxed), |b| { assert!(RUNS.load(Relaxed) > 0); b.bench(|| nops!(33)) })
+}
+
+static NESTED: AtomicU32 = AtomicU32::new(0);
+fn touch_spare() { let page = Page::at(SPARE.load(Relaxed)).unwrap(); page.unmap(); page.touch(); }
+static SPARE: core::sync::atomic::AtomicUsize = core::sync::atomic::AtomicUsize::new(0);
+fn mapped_on_fault(b: &mut Bencher) -> Option<()> {
+    SPARE.store(Page::new(b)?.as_ptr() as usize, Relaxed);
+    on_fault(b, |address| { NESTED.fetch_add(1, Relaxed); Page::at(address).map(Page::map).is_some() });
+    Some(())
+}
+fn fault_in_call(b: &mut Bencher) {
+    extern "C" fn copy(first: usize, _: usize, _: usize) -> usize { touch_spare(); first + 1 }
+    let Some(calls) = mapped_on_fault(b).and_then(|()| SystemCalls::handled_by(b, copy)) else { return };
+    b.bench(|| assert!(calls.call([4, 0, 0]) == 5));
+    assert!(NESTED.load(Relaxed) > 1);
+}
+fn fault_in_interrupt(b: &mut Bencher) {
+    let Some(interrupts) = mapped_on_fault(b).and_then(|()| Interrupts::new(b)) else { return };
+    b.bench(|| interrupts.raise(SOFTWARE_INTERRUPT));
+    assert!(NESTED.load(Relaxed) > 1);
+}
+fn hyper(b: &mut Bencher) {
+    let Some(calls) = Hypercalls::handled_by(b, work::<0>) else { return };
+    b.bench(|| calls.call([1, 2, 3]))
 }
 
 fn privileged(b: &mut Bencher) {
@@ -137,6 +162,19 @@ fn a_handler_counts_as_the_bodys_own_on_every_architecture() {
 }
 
 #[test]
+fn a_handler_may_fault_and_a_hypercall_needs_a_hypervisor() {
+    let scratch = scratch("fault_in_call, fault_in_interrupt, hyper");
+    for board in ["armv7-virt", "aarch64-virt", "x86_64-pc", "riscv64-sbi"] {
+        let ran = scratch
+            .run(&format!("--board={board} -einstructions --samples=3"))
+            .exits(0);
+        assert!(ran.exact(board, "fault_in_interrupt", "instructions") > 0);
+        assert!(board == "riscv64-sbi" || ran.exact(board, "fault_in_call", "instructions") > 0);
+        assert_eq!(ran.row(board, "hyper", "instructions")["status"], "skipped");
+    }
+}
+
+#[test]
 fn a_benchmark_that_does_not_do_what_it_says_fails() {
     let scratch = scratch("privileged, unmapped, null, unended, masked");
     for board in ["armv7-virt", "aarch64-virt", "x86_64-pc"] {
@@ -171,15 +209,15 @@ fn counts_are_split_by_level_for_a_user_and_for_a_guest() {
         Ran::of(command.args(more)).exits(0)
     };
     let (user, guest) = (run(&[]), run(&["--qemu-args=-machine virtualization=on"]));
-    // The vector has 11 instructions, and the handler only returns.
+    // The vector has 17 instructions, and the handler only returns.
     for (ran, name, below, above) in [
         (user, "system_call", "u", "k"),
         (guest, "hypercall", "k", "h"),
     ] {
         let count = |level| ran.exact("aarch64-virt", name, &format!("instructions:{level}"));
-        assert_eq!(count(above), 12);
+        assert_eq!(count(above), 18);
         assert_eq!(
-            count(below) + 12,
+            count(below) + 18,
             ran.exact("aarch64-virt", name, "instructions")
         );
     }

@@ -92,7 +92,11 @@ global_asm!(
     "2:",
     callers!("s"),
     concat!("csrr a0, ", csr!("cause"), "; csrr a1, ", csr!("epc"), "; csrr a2, ", csr!("tval")),
+    // A fault in the handler overwrites the registers that say where this trap returns to.
+    concat!("csrr a3, ", csr!("status"), "; addi sp, sp, -16; ", word!("s"), " a1, 0(sp); ", word!("s"), " a3, 8(sp)"),
     concat!("mv a3, ra; csrr a4, ", csr!("scratch"), "; jal {trap}"),
+    concat!(word!("l"), " a1, 0(sp); ", word!("l"), " a3, 8(sp); addi sp, sp, 16"),
+    concat!("csrw ", csr!("epc"), ", a1; csrw ", csr!("status"), ", a3"),
     callers!("l"),
     concat!(word!("l"), " t0, 280(sp)"),
     "addi sp, sp, 288",

@@ -1,6 +1,7 @@
 //! The 32 exceptions. Each is a failure, unless a test kernel handles it.
 
 use crate::failure::{self, Trap};
+use crate::traps::Stack;
 use core::arch::global_asm;
 use core::sync::atomic::{AtomicPtr, Ordering};
 use x86_64::VirtAddr;
@@ -118,6 +119,20 @@ fn route(vector: usize, stack: u16) {
     let stub = VirtAddr::from_ptr(&__exception_stubs[vector]);
     // SAFETY: the stub is this vector's, the stack is in the TSS, and only one core runs.
     unsafe { IDT[vector].set_handler_addr(stub).set_stack_index(stack) };
+}
+
+/// Puts a stack for interrupts in the TSS, and gives its index there. It is apart from that of the exceptions,
+/// so that an interrupt's handler may fault.
+///
+/// # Safety
+/// Only one core may run, with interrupts masked.
+pub(super) unsafe fn add_stack_for_interrupts() -> u16 {
+    const INDEX: u16 = 2;
+    #[unsafe(link_section = ".bss.barebench.interrupts")]
+    static STACK: Stack = Stack::new();
+    // SAFETY: the caller's promise.
+    unsafe { TSS.interrupt_stack_table[usize::from(INDEX)] = VirtAddr::new(STACK.top() as u64) };
+    INDEX
 }
 
 /// Has exception `vector` (below 32) call `handler`, which returns whether to resume.

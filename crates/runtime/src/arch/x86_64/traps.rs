@@ -129,9 +129,10 @@ pub fn install() -> Result<(), Lack> {
     // SAFETY: only one core runs, with interrupts masked. Each stub is its vector's, and the stack is in the
     // TSS.
     unsafe {
+        let stack = exceptions::add_stack_for_interrupts();
         gates[..EXCEPTIONS].copy_from_slice(&(&raw const exceptions::IDT).read());
         for (gate, stub) in gates[EXCEPTIONS..].iter_mut().zip(&__barebench_interrupt_stubs) {
-            gate.set_handler_addr(VirtAddr::from_ptr(stub)).set_stack_index(1);
+            gate.set_handler_addr(VirtAddr::from_ptr(stub)).set_stack_index(stack);
         }
         (&raw mut IDT).write(MaybeUninit::new(gates));
         lidt(&DescriptorTablePointer { limit: size_of_val(&gates) as u16 - 1, base: VirtAddr::from_ptr(&raw const IDT) });

@@ -96,8 +96,6 @@ __barebench_vectors:
     bl {fault}
 
 // Saves what a call may change. Of v8-v15 a callee keeps only the low halves, so all are saved.
-.global __barebench_irq
-__barebench_irq:
 .Lirq:
     str x30, [sp, #-16]!
     bl __barebench_save

@@ -30,7 +30,7 @@ pub fn highest_level() -> usize {
     read!("CurrentEL") >> 2
 }
 
-extern "C" fn irq() {
+pub(super) extern "C" fn irq() {
     super::hooks::irq(read!(own "elr"));
 }
 

@@ -11,6 +11,18 @@ pub use super::hooks::set_irq_handler as on_interrupt;
 
 global_asm!(
     r#"
+    // A fault in a handler overwrites the registers that say where the handler returns to.
+    .macro keep_return level
+        mrs x9, elr_el\level
+        mrs x10, spsr_el\level
+        stp x9, x10, [sp, #-16]!
+    .endm
+    .macro restore_return level
+        ldp x9, x10, [sp], #16
+        msr elr_el\level, x9
+        msr spsr_el\level, x10
+    .endm
+
     .irp level, 1, 2, 3
     .section .text.__barebench_vectors_el\level, "ax"
     .balign 2048
@@ -26,18 +38,27 @@ global_asm!(
         cmp w30, #1
         b.hi 2f
         // A system call may clobber the same registers as a function call, so they are not saved.
+        keep_return \level
         adrp x30, {system_call}
         ldr x30, [x30, :lo12:{system_call}]
         blr x30
+        restore_return \level
         ldr x30, [sp], #16
         eret
     2:  bl __barebench_save
         // The link register, which lies above all that was saved.
         ldr x0, [sp, #672]
+        keep_return \level
         bl {exception}
+        restore_return \level
         b __barebench_resume
     .balign 128
-        b __barebench_irq
+        str x30, [sp, #-16]!
+        bl __barebench_save
+        keep_return \level
+        bl {irq}
+        restore_return \level
+        b __barebench_resume
     .balign 128
         b __barebench_vectors + 0x100
     .balign 128
@@ -59,6 +80,7 @@ global_asm!(
     "#,
     system_call = sym SYSTEM_CALL,
     exception = sym exception,
+    irq = sym cpu::irq,
 );
 
 unsafe extern "C" {

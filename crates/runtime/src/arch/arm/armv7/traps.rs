@@ -43,7 +43,7 @@ global_asm!(
         ldm sp!, {{r12, pc}}^
 
     .macro abort is_data
-        ldr sp, =__interrupt_stack_top
+        ldr sp, =.Labort_stack_top
         push {{r0-r5, r12, lr}}
         vmrs r4, fpscr
         vmrs r5, mvfr0
@@ -65,6 +65,12 @@ global_asm!(
     4:  abort 0
     5:  abort 1
     .ltorg
+
+    // Aborts have a stack of their own, as the handler of an interrupt or a system call may cause one.
+    .section .bss.barebench.abort_stack, "aw", %nobits
+    .balign 8
+    .space 8192
+    .Labort_stack_top:
     .text
     "#,
     system_call = sym SYSTEM_CALL,
