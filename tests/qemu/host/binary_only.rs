@@ -70,6 +70,29 @@ fn init_measures_one_of_its_modules_and_run_compiles_only_what_that_uses() {
 }
 
 #[test]
+fn init_finds_a_nested_function_and_passes_over_one_that_needs_a_macro_of_the_root() {
+    let firmware = firmware();
+    firmware.write("src/main.rs", "#![no_std]\n#![no_main]\nmacro_rules! square { ($x:expr) => { $x * $x } }\nmod config;\nmod deep;\nmod state;\n");
+    firmware.write(
+        "src/state.rs",
+        "pub fn area(side: u32) -> u32 {\n\n\n\n    square!(side)\n}\n",
+    );
+    firmware.write("src/deep/mod.rs", "pub mod fir;\n");
+    firmware.write(
+        "src/deep/fir.rs",
+        "use crate::{config::TAPS};\npub fn scale(by: usize) -> usize { by + TAPS }\n",
+    );
+    firmware
+        .init(&[])
+        .exits(0)
+        .says("a benchmark of deep::fir::scale");
+    let ran = firmware
+        .run(&format!("--board {BOARD} -e instructions"))
+        .exits(0);
+    assert!(ran.exact(BOARD, "scale", "instructions") > 0);
+}
+
+#[test]
 fn with_no_module_to_measure_init_says_how_to_add_one() {
     let firmware = firmware();
     firmware.write(

@@ -5,7 +5,7 @@ use proc_macro2::{TokenStream, TokenTree};
 use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
-use syn::{Attribute, Expr, ExprLit, Item, ItemMod, Lit, ext::IdentExt};
+use syn::{Attribute, Expr, ExprLit, Item, ItemMod, Lit, Visibility, ext::IdentExt};
 
 /// Modules that are nested more deeply than this must include each other.
 const MOST_DEPTH: usize = 32;
@@ -13,6 +13,8 @@ const MOST_DEPTH: usize = 32;
 pub(super) struct SourceFile {
     pub(super) text: String,
     pub(super) items: Vec<Item>,
+    /// The path to its module from the file at the top of those that were read. None if that is private or inline.
+    pub(super) module: Option<Vec<String>>,
 }
 
 impl SourceFile {
@@ -20,7 +22,11 @@ impl SourceFile {
         let cannot = || format!("cannot read {}", path.display());
         let text = fs::read_to_string(path).with_context(cannot)?;
         let items = syn::parse_file(&text).with_context(cannot)?.items;
-        Ok(Self { text, items })
+        Ok(Self {
+            text,
+            items,
+            module: Some(Vec::new()),
+        })
     }
 }
 
@@ -86,6 +92,7 @@ fn read_tree(
     let mut below = Vec::new();
     for item in &file.items {
         if let Item::Mod(module) = item {
+            let start = below.len();
             read_module(
                 module,
                 &path.with_file_name(""),
@@ -93,6 +100,11 @@ fn read_tree(
                 depth + 1,
                 &mut below,
             )?;
+            let is_reachable = is_public(&module.vis) && module.content.is_none();
+            for file in &mut below[start..] {
+                let inner = file.module.take().filter(|_| is_reachable);
+                file.module = inner.map(|inner| [vec![module.ident.to_string()], inner].concat());
+            }
         }
     }
     files.push(file);
@@ -129,6 +141,15 @@ fn read_module(
         None => (folder.join("mod.rs"), folder),
     };
     read_tree(&path, &folder, depth, files)
+}
+
+/// Whether every module of the crate can name an item with this visibility.
+pub(super) fn is_public(visibility: &Visibility) -> bool {
+    match visibility {
+        Visibility::Public(_) => true,
+        Visibility::Restricted(scope) => scope.path.is_ident("crate"),
+        Visibility::Inherited => false,
+    }
 }
 
 fn stated_path(attribute: &Attribute) -> Option<PathBuf> {

@@ -2,14 +2,14 @@
 //! cargo builds them all, used or not.
 
 use super::file::File;
-use super::probe::{Probe, Shape};
+use super::probe::{Probe, Shape, declaration};
 use crate::cargo::hints::{HOSTED, NO_ALLOCATOR};
 use crate::cargo::project::{self, Project, mentions};
 use crate::cargo::tools;
 use anyhow::Result;
+use cargo_metadata::DependencyKind;
 use cargo_metadata::cargo_platform::{Cfg, Platform};
-use cargo_metadata::{Dependency, DependencyKind};
-use toml_edit::{Array, InlineTable, Item};
+use toml_edit::Item;
 
 const TABLE: &str = "dev-dependencies";
 
@@ -70,32 +70,6 @@ fn applies(platform: Option<&Platform>, targets: &[String]) -> Result<bool> {
         }
     }
     Ok(false)
-}
-
-/// The dependency as another manifest would name it.
-fn declaration(dependency: &Dependency) -> InlineTable {
-    let mut table = InlineTable::from_iter([("package", dependency.name.as_str())]);
-    let git = dependency
-        .source
-        .as_ref()
-        .and_then(|source| source.repr.strip_prefix("git+"));
-    if let Some(path) = &dependency.path {
-        table.insert("path", path.as_str().into());
-    } else if let Some(git) = git {
-        let (url, reference) = git.split_once('?').unwrap_or((git, ""));
-        table.extend([("git", url)].into_iter().chain(reference.split_once('=')));
-    } else {
-        table.insert("version", dependency.req.to_string().into());
-        table.extend(
-            dependency
-                .registry
-                .as_deref()
-                .map(|index| ("registry-index", index)),
-        );
-    }
-    table.insert("default-features", dependency.uses_default_features.into());
-    table.insert("features", Array::from_iter(&dependency.features).into());
-    table
 }
 
 fn move_under_cfg(

@@ -39,11 +39,12 @@ pub(crate) fn set_up(project: &Project, source: &Source) -> Result<()> {
         configured.clone()
     };
     let mut library = None;
-    match Probe::new(project, &targets)? {
+    let probe = Probe::new(project, &targets)?;
+    match &probe {
         Some(probe) => {
-            dependencies::set_apart(&mut manifest, project, &probe, &targets)?;
-            features::choose(&mut manifest, package, &probe)?;
-            library = handlers::guard(project, &probe)?;
+            dependencies::set_apart(&mut manifest, project, probe, &targets)?;
+            features::choose(&mut manifest, package, probe)?;
+            library = handlers::guard(project, probe)?;
         }
         None => eprintln!(
             "warning: no bare-metal target is installed, so nothing shows what builds for one: \
@@ -68,7 +69,7 @@ pub(crate) fn set_up(project: &Project, source: &Source) -> Result<()> {
     files.push(add_runners(project, &targets)?);
 
     if let Some(path) = &new_file {
-        write_first_benchmarks(path, package)?;
+        write_first_benchmarks(path, package, probe.as_ref())?;
     }
     library.iter().try_for_each(handlers::Guarded::save)?;
     files.iter().try_for_each(File::save)?;
@@ -115,8 +116,8 @@ fn add_dependencies(manifest: &mut File, project: &Project, source: &Source) -> 
     Ok(())
 }
 
-fn write_first_benchmarks(path: &Path, package: &Package) -> Result<()> {
-    let (text, what) = match own_module::benchmark(package) {
+fn write_first_benchmarks(path: &Path, package: &Package, probe: Option<&Probe<'_>>) -> Result<()> {
+    let (text, what) = match probe.and_then(|probe| own_module::benchmark(package, probe)) {
         Some(own) => (own.text, format!("a benchmark of {}", own.function)),
         None => (examples(package), "two benchmarks".to_owned()),
     };

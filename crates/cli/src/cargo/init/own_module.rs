@@ -3,14 +3,18 @@
 //! A benchmark cannot link a binary, so it compiles some of the binary's modules itself. They must be ones
 //! that take nothing from the binary's root file.
 
+use super::probe::Probe;
 use crate::cargo::modules::{self, SourceFile};
 use crate::cargo::project;
-use cargo_metadata::{DependencyKind, Edition, Package};
+use cargo_metadata::{Dependency, DependencyKind, Edition, Package};
+use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{MAIN_SEPARATOR, Path};
 use syn::spanned::Spanned;
-use syn::{FnArg, Item, ItemFn, ReturnType, Type, Visibility};
+use syn::{Attribute, FnArg, Item, ItemFn, ReturnType, Type};
 
+/// How many functions the compiler is asked about.
+const MOST_TRIES: usize = 6;
 const INTEGERS: [&str; 12] = [
     "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize",
 ];
@@ -28,129 +32,154 @@ struct Module {
     names: BTreeSet<String>,
 }
 
+/// A function that might be measured, and what a benchmark of it must compile.
+struct Candidate<'a> {
+    /// The path of the function.
+    function: String,
+    call: Call,
+    modules: BTreeSet<&'a str>,
+    dependencies: Vec<&'a Dependency>,
+}
+
 /// Writes the text of a benchmark of one of the binary's functions. None if the package has a library, is
-/// of the 2015 edition, or has no module with a function whose arguments can be made up.
-pub(super) fn benchmark(package: &Package) -> Option<OwnBenchmark> {
+/// of the 2015 edition, or has no function whose module compiles alone and whose arguments can be made up.
+pub(super) fn benchmark(package: &Package, probe: &Probe<'_>) -> Option<OwnBenchmark> {
     if project::library(package).is_some() || package.edition == Edition::E2015 {
         return None;
     }
     let mut binaries = package.targets.iter().filter(|target| target.is_bin());
-    binaries.find_map(|binary| of_binary(package, binary.src_path.as_ref()))
+    binaries.find_map(|binary| of_binary(package, binary.src_path.as_ref(), probe))
 }
 
-fn of_binary(package: &Package, root: &Path) -> Option<OwnBenchmark> {
+fn of_binary(package: &Package, root: &Path, probe: &Probe<'_>) -> Option<OwnBenchmark> {
     let folder = root.with_file_name("");
+    let all = modules_of(root)?;
+    let mut candidates: Vec<_> = all
+        .keys()
+        .filter_map(|name| candidate(package, name, &all))
+        .collect();
+    // A module that uses few dependencies builds quickly, and is unlikely to touch hardware.
+    candidates
+        .sort_by_key(|candidate| (candidate.dependencies.len(), Reverse(candidate.call.lines)));
+    let compiles = |candidate: &Candidate<'_>| {
+        let source = include_str!("own_module_probe.rs.txt");
+        let source = candidate.fill_in(source, &folder);
+        source.is_some_and(|source| probe.compiles(&source, package, &candidate.dependencies))
+    };
+    let chosen = candidates.into_iter().take(MOST_TRIES).find(compiles)?;
+    let from_benches =
+        pathdiff::diff_paths(&folder, project::package_dir(package).join("benches"))?;
+    Some(OwnBenchmark {
+        text: chosen.fill_in(include_str!("own_module.rs.txt"), &from_benches)?,
+        function: chosen.function,
+    })
+}
+
+impl Candidate<'_> {
+    /// `folder` leads from the file that is written to the binary's modules.
+    fn fill_in(&self, template: &str, folder: &Path) -> Option<String> {
+        let folder = folder.to_str()?.replace(MAIN_SEPARATOR, "/");
+        let declarations: String = self
+            .modules
+            .iter()
+            .map(|name| format!("    pub mod {name};\n"))
+            .collect();
+        let text = template
+            .replace("$NAME", &self.call.name)
+            .replace("$MODULES", &declarations)
+            .replace("$BODY", &self.call.body(&self.function))
+            .replace("$FOLDER", &format!("{:?}", folder.trim_end_matches('/')));
+        Some(text)
+    }
+}
+
+/// The modules that a binary's root declares, by name.
+fn modules_of(root: &Path) -> Option<BTreeMap<String, Module>> {
     let mut all = BTreeMap::new();
     for item in SourceFile::read(root).ok()?.items {
         // An attribute such as `cfg` or `path` would have to be repeated.
+        let is_idle = |attribute: &Attribute| {
+            ["doc", "allow"]
+                .iter()
+                .any(|name| attribute.path().is_ident(name))
+        };
         if let Item::Mod(module) = item
             && module.content.is_none()
-            && module.attrs.iter().all(|attribute| {
-                ["doc", "allow"]
-                    .iter()
-                    .any(|name| attribute.path().is_ident(name))
-            })
-            && let Ok(files) = modules::of_module(&module, &folder)
+            && module.attrs.iter().all(is_idle)
+            && let Ok(files) = modules::of_module(&module, &root.with_file_name(""))
         {
             let names = modules::identifiers(&files);
             all.insert(module.ident.to_string(), Module { files, names });
         }
     }
-
-    // A module that uses few dependencies builds quickly, and is unlikely to touch hardware.
-    let dependencies_of = |needed: &BTreeSet<&str>| {
-        let linked = package
-            .dependencies
-            .iter()
-            .filter(|dependency| dependency.kind == DependencyKind::Normal);
-        let names = linked.map(|dependency| {
-            dependency
-                .rename
-                .as_ref()
-                .unwrap_or(&dependency.name)
-                .replace('-', "_")
-        });
-        names
-            .filter(|name| {
-                needed
-                    .iter()
-                    .any(|&module| all[module].names.contains(name))
-            })
-            .count()
-    };
-    let candidates = all.iter().filter_map(|(name, module)| {
-        let functions = module.files[0].items.iter().filter_map(|item| match item {
-            Item::Fn(function) => Call::of(function),
-            _ => None,
-        });
-        Some((
-            name,
-            functions.max_by_key(|call| call.lines)?,
-            needed_by(name, &all)?,
-        ))
-    });
-    let (module, call, needed) = candidates
-        .min_by_key(|(_, call, needed)| (dependencies_of(needed), std::cmp::Reverse(call.lines)))?;
-
-    let from_benches =
-        pathdiff::diff_paths(&folder, project::package_dir(package).join("benches"))?;
-    let from_benches = from_benches.to_str()?.replace(MAIN_SEPARATOR, "/");
-    let declarations: String = needed
-        .iter()
-        .map(|name| format!("    pub mod {name};\n"))
-        .collect();
-    let function = format!("{module}::{}", call.name);
-    let text = include_str!("own_module.rs.txt")
-        .replace("$NAME", &call.name)
-        .replace("$MODULES", &declarations)
-        .replace("$BODY", &call.body(&function))
-        .replace(
-            "$FOLDER",
-            &format!("{:?}", from_benches.trim_end_matches('/')),
-        );
-    Some(OwnBenchmark { text, function })
+    Some(all)
 }
 
-/// A module and those that it uses. None if one of them takes anything else from the root, or needs `std`.
-fn needed_by<'a>(module: &'a str, all: &'a BTreeMap<String, Module>) -> Option<BTreeSet<&'a str>> {
+/// The longest function of a module, or of a public module under it, that can be called.
+fn candidate<'a>(
+    package: &'a Package,
+    module: &'a str,
+    all: &'a BTreeMap<String, Module>,
+) -> Option<Candidate<'a>> {
+    let mut calls = Vec::new();
+    for file in &all[module].files {
+        let Some(below) = &file.module else { continue };
+        for item in &file.items {
+            if let Item::Fn(function) = item {
+                calls.extend(Call::of(function).map(|call| (below, call)));
+            }
+        }
+    }
+    let (below, call) = calls.into_iter().max_by_key(|(_, call)| call.lines)?;
+    let modules = needed_by(module, all);
+    // A check does not link, so it would not show that a foreign function is missing.
+    let mut items = modules
+        .iter()
+        .flat_map(|&name| &all[name].files)
+        .flat_map(|file| &file.items);
+    if items.any(|item| matches!(item, Item::ForeignMod(_))) {
+        return None;
+    }
+    let is_named = |dependency: &&Dependency| {
+        let name = dependency
+            .rename
+            .as_ref()
+            .unwrap_or(&dependency.name)
+            .replace('-', "_");
+        dependency.kind == DependencyKind::Normal
+            && modules
+                .iter()
+                .any(|&module| all[module].names.contains(&name))
+    };
+    Some(Candidate {
+        function: [
+            &[module.to_owned()],
+            &below[..],
+            std::slice::from_ref(&call.name),
+        ]
+        .concat()
+        .join("::"),
+        dependencies: package.dependencies.iter().filter(is_named).collect(),
+        call,
+        modules,
+    })
+}
+
+/// A module, and each other one that it may reach through `crate` or `super`.
+fn needed_by<'a>(module: &'a str, all: &'a BTreeMap<String, Module>) -> BTreeSet<&'a str> {
     let mut needed = BTreeSet::new();
     let mut open = vec![module];
     while let Some(name) = open.pop() {
-        if !needed.insert(name) {
-            continue;
-        }
-        if all[name].names.contains("std") {
-            return None;
-        }
-        for (place, file) in all[name].files.iter().enumerate() {
-            // Only at the top of the module's own file does `super` mean the root.
-            let uses_super = |item: &Item| {
-                matches!(item, Item::Use(_))
-                    && item
-                        .span()
-                        .source_text()
-                        .is_some_and(|text| text.contains("super"))
-            };
-            if place == 0 && file.items.iter().any(uses_super) {
-                return None;
-            }
-            let words: Vec<_> = modules::tokens(&file.text).iter().map(word).collect();
-            for path in words
-                .windows(4)
-                .filter(|path| path[..3] == ["crate", ":", ":"])
-            {
-                open.push(all.get_key_value(&path[3])?.0);
-            }
+        let names = &all[name].names;
+        if needed.insert(name) && (names.contains("crate") || names.contains("super")) {
+            open.extend(
+                all.keys()
+                    .filter(|other| names.contains(*other))
+                    .map(String::as_str),
+            );
         }
     }
-    Some(needed)
-}
-
-fn word(token: &proc_macro2::TokenTree) -> String {
-    match token {
-        proc_macro2::TokenTree::Group(_) => String::new(),
-        _ => token.to_string(),
-    }
+    needed
 }
 
 /// A call of a public function, with made-up inputs.
@@ -176,11 +205,7 @@ impl Call {
                 .split_whitespace()
                 .any(|word| word == "unsafe")
             && signature.generics.params.is_empty();
-        let is_public = match &function.vis {
-            Visibility::Public(_) => true,
-            Visibility::Restricted(scope) => scope.path.is_ident("crate"),
-            Visibility::Inherited => false,
-        };
+        let is_public = modules::is_public(&function.vis);
         // An output may not borrow from the benchmark's input.
         let returns_a_value = match &signature.output {
             ReturnType::Default => true,
@@ -199,6 +224,10 @@ impl Call {
             || is_conditional
             || signature.inputs.is_empty()
         {
+            return None;
+        }
+        // A function that uses a device's registers would fault on an emulated board.
+        if function.block.span().source_text()?.contains("_volatile") {
             return None;
         }
         let argument = |input: &FnArg| match input {

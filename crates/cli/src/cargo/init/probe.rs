@@ -6,9 +6,10 @@ use crate::cargo::outcome::{self, Outcome, Shown};
 use crate::cargo::project::Project;
 use crate::cargo::tools;
 use anyhow::{Result, ensure};
+use cargo_metadata::{Dependency, Package};
 use std::fs;
 use tempfile::TempDir;
-use toml_edit::{DocumentMut, InlineTable, Item, value};
+use toml_edit::{Array, DocumentMut, InlineTable, Item, value};
 
 /// Prefixes of target names, from the targets for which the most crates build to those for which the fewest
 /// do.
@@ -77,10 +78,6 @@ impl<'a> Probe<'a> {
             }
         }
         let folder = tempfile::tempdir()?;
-        fs::write(
-            folder.path().join("lib.rs"),
-            "#![no_std]\nextern crate probed;\n",
-        )?;
         Ok(Some(Self {
             project,
             folder,
@@ -105,10 +102,52 @@ impl<'a> Probe<'a> {
             .to_owned();
         let mut manifest: DocumentMut = MANIFEST.parse()?;
         manifest["dependencies"]["probed"] = value(dependency);
-        manifest.extend(self.patches.clone().map(|patches| ("patch", patches)));
         if let Shape::Program = shape {
-            manifest["lib"]["crate-type"] = value(toml_edit::Array::from_iter(["staticlib"]));
+            manifest["lib"]["crate-type"] = value(Array::from_iter(["staticlib"]));
         }
+        let mut outcome =
+            self.check_crate(manifest, "#![no_std]\nextern crate probed;\n", target)?;
+        let was_tried =
+            !outcome.errors.is_empty() || outcome.complaints.contains("custom build command");
+        ensure!(
+            outcome.succeeded || was_tried,
+            "cannot try whether {name} builds for {target}:\n{}",
+            outcome.complaints.trim_end()
+        );
+        // A dependency with no library cannot be named, and does no harm.
+        outcome.succeeded |= outcome
+            .error_with("can't find crate for `probed`")
+            .is_some();
+        Ok(outcome)
+    }
+
+    /// Whether a library with this source, and these of the package's dependencies, builds for the most able target.
+    pub(super) fn compiles(
+        &self,
+        source: &str,
+        package: &Package,
+        dependencies: &[&Dependency],
+    ) -> bool {
+        let check = || {
+            let mut manifest: DocumentMut = MANIFEST.parse()?;
+            manifest["package"]["edition"] = value(package.edition.as_str());
+            for dependency in dependencies {
+                let key = dependency.rename.as_ref().unwrap_or(&dependency.name);
+                manifest["dependencies"][key] = value(declaration(dependency));
+            }
+            self.check_crate(manifest, source, self.ablest)
+        };
+        check().is_ok_and(|outcome| outcome.succeeded)
+    }
+
+    fn check_crate(
+        &self,
+        mut manifest: DocumentMut,
+        source: &str,
+        target: &str,
+    ) -> Result<Outcome> {
+        fs::write(self.folder.path().join("lib.rs"), source)?;
+        manifest.extend(self.patches.clone().map(|patches| ("patch", patches)));
         let path = self.folder.path().join("Cargo.toml");
         fs::write(&path, manifest.to_string())?;
         // The lock file, if the user's crate has one, gives the probe the same versions as that crate.
@@ -125,18 +164,32 @@ impl<'a> Probe<'a> {
         cargo
             .arg("--target-dir")
             .arg(self.project.build_dir().with_file_name("probe"));
-        let mut outcome = outcome::of(&mut cargo, &[], Shown::Nothing)?;
-        let was_tried =
-            !outcome.errors.is_empty() || outcome.complaints.contains("custom build command");
-        ensure!(
-            outcome.succeeded || was_tried,
-            "cannot try whether {name} builds for {target}:\n{}",
-            outcome.complaints.trim_end()
-        );
-        // A dependency with no library cannot be named, and does no harm.
-        outcome.succeeded |= outcome
-            .error_with("can't find crate for `probed`")
-            .is_some();
-        Ok(outcome)
+        outcome::of(&mut cargo, &[], Shown::Nothing)
     }
+}
+
+/// The dependency as another manifest would name it.
+pub(super) fn declaration(dependency: &Dependency) -> InlineTable {
+    let mut table = InlineTable::from_iter([("package", dependency.name.as_str())]);
+    let git = dependency
+        .source
+        .as_ref()
+        .and_then(|source| source.repr.strip_prefix("git+"));
+    if let Some(path) = &dependency.path {
+        table.insert("path", path.as_str().into());
+    } else if let Some(git) = git {
+        let (url, reference) = git.split_once('?').unwrap_or((git, ""));
+        table.extend([("git", url)].into_iter().chain(reference.split_once('=')));
+    } else {
+        table.insert("version", dependency.req.to_string().into());
+        table.extend(
+            dependency
+                .registry
+                .as_deref()
+                .map(|index| ("registry-index", index)),
+        );
+    }
+    table.insert("default-features", dependency.uses_default_features.into());
+    table.insert("features", Array::from_iter(&dependency.features).into());
+    table
 }
