@@ -16,9 +16,21 @@ pub struct Hotspots {
     pub stacks: Vec<(Vec<String>, u64)>,
     /// The lines of source with the highest cost of their own, the hottest first.
     pub lines: Vec<HotLine>,
-    /// The functions whose own cost differs from the baseline's, the largest change first. None if the
-    /// baseline has no profile of this benchmark.
-    pub changes: Option<Vec<FunctionChange>>,
+    /// None if the baseline has no profile of this benchmark.
+    pub changes: Option<Changes>,
+    /// The benchmark no longer counts what the page's figures say, so it has no profile.
+    pub is_stale: bool,
+}
+
+/// How one call of a benchmark differs from the same call in a saved profile.
+#[derive(Clone, Debug)]
+pub struct Changes {
+    /// The call is the one that ran the most instructions, and not the second.
+    pub is_of_worst_call: bool,
+    /// What the costs count.
+    pub unit: String,
+    /// The functions whose own cost differs, the largest change first.
+    pub functions: Vec<FunctionChange>,
 }
 
 /// A line of source, and what its own instructions cost.
@@ -34,13 +46,13 @@ pub struct HotLine {
     pub cost: u64,
 }
 
-/// The instructions of a function's own code, in the baseline and now. One that did not run has 0.
+/// The cost of a function's own code, in the baseline and now. One that did not run has 0.
 #[derive(Clone, Debug)]
 pub struct FunctionChange {
     /// The function's name.
     pub function: String,
-    /// The function's own instructions in the baseline.
+    /// The function's own cost in the baseline.
     pub before: u64,
-    /// The function's own instructions in this build.
+    /// The function's own cost in this build.
     pub now: u64,
 }

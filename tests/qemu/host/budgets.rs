@@ -27,7 +27,7 @@ fn check_budgets(ran: &Ran, board: &str) {
     );
 
     let nop = match board.split('-').next().unwrap() {
-        _ if board == "cortex-a53" => 4,
+        _ if board.starts_with("cortex-a") => 4,
         "x86_64" => 1,
         "host" if cfg!(target_arch = "x86_64") => 1,
         "s390x" | "riscv64" | "riscv32" | "riscv32imc" | "cortex" | "stm32f100" => 2,

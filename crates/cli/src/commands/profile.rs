@@ -55,6 +55,7 @@ pub(crate) struct ProfileCommand {
 impl ProfileCommand {
     pub(crate) fn run(mut self) -> Result<bool> {
         self.build.can_sample = self.sample.is_some();
+        self.view.is_of_worst_call = self.worst;
         if let Some(path) = &self.capture {
             return self.run_on_capture(path);
         }

@@ -1,7 +1,7 @@
 //! A card for each benchmark: its worst call against its limits, and where its time goes.
 
 use super::flame_graph;
-use crate::hotspots::{FunctionChange, Hotspots};
+use crate::hotspots::{Changes, FunctionChange, Hotspots};
 use crate::report::{Line, Report};
 use crate::summary::Figure;
 use crate::text::{number, printable};
@@ -21,7 +21,7 @@ pub(super) fn section(report: &Report<'_>) -> Markup {
                         @if report.boards.len() > 1 { " " span.quiet { (board.setup.label()) } }
                     }
                     table.worst { @for figure in &line.entry.figures { (worst_call(report, line, figure)) } }
-                    @if let Some(hotspots) = hotspots { (profile(hotspots)) }
+                    @if let Some(hotspots) = hotspots.filter(|hotspots| !hotspots.is_stale) { (profile(hotspots)) }
                 }
             }
         }
@@ -74,13 +74,22 @@ fn profile(hotspots: &Hotspots) -> Markup {
                 }
             }
         } }
-        @match hotspots.changes.as_deref() {
-            None => {}
-            Some([]) => p.quiet { "No function changed since the baseline." },
-            Some(changes) => {
-                h3 { "Functions that changed, in instructions of their own" }
-                div.scroll { table.code { @for change in changes { (function_change(change)) } } }
-            }
+        @if let Some(changes) = &hotspots.changes { (changed_functions(changes)) }
+    }
+}
+
+fn changed_functions(changes: &Changes) -> Markup {
+    let call = if changes.is_of_worst_call {
+        "that call"
+    } else {
+        "the second call"
+    };
+    html! {
+        @if changes.functions.is_empty() {
+            p.quiet { "In " (call) ", no function's " (changes.unit) " changed since the baseline." }
+        } @else {
+            h3 { "The functions whose own " (changes.unit) " changed, in " (call) }
+            div.scroll { table.code { @for change in &changes.functions { (function_change(change)) } } }
         }
     }
 }

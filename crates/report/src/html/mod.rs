@@ -7,6 +7,7 @@ mod scaling;
 
 use crate::grid::{Cell, Grid, Tone};
 use crate::report::Report;
+use crate::text::printable;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 pub(crate) fn page(report: &Report<'_>) -> Markup {
@@ -26,6 +27,7 @@ pub(crate) fn page(report: &Report<'_>) -> Markup {
                 h1 { "barebench report" }
                 (setups(report, &grid))
                 @for caution in report.cautions() { p.caution { (caution) } }
+                (stale_results(report))
                 (results(&grid))
                 (scaling::section(report))
                 (distributions::section(report))
@@ -52,6 +54,20 @@ fn setups(report: &Report<'_>, grid: &Grid) -> Markup {
                     @if let Some(model) = heading.and_then(|heading| heading.model.as_ref()) { small { (model) } }
                 }
             }
+        }
+    }
+}
+
+/// A caution for the benchmarks whose code has changed since their figures were measured.
+fn stale_results(report: &Report<'_>) -> Markup {
+    let stale = report.hotspots.iter().filter(|hotspots| hotspots.is_stale);
+    let mut names: Vec<_> = stale
+        .map(|hotspots| printable(&format!("{} on {}", hotspots.benchmark, hotspots.board)))
+        .collect();
+    names.sort();
+    html! {
+        @if !names.is_empty() {
+            p.caution { "These now count otherwise than this page shows, so run them again: " (names.join(", ")) }
         }
     }
 }

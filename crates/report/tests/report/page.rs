@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use barebench_report::baseline::Baseline;
-use barebench_report::hotspots::{FunctionChange, HotLine, Hotspots};
+use barebench_report::hotspots::{Changes, FunctionChange, HotLine, Hotspots};
 use barebench_report::results::Benchmark;
 use barebench_report::{Ceiling, Format, Limits, Report, Summary};
 
@@ -103,11 +103,16 @@ fn hotspots_are_as_wide_as_their_costs_and_stay_text() {
             source: "<x-source>".into(),
             cost: 60,
         }],
-        changes: Some(vec![FunctionChange {
-            function: "<x-changed>".into(),
-            before: 50,
-            now: 60,
-        }]),
+        is_stale: false,
+        changes: Some(Changes {
+            is_of_worst_call: true,
+            unit: "instructions".into(),
+            functions: vec![FunctionChange {
+                function: "<x-changed>".into(),
+                before: 50,
+                now: 60,
+            }],
+        }),
     }];
     let boards = [emulated([counted("b", 100)]).into()];
     let report = Report::new(&boards, None, Limits::default()).with_hotspots(&hotspots);

@@ -59,7 +59,41 @@ fn the_page_has_the_profile_of_the_code_that_ran_and_of_no_other() {
     command(&scratch, "report -o page.html")
         .exits(0)
         .says("no profile of nested");
-    assert!(!scratch.read("page.html").contains("bare::inner"));
+    let page = scratch.read("page.html");
+    assert!(!page.contains("bare::inner") && page.contains("run them again: nested"));
+}
+
+#[test]
+fn the_page_compares_a_call_only_with_the_same_call() {
+    let source = |in_rare: u32| {
+        let items = format!(
+            "#[inline(never)] fn rare() {{ nops!({in_rare}) }}\n\
+             fn swept(b: &mut Bencher) {{ b.sweep(0..10u8, |input| input).bench_values(|input| if input == 9 {{ rare() }}) }}"
+        );
+        benchmarks("swept", &items)
+    };
+    let scratch = Scratch::with_benchmarks(&source(100));
+    for (name, flag) in [("second", ""), ("worst", " --worst")] {
+        command(
+            &scratch,
+            &format!("run --board cortex-m4 --save-baseline {name}"),
+        )
+        .exits(0);
+        command(
+            &scratch,
+            &format!("profile --board cortex-m4 --save-baseline {name}{flag}"),
+        )
+        .exits(0);
+    }
+    scratch.write("benches/bare.rs", &source(350));
+    command(&scratch, "run --board cortex-m4").exits(0);
+    for (name, words) in [
+        ("second", "In the second call, no function"),
+        ("worst", ">+250<"),
+    ] {
+        command(&scratch, &format!("report --baseline {name} -o page.html")).exits(0);
+        assert!(scratch.read("page.html").contains(words), "{name}");
+    }
 }
 
 #[test]

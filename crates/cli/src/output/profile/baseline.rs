@@ -165,9 +165,16 @@ pub(super) fn path(package_dir: &Path, name: &Name) -> PathBuf {
 }
 
 /// What was counted and where, as a saved profile names it.
-pub(super) fn setup_key(board: &str, target: &str, unit: &str, all_frames: bool) -> String {
+pub(super) fn setup_key(
+    board: &str,
+    target: &str,
+    unit: &str,
+    all_frames: bool,
+    is_worst: bool,
+) -> String {
     let frames = if all_frames { ", all frames" } else { "" };
-    format!("{board} ({target}), {unit}{frames}")
+    let call = if is_worst { ", worst call" } else { "" };
+    format!("{board} ({target}), {unit}{frames}{call}")
 }
 
 /// A benchmark's key among saved profiles. The name of an image that barebench has not built may change

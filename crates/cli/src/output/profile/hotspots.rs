@@ -10,7 +10,7 @@ use crate::output::traced::{BenchmarkId, source_line};
 use crate::request::{CYCLES, Filters, INSTRUCTIONS};
 use anyhow::Result;
 use barebench_report::baseline::Name;
-use barebench_report::hotspots::{FunctionChange, HotLine, Hotspots};
+use barebench_report::hotspots::{Changes, FunctionChange, HotLine, Hotspots};
 use barebench_report::{Summary, printable, some_of};
 use barebench_trace::Profile;
 use std::cmp::Reverse;
@@ -39,7 +39,7 @@ impl<'a> Finder<'a> {
             )?),
             Some(name) => {
                 eprintln!(
-                    "note: to see which functions changed, save the baseline with `profile --save-baseline {name}` too"
+                    "note: to see which functions changed, save the baseline with `profile --worst --save-baseline {name}` too"
                 );
                 None
             }
@@ -62,11 +62,7 @@ impl<'a> Finder<'a> {
     ) -> Result<Vec<Hotspots>> {
         let board = &image.board.name;
         let file = image.file();
-        // A saved profile is of a benchmark's second call, and is compared with that call alone.
-        let second_calls = match self.saved {
-            Some(_) => profiles(rig, image, false)?,
-            None => HashMap::new(),
-        };
+        let mut second_calls = None;
         let mut found = Vec::new();
         let mut changed = Vec::new();
         for (benchmark, (profile, overhead)) in profiles(rig, image, true)? {
@@ -82,7 +78,14 @@ impl<'a> Finder<'a> {
             match instructions_agree.or(cycles_agree) {
                 Some(true) => {}
                 Some(false) => {
-                    changed.push(benchmark);
+                    changed.push(benchmark.clone());
+                    found.push(Hotspots {
+                        board: board.clone(),
+                        file: file.clone(),
+                        benchmark,
+                        is_stale: true,
+                        ..Hotspots::default()
+                    });
                     continue;
                 }
                 None => continue,
@@ -96,11 +99,25 @@ impl<'a> Finder<'a> {
                 benchmark: &benchmark,
                 file: &file,
             };
-            let setup = baseline::setup_key(board, &image.board.build.target, INSTRUCTIONS, false);
-            let before = self.saved.as_ref().and_then(|saved| saved.find(&setup, id));
-            let changes = before
-                .zip(second_calls.get(&benchmark))
-                .map(|(before, (now, _))| changes(before, now));
+            let saved = |is_worst| {
+                let setup =
+                    baseline::setup_key(board, &image.board.build.target, unit, false, is_worst);
+                self.saved.as_ref()?.find(&setup, id)
+            };
+            let changes = match (saved(true), saved(false)) {
+                (Some(before), _) => Some(changes(before, shown, unit, true)),
+                (None, Some(before)) => {
+                    let second_calls = match &mut second_calls {
+                        Some(known) => known,
+                        unknown => unknown.insert(profiles(rig, image, false)?),
+                    };
+                    second_calls.get(&benchmark).map(|(second, _)| {
+                        let in_cycles = second.in_cycles().filter(|_| unit == CYCLES);
+                        changes(before, in_cycles.as_ref().unwrap_or(second), unit, false)
+                    })
+                }
+                (None, None) => None,
+            };
             let owned = |(stack, cost): (Vec<&str>, u64)| {
                 (stack.into_iter().map(String::from).collect(), cost)
             };
@@ -111,6 +128,7 @@ impl<'a> Finder<'a> {
                 stacks: shown.function_stacks().into_iter().map(owned).collect(),
                 lines: self.hottest_lines(shown),
                 changes,
+                is_stale: false,
                 benchmark,
             });
         }
@@ -159,7 +177,7 @@ fn profiles(
     Ok(profiles)
 }
 
-fn changes(before: &Functions, now: &Profile) -> Vec<FunctionChange> {
+fn changes(before: &Functions, now: &Profile, unit: &str, is_of_worst_call: bool) -> Changes {
     let now: HashMap<_, _> = now.functions().into_iter().collect();
     let names: BTreeSet<_> = before
         .keys()
@@ -177,5 +195,9 @@ fn changes(before: &Functions, now: &Profile) -> Vec<FunctionChange> {
         .collect();
     changes.sort_by_key(|change| Reverse(change.now.abs_diff(change.before)));
     changes.truncate(LARGEST_CHANGES);
-    changes
+    Changes {
+        is_of_worst_call,
+        unit: unit.to_owned(),
+        functions: changes,
+    }
 }

@@ -56,6 +56,9 @@ pub(crate) struct View {
     /// Where flame graphs and Callgrind files go [default: target/barebench/profiles]
     #[arg(long, value_name = "DIR")]
     output_dir: Option<PathBuf>,
+    /// The profiles are of the call that ran the most instructions, and compare only with such profiles.
+    #[arg(skip)]
+    pub(crate) is_of_worst_call: bool,
 }
 
 /// Where one package's profiles go, and how they have fared.
@@ -168,7 +171,15 @@ impl View {
             } else {
                 &image.board.build.target
             };
-            let setup = |unit| baseline::setup_key(id.board, target, unit, self.all_frames);
+            let setup = |unit| {
+                baseline::setup_key(
+                    id.board,
+                    target,
+                    unit,
+                    self.all_frames,
+                    self.is_of_worst_call,
+                )
+            };
             let profiled = Profiled {
                 id,
                 unit,
