@@ -230,8 +230,11 @@ fn the_suite_runs_on(boards: &[&str]) {
         assert!(around < 10, "{board}: {around}");
         assert!(ran.exact(board, "fletcher_in_c", "instructions") > 4 * 1024);
     }
-    // The Cortex-M has cycles too.
-    assert_eq!(ran.rows().len(), 20 * (boards.len() + 1));
+    // A board with a timing model has cycles too.
+    let modelled = boards
+        .iter()
+        .filter(|board| ["cortex-m4", "aarch64-virt"].contains(board));
+    assert_eq!(ran.rows().len(), 20 * (boards.len() + modelled.count()));
 }
 
 #[test]
