@@ -1,10 +1,10 @@
 //! What to do about a failed build. A hint follows from the compiler's error, or there is none.
 
+use super::graph::{self, is_linked, linked_by};
 use super::outcome::Outcome;
 use super::project::{self, FEATURES_KEY, Project};
 use super::wrapper::CFG;
-use cargo_metadata::{DependencyKind, Metadata, MetadataCommand, NodeDep, PackageId};
-use std::collections::HashSet;
+use cargo_metadata::PackageId;
 
 /// The platforms on which a dev-dependency that needs `std` is built.
 pub(super) const HOSTED: &str = r#"cfg(not(target_os = "none"))"#;
@@ -57,23 +57,16 @@ pub(super) fn after(build: &Outcome, project: &Project, target: &str) -> Option<
 
 /// The hint for a crate that only dev-dependencies need.
 fn of_dev_dependency(failed: &PackageId, project: &Project, target: &str) -> Option<String> {
-    let mut command = MetadataCommand::new();
-    command
-        .manifest_path(&project.package.manifest_path)
-        .current_dir(project.dir());
-    let all =
-        project::read_metadata(command.other_options([format!("--filter-platform={target}")]))
-            .ok()?;
-    let direct = &all
-        .resolve
-        .as_ref()?
+    let all = graph::resolve(project, target, &[]).ok()?;
+    let resolve = all.resolve.as_ref()?;
+    let direct = &resolve
         .nodes
         .iter()
         .find(|node| node.id == project.package.id)?
         .deps;
     let needing: Vec<_> = direct
         .iter()
-        .filter(|dependency| reaches(&all, &dependency.pkg, failed, &mut HashSet::new()))
+        .filter(|dependency| linked_by(resolve, vec![&dependency.pkg]).contains(failed))
         .collect();
     let names: Vec<_> = needing
         .iter()
@@ -88,26 +81,4 @@ fn of_dev_dependency(failed: &PackageId, project: &Project, target: &str) -> Opt
             names.join(" or ")
         )
     })
-}
-
-fn is_linked(dependency: &NodeDep) -> bool {
-    dependency
-        .dep_kinds
-        .iter()
-        .any(|info| info.kind == DependencyKind::Normal)
-}
-
-fn reaches<'m>(
-    all: &'m Metadata,
-    from: &'m PackageId,
-    to: &PackageId,
-    seen: &mut HashSet<&'m PackageId>,
-) -> bool {
-    let mut linked = all
-        .resolve
-        .iter()
-        .flat_map(|resolve| &resolve[from].deps)
-        .filter(|dependency| is_linked(dependency));
-    from == to
-        || (seen.insert(from) && linked.any(|dependency| reaches(all, &dependency.pkg, to, seen)))
 }

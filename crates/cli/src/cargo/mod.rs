@@ -6,6 +6,7 @@ mod chip;
 mod compile;
 mod destination;
 pub(crate) mod flags;
+mod graph;
 mod hints;
 pub(crate) mod init;
 pub(crate) mod linker;

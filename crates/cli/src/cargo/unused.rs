@@ -3,11 +3,12 @@
 //! Cargo builds every dependency of a package for a benchmark. The compiler wrapper writes empty files for
 //! the unused ones. Cargo still resolves them, so the used ones get the very features that they have in the firmware.
 
+use super::graph::{self, linked_by};
 use super::modules;
 use super::project::{self, Project};
 use anyhow::Result;
 use cargo_metadata::camino::Utf8PathBuf;
-use cargo_metadata::{Artifact, DependencyKind, MetadataCommand, PackageId, Resolve};
+use cargo_metadata::{Artifact, DependencyKind, PackageId};
 use std::collections::BTreeSet;
 
 /// The variable that tells the wrapper which packages to leave out, as `name@version` with spaces between.
@@ -31,12 +32,7 @@ pub(super) fn packages(project: &Project, target: &str, flags: &[String]) -> Res
         return Ok(String::new());
     }
 
-    let mut command = MetadataCommand::new();
-    command
-        .manifest_path(&project.package.manifest_path)
-        .current_dir(project.dir());
-    command.other_options([flags, &[format!("--filter-platform={target}")]].concat());
-    let metadata = project::read_metadata(&command)?;
+    let metadata = graph::resolve(project, target, flags)?;
     let Some(resolve) = &metadata.resolve else {
         return Ok(String::new());
     };
@@ -76,21 +72,4 @@ fn names_in_benchmarks(project: &Project) -> Option<BTreeSet<String>> {
         named.append(&mut modules::identifiers(&files));
     }
     (!HIDING.iter().any(|name| named.contains(*name))).then_some(named)
-}
-
-/// These packages, and all that they depend on.
-fn linked_by<'m>(resolve: &'m Resolve, mut open: Vec<&'m PackageId>) -> BTreeSet<&'m PackageId> {
-    let mut found = BTreeSet::new();
-    while let Some(package) = open.pop() {
-        if found.insert(package) {
-            let linked = resolve[package].deps.iter().filter(|dependency| {
-                dependency
-                    .dep_kinds
-                    .iter()
-                    .any(|info| info.kind == DependencyKind::Normal)
-            });
-            open.extend(linked.map(|dependency| &dependency.pkg));
-        }
-    }
-    found
 }

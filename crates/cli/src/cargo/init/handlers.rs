@@ -3,11 +3,11 @@
 
 use super::file::{self, File};
 use super::probe::Probe;
+use crate::cargo::graph;
 use crate::cargo::modules::{self, SourceFile};
 use crate::cargo::project::{self, Project};
 use crate::cargo::wrapper::CFG;
 use anyhow::Result;
-use cargo_metadata::MetadataCommand;
 use proc_macro2::{LineColumn, Span, TokenTree};
 use std::fs;
 use std::path::PathBuf;
@@ -111,12 +111,7 @@ fn flattened(items: &[syn::Item]) -> Vec<&syn::Item> {
 
 /// The library's names for its dependencies that define a panic handler or a logger.
 fn providers(project: &Project, target: &str) -> Result<Vec<String>> {
-    let mut command = MetadataCommand::new();
-    command
-        .manifest_path(&project.package.manifest_path)
-        .current_dir(project.dir());
-    let all =
-        project::read_metadata(command.other_options([format!("--filter-platform={target}")]))?;
+    let all = graph::resolve(project, target, &[])?;
     let direct = all
         .resolve
         .iter()
