@@ -78,11 +78,19 @@ pub(super) struct Pace<'p> {
     /// The sum of the calls' lengths, and the last of them.
     counted: u64,
     last: u64,
+    /// No counter tells how long a call is, so each is taken to be long.
+    is_blind: bool,
     repeats: Repeats<'p>,
 }
 
 impl<'p> Pace<'p> {
-    pub(super) fn new(plan: &'p SamplingPlan, passes: u8, wanted: u32, inputs: u32) -> Self {
+    pub(super) fn new(
+        plan: &'p SamplingPlan,
+        passes: u8,
+        wanted: u32,
+        inputs: u32,
+        is_blind: bool,
+    ) -> Self {
         Self {
             wanted,
             inputs,
@@ -90,6 +98,7 @@ impl<'p> Pace<'p> {
             passes,
             counted: 0,
             last: 0,
+            is_blind,
             repeats: plan.repeats(),
         }
     }
@@ -98,7 +107,7 @@ impl<'p> Pace<'p> {
     pub(super) fn note(&mut self, length: u64, taken: u32) {
         self.counted = self.counted.saturating_add(length);
         self.last = length;
-        if self.after_next() >= IF_EXACT.counted.min(self.budget() / 2) {
+        if self.is_blind || self.after_next() >= IF_EXACT.counted.min(self.budget() / 2) {
             self.repeats.look(taken, self.inputs);
         }
     }
@@ -142,7 +151,8 @@ impl<'p> Pace<'p> {
             return is_spent.then_some(EarlyStop::CutShort);
         };
         let enough = if is_exact() { IF_EXACT } else { IF_NOISY };
-        let has_enough = self.counted >= enough.counted && taken >= enough.samples;
+        let is_long = self.is_blind || self.counted >= enough.counted;
+        let has_enough = is_long && taken >= enough.samples;
         (is_spent || has_enough).then_some(EarlyStop::Repeats { period })
     }
 }

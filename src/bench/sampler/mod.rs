@@ -118,6 +118,7 @@ impl<'p, 'l, 's, B: Backend> PassSampler<'p, 'l, 's, B> {
     ) -> Self {
         let (inputs, runs) = (source.inputs(), runs_of(lines));
         let wanted = settings.plan.wanted(inputs);
+        let is_blind = settings.is_shown && lines.is_empty();
         let (values, arena) = buffer.split_at_mut(capacity * runs);
         Self {
             programmed,
@@ -134,6 +135,7 @@ impl<'p, 'l, 's, B: Backend> PassSampler<'p, 'l, 's, B> {
                     capacity as u32
                 },
                 inputs,
+                is_blind,
             ),
             was_steady: true,
             samples: Samples {

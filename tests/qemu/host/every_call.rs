@@ -28,10 +28,28 @@ fn long_calls_stop_early_only_where_memory_repeats() {
         for name in ["long_by_closure", "long_by_static", "long_by_heap"] {
             assert_eq!(found(name), (500, 101), "{name} on {board}");
         }
+        // Two calls are quick, and the other 99 are slow.
+        let row = ran.row(board, "long_and_settling", "instructions");
+        let [min, median] = numbers(&row, ["min", "median"]);
+        assert_eq!(median - min, 500, "{board}");
     }
     // A NOP takes a cycle.
     let [min, max] = numbers(&ran.row(M4, "long_by_heap", "cycles"), ["min", "max"]);
     assert_eq!(max - min, 500);
+}
+
+#[test]
+fn a_chip_makes_few_calls_only_where_they_give_the_figures_of_all() {
+    let chip = "stm32f411";
+    let ran = run_bench("every_call", &[chip], &["_and_", "long_by_heap"]).exits(0);
+    let row = |name| ran.row(chip, name, "instructions");
+    assert_eq!(row("long_and_steady")["samples"], 3);
+    let [min, max, samples] = numbers(&row("long_by_heap"), ["min", "max", "samples"]);
+    assert_eq!((max - min, samples), (500, 101));
+    // One of 101 calls is quicker by 500.
+    let settling = row("short_and_settling");
+    let [max, mean] = ["max", "mean"].map(|key| settling[key].as_f64().unwrap());
+    assert!((max - mean - 500.0 / 101.0).abs() < 0.01, "{settling}");
 }
 
 #[test]

@@ -5,11 +5,13 @@ use crate::analysis::{Sight, surveyed};
 use crate::collect::{Boot, Collected, Rig, TracedBoots};
 use crate::image::Image;
 use anyhow::Result;
-use barebench_trace::{self as trace, Questions, Survey};
+use barebench_trace::{self as trace, Questions, Spent, Survey};
 use barebench_wire::{EarlyStop, MAX_FILTERS, Options};
 use std::collections::HashMap;
 
 const TOO_SLOW: &str = "tracing its calls takes longer than --timeout: raise that";
+/// If the calls that were made ran fewer instructions than this, the rest would take little time.
+const QUICK_TO_TRACE: u64 = 1_000_000;
 
 /// What one boot is to do, if no benchmark stops it.
 #[derive(Clone)]
@@ -64,7 +66,24 @@ impl ErrandResult {
             return false;
         };
         watched.used_the_machine
-            || surveyed(sight).is_ok_and(|surveyed| !surveyed.has_settled(period as usize))
+            || surveyed(sight).is_ok_and(|surveyed| {
+                let period = period as usize;
+                !surveyed.has_settled(period) || !are_typical(&surveyed.costs.spent.calls, period)
+            })
+    }
+}
+
+/// Whether these calls can stand for all that would have followed, each of which costs as one of the last
+/// `period` does. Earlier calls that cost otherwise would pull the median and the mean their way.
+fn are_typical(calls: &[Spent], period: usize) -> bool {
+    let last_round = calls.iter().rev().take(period).cycle();
+    let pairs = calls.iter().rev().zip(last_round);
+    let unlike = pairs.filter(|(call, steady)| call != steady).count();
+    let instructions: u64 = calls.iter().map(|call| call.instructions).sum();
+    if instructions < QUICK_TO_TRACE {
+        unlike == 0
+    } else {
+        2 * unlike < calls.len()
     }
 }
 

@@ -15,6 +15,8 @@ barebench_boards::main!(
     long_by_closure,
     long_by_static,
     long_by_heap,
+    long_and_settling,
+    short_and_settling,
     slow_at_first,
     deep_late,
     deep_at_first,
@@ -50,6 +52,26 @@ fn long(b: &mut Bencher, rare: u32, mut count: impl FnMut() -> u32) {
 
 fn long_and_steady(b: &mut Bencher) {
     long(b, 0, || 1);
+}
+
+/// Numbers the calls from 1, but gives each call from the `last` on that number.
+fn counting_to(last: u32) -> impl FnMut() -> u32 {
+    let mut calls = 0;
+    move || {
+        calls = last.min(calls + 1);
+        calls
+    }
+}
+
+fn long_and_settling(b: &mut Bencher) {
+    long(b, 4, counting_to(4));
+}
+
+fn short_and_settling(b: &mut Bencher) {
+    let mut count = counting_to(3);
+    let ways = [steps::<0>, steps::<500>];
+    b.with_inputs(move || ways[usize::from(count() == 3)])
+        .bench_values(|way| way());
 }
 
 fn long_by_closure(b: &mut Bencher) {
