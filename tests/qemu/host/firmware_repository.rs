@@ -40,7 +40,7 @@ const LIBRARY: &str = r#"#![no_std]
 
 use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use cortex_m_rt::exception;
-use defmt_rtt as _; // the logger
+use {cortex_m as _, defmt_rtt as _}; // the logger
 use
     panic_probe as _;
 
@@ -126,6 +126,8 @@ fn a_crate_in_the_style_of_knurlings_template() {
             .count(),
         2
     );
+    let split = "use cortex_m as _;\n#[cfg(not(barebench))]\nuse defmt_rtt as _; // the logger";
+    assert!(scratch.read("src/lib.rs").contains(split));
     assert!(
         scratch
             .init(&[])

@@ -259,6 +259,22 @@ fn slow_the_features_that_build_are_kept_and_alloc_gets_a_heap() {
 }
 
 #[test]
+fn a_panic_handler_behind_cfg_attr_is_left_out() {
+    let library = "#![no_std]\n#[cfg_attr(target_os = \"none\", panic_handler)]\n\
+                   pub fn halt(_: &core::panic::PanicInfo) -> ! { loop {} }\n";
+    let scratch = Scratch::new(&[("Cargo.toml", &package()), ("src/lib.rs", library)]);
+    scratch.init(&[]).exits(0);
+    scratch.write("benches/bare.rs", &benchmarks("", "use user as _;"));
+    let built = scratch.run(&format!("--board {BOARD}")).stderr;
+    assert!(!built.contains("duplicate lang item"), "{built}");
+    assert!(
+        scratch
+            .read("src/lib.rs")
+            .contains("#[cfg(not(barebench))]\n#[cfg_attr(")
+    );
+}
+
+#[test]
 fn a_hint_fits_its_error_or_is_absent() {
     let scratch = beside_helpers(&package(), "[dependencies]\n[dev-dependencies]\n", LIBRARY);
     scratch.init(&[]).exits(0);

@@ -27,25 +27,74 @@ pub(super) struct Guarded {
 }
 
 impl Guarded {
-    /// Puts the `cfg` before some code, on a line of its own if that code starts a line.
-    fn insert_cfg(&mut self, code: Span) {
-        let LineColumn { line, column } = code.start();
+    /// The offset of a place in the text.
+    fn offset(&self, LineColumn { line, column }: LineColumn) -> usize {
         let mut lines = self.text.split_inclusive('\n');
-        let mut start: usize = lines.by_ref().take(line - 1).map(str::len).sum();
+        let start: usize = lines.by_ref().take(line - 1).map(str::len).sum();
         let whole = lines.next().unwrap_or_default();
         let text = whole.trim_start_matches('\u{feff}');
-        let before: String = text.chars().take(column).collect();
-        start += whole.len() - text.len() + before.len();
-        let gap = match (before.trim(), text.ends_with("\r\n")) {
+        let before: usize = text.chars().take(column).map(char::len_utf8).sum();
+        start + whole.len() - text.len() + before
+    }
+
+    /// What goes between new code and the code at an offset: a line's end if that code starts a line.
+    fn gap_before(&self, offset: usize) -> String {
+        let line = self.text[..offset].rsplit('\n').next().unwrap_or_default();
+        let before = line.trim_start_matches('\u{feff}');
+        match (before.trim(), self.text.contains("\r\n")) {
             ("", true) => format!("\r\n{before}"),
             ("", false) => format!("\n{before}"),
             _ => " ".to_owned(),
-        };
+        }
+    }
+
+    /// Puts the `cfg` before some code.
+    fn insert_cfg(&mut self, code: Span) {
+        let start = self.offset(code.start());
+        let gap = self.gap_before(start);
         self.text
             .insert_str(start, &format!("#[cfg(not({CFG}))]{gap}"));
         let code = code.source_text().unwrap_or_default();
         self.lines
             .push(code.lines().last().unwrap_or_default().trim().to_owned());
+    }
+
+    /// Leaves out what an item links of the `providers`, and nothing else.
+    fn leave_out_link(&mut self, item: &syn::Item, providers: &[String]) {
+        if let syn::Item::Use(item) = item {
+            let (left_out, kept): (Vec<_>, Vec<_>) = members(item).into_iter().partition(|tree| {
+                linked_by_member(tree).is_some_and(|name| providers.contains(&name))
+            });
+            if !kept.is_empty() {
+                return self.split_group(item, &kept, &left_out);
+            }
+        }
+        self.insert_cfg(item.span());
+    }
+
+    /// Splits `use {a as _, b as _};` into the names that benchmarks keep, and those that get the `cfg`.
+    fn split_group(&mut self, item: &ItemUse, kept: &[&UseTree], left_out: &[&UseTree]) {
+        let [start, group_start, end] = [
+            item.span().start(),
+            item.tree.span().start(),
+            item.span().end(),
+        ]
+        .map(|place| self.offset(place));
+        let group = |trees: &[&UseTree]| {
+            let names: Vec<_> = trees
+                .iter()
+                .filter_map(|tree| tree.span().source_text())
+                .collect();
+            match &names[..] {
+                [only] => format!("{only};"),
+                _ => format!("{{{}}};", names.join(", ")),
+            }
+        };
+        let (lead, gap) = (&self.text[start..group_start], self.gap_before(start));
+        let (kept, left_out) = (group(kept), group(left_out));
+        let both = format!("{lead}{kept}{gap}#[cfg(not({CFG}))]{gap}{lead}{left_out}");
+        self.text.replace_range(start..end, &both);
+        self.lines.push(format!("use {left_out}"));
     }
 
     pub(super) fn save(&self) -> Result<()> {
@@ -58,29 +107,51 @@ impl Guarded {
     }
 }
 
-/// Whether the words between an attribute's brackets define a panic handler or a logger.
-fn defines_one(attribute: &impl ToString) -> bool {
-    ATTRIBUTES.contains(&attribute.to_string().replace(' ', "").as_str())
+/// Whether the words between an attribute's brackets define a panic handler or a logger, perhaps through
+/// `cfg_attr`.
+fn defines_one(attribute: &str) -> bool {
+    let words: String = attribute.split_whitespace().collect();
+    match words.strip_prefix("cfg_attr(") {
+        Some(list) => list
+            .split([',', ')'])
+            .skip(1)
+            .any(|word| ATTRIBUTES.contains(&word)),
+        None => ATTRIBUTES.contains(&words.as_str()),
+    }
 }
 
-/// The crate that an item links only for its side effects, as in `use panic_probe as _;`.
-fn linked_by(item: &syn::Item) -> Option<String> {
-    let name = match item {
-        syn::Item::Use(ItemUse {
-            tree: UseTree::Rename(tree),
-            ..
-        }) if tree.rename == "_" => &tree.ident,
+/// The names that a `use` brings in: the members of its group, or else its one tree.
+fn members(item: &ItemUse) -> Vec<&UseTree> {
+    match &item.tree {
+        UseTree::Group(group) => group.items.iter().collect(),
+        tree => vec![tree],
+    }
+}
+
+/// The crate that a member of a `use` links only for its side effects, as in `panic_probe as _`.
+fn linked_by_member(tree: &UseTree) -> Option<String> {
+    match tree {
+        UseTree::Rename(tree) if tree.rename == "_" => Some(tree.ident.to_string()),
+        _ => None,
+    }
+}
+
+/// The crates that an item links only for their side effects.
+fn linked_by(item: &syn::Item) -> Vec<String> {
+    let mut names: Vec<_> = match item {
+        syn::Item::Use(item) => members(item)
+            .into_iter()
+            .filter_map(linked_by_member)
+            .collect(),
         syn::Item::ExternCrate(item)
             if item.rename.as_ref().is_none_or(|(_, rename)| rename == "_") =>
         {
-            &item.ident
+            vec![item.ident.to_string()]
         }
-        _ => return None,
+        _ => Vec::new(),
     };
-    let is_rusts_own = ["alloc", "core", "std", "self", "test"]
-        .iter()
-        .any(|own| name == own);
-    (!is_rusts_own).then(|| name.to_string())
+    names.retain(|name| !["alloc", "core", "std", "self", "test"].contains(&name.as_str()));
+    names
 }
 
 /// The attributes of an item that may define or link a panic handler or a logger.
@@ -121,7 +192,7 @@ fn providers(project: &Project, target: &str) -> Result<Vec<String>> {
             .and_then(|library| fs::read_to_string(&library.src_path).ok());
         // Tokens show an attribute inside a macro too.
         modules::tokens(&source.unwrap_or_default()).windows(2).any(|pair| {
-            matches!(pair, [TokenTree::Punct(hash), TokenTree::Group(words)] if hash.as_char() == '#' && defines_one(&words.stream()))
+            matches!(pair, [TokenTree::Punct(hash), TokenTree::Group(words)] if hash.as_char() == '#' && defines_one(&words.stream().to_string()))
         })
     };
     Ok(direct
@@ -143,7 +214,7 @@ pub(super) fn guard(project: &Project, probe: &Probe<'_>) -> Result<Option<Guard
         return Ok(None);
     };
     let items = flattened(&source.items);
-    let providers = if items.iter().any(|item| linked_by(item).is_some()) {
+    let providers = if items.iter().any(|item| !linked_by(item).is_empty()) {
         providers(project, probe.ablest)?
     } else {
         Vec::new()
@@ -159,15 +230,14 @@ pub(super) fn guard(project: &Project, probe: &Probe<'_>) -> Result<Option<Guard
         if attributes(item).iter().any(names_cfg) {
             continue;
         }
-        let path_of =
-            |attribute: &Attribute| attribute.path().span().source_text().unwrap_or_default();
+        let words = |attribute: &Attribute| attribute.meta.span().source_text().unwrap_or_default();
         if let Some(attribute) = attributes(item)
             .iter()
-            .find(|attribute| defines_one(&path_of(attribute)))
+            .find(|attribute| defines_one(&words(attribute)))
         {
             guarded.insert_cfg(attribute.span());
-        } else if linked_by(item).is_some_and(|name| providers.contains(&name)) {
-            guarded.insert_cfg(item.span());
+        } else if linked_by(item).iter().any(|name| providers.contains(name)) {
+            guarded.leave_out_link(item, &providers);
         }
     }
     guarded.lines.reverse();
