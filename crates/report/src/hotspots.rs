@@ -1,7 +1,7 @@
 //! Where a benchmark spends its time, as the page shows it.
 
-/// The profile of one benchmark on one board.
-#[derive(Clone, Debug, Default)]
+/// One benchmark on one board, with its profile.
+#[derive(Clone, Debug)]
 pub struct Hotspots {
     /// The board's name.
     pub board: String,
@@ -9,17 +9,22 @@ pub struct Hotspots {
     pub file: String,
     /// The benchmark's name.
     pub benchmark: String,
+    /// None if the benchmark no longer counts what the page's figures say.
+    pub worst_call: Option<CallProfile>,
+}
+
+/// The profile of the call that ran the most instructions.
+#[derive(Clone, Debug)]
+pub struct CallProfile {
     /// What the costs count, such as `cycles`.
     pub unit: String,
-    /// The stacks of the call that ran the most instructions, sorted. Each lists its functions,
+    /// The stacks, sorted. Each lists its functions,
     /// outermost first, with the cost of the innermost.
     pub stacks: Vec<(Vec<String>, u64)>,
     /// The lines of source with the highest cost of their own, the hottest first.
     pub lines: Vec<HotLine>,
     /// None if the baseline has no profile of this benchmark.
     pub changes: Option<Changes>,
-    /// The benchmark no longer counts what the page's figures say, so it has no profile.
-    pub is_stale: bool,
 }
 
 /// How one call of a benchmark differs from the same call in a saved profile.
@@ -42,7 +47,7 @@ pub struct HotLine {
     pub place: String,
     /// Its text, where the file can be read.
     pub source: String,
-    /// The cost of the line's own instructions, in [`Hotspots::unit`].
+    /// The cost of the line's own instructions, in [`CallProfile::unit`].
     pub cost: u64,
 }
 

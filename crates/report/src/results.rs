@@ -267,7 +267,12 @@ impl Setup {
         }
         let mut parts = vec![target, self.cpu.clone()];
         parts.extend(self.state.clone());
-        parts.extend((self.emulator.iter()).map(|emulator| format!("emulated by {emulator}")));
+        parts.extend(
+            (self.emulator.iter()).map(|emulator| match emulator.as_str() {
+                Self::UNKNOWN_EMULATOR => format!("under {emulator}"),
+                _ => format!("emulated by {emulator}"),
+            }),
+        );
         parts.extend((self.rtl.iter()).map(|version| format!("from its RTL, version {version}")));
         parts.retain(|part| !part.is_empty());
         parts.join(", ")

@@ -80,7 +80,7 @@ fn one_instruction_in_4000_fails_and_20_unchanged_runs_pass() {
         ran.stderr.contains("instructions rose from 4,000 to 4,001"),
         "{ran:?}"
     );
-    assert!(ran.stdout.contains("+0.025% from 4,000 FAIL"), "{ran:?}");
+    assert!(ran.stdout.contains("+0.025% from 4,000  FAIL"), "{ran:?}");
     package
         .run(
             "grown",

@@ -22,7 +22,7 @@ pub(crate) struct ProfileCommand {
     filters: Filters,
     #[command(flatten)]
     view: View,
-    /// Show the call that runs the most instructions, in place of a benchmark's first or of all in an image
+    /// Show the call that runs the most instructions, in place of a benchmark's second call or of all calls in an image
     #[arg(long, conflicts_with_all = ["sample", "capture"])]
     worst: bool,
     /// Use the board's sampler, about every PERIOD cycles, in place of a trace

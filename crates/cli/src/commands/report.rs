@@ -102,20 +102,15 @@ impl ReportCommand {
         let mut all = Vec::new();
         for run in runs {
             let setup = run.setup();
-            let is_traceable = setup.emulator.is_some() || setup.rtl.is_some();
-            if is_traceable
-                && project
-                    .benches
-                    .iter()
-                    .any(|bench| run.has_file(&bench.name))
-            {
-                match self.hotspots_on(project, run, &mut finder) {
-                    Ok(found) => all.extend(found),
-                    Err(error) => eprintln!(
-                        "warning: the page has no profiles for {}: {error:#}",
-                        setup.board
-                    ),
-                }
+            if setup.emulator.is_none() && setup.rtl.is_none() {
+                continue;
+            }
+            match self.hotspots_on(project, run, &mut finder) {
+                Ok(found) => all.extend(found),
+                Err(error) => eprintln!(
+                    "warning: the page has no profiles for {}: {error:#}",
+                    setup.board
+                ),
             }
         }
         Ok(all)

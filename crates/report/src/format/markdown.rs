@@ -96,7 +96,7 @@ fn cell(cell: &Cell) -> String {
     };
     let mut parts = vec![
         stress(&cell.value, cell.tone) + &superscript(&cell.notes),
-        stress(&cell.change, cell.change_tone),
+        stress(&cell.change_and_verdict(), cell.change_tone),
     ];
     let details = cell.details.shown();
     parts.extend(details.map(|detail| format!("<sub>{detail}</sub>")));

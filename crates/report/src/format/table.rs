@@ -162,6 +162,7 @@ enum Part {
     Value,
     Notes,
     Change,
+    Verdict,
     Range,
     Spread,
     Min,
@@ -171,10 +172,11 @@ enum Part {
 
 impl Part {
     /// Every part in the order of declaration, so that `part as usize` is its index.
-    const ALL: [Self; 8] = [
+    const ALL: [Self; 9] = [
         Self::Value,
         Self::Notes,
         Self::Change,
+        Self::Verdict,
         Self::Range,
         Self::Spread,
         Self::Min,
@@ -193,6 +195,7 @@ fn parts(cell: &Cell) -> [String; PARTS] {
             Part::Value => (&cell.value, cell.tone),
             Part::Notes => (&marks(&cell.notes), Tone::Plain),
             Part::Change => (&cell.change, cell.change_tone),
+            Part::Verdict => (&cell.verdict, cell.change_tone),
             Part::Range => (&cell.details.range, Tone::Plain),
             Part::Spread => (&cell.details.spread, Tone::Quiet),
             Part::Min => (&cell.details.min, Tone::Quiet),

@@ -94,10 +94,9 @@ pub(super) fn figure_cell(
             _ => change.brief(""),
         };
         if change.regressed {
-            cell.change += " FAIL";
-        }
-        if change.unresolved.is_some() {
-            cell.change += " UNSURE";
+            cell.verdict = "FAIL".into();
+        } else if change.unresolved.is_some() {
+            cell.verdict = "UNSURE".into();
         }
         cell.change_tone = match change.verdict {
             Verdict::Better => Tone::Good,

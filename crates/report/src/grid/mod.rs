@@ -57,9 +57,19 @@ pub(crate) struct Cell {
     pub value: String,
     pub tone: Tone,
     pub change: String,
+    /// What a gate or a limit says, unless it is passed.
+    pub verdict: String,
     pub change_tone: Tone,
     pub details: Details,
     pub notes: Vec<usize>,
+}
+
+impl Cell {
+    pub(crate) fn change_and_verdict(&self) -> String {
+        format!("{} {}", self.change, self.verdict)
+            .trim()
+            .to_owned()
+    }
 }
 
 /// The small print after a cell's value. A detail that does not apply is empty.
@@ -295,13 +305,13 @@ fn columns(
                 .flatten();
             let mut cell = figure_cell(report, board.setup, line, figure, *change, model, notes);
             if let Some((most, true)) = report.ceiling(line, figure) {
-                let gap = if cell.change.is_empty() { "" } else { " " };
+                let gap = if cell.verdict.is_empty() { "" } else { " " };
                 let most = if figure.is("time") {
                     text::duration(most)
                 } else {
                     text::number(most)
                 };
-                cell.change += &format!("{gap}FAIL: limit {most}");
+                cell.verdict += &format!("{gap}FAIL: limit {most}");
                 cell.change_tone = Tone::Bad;
             }
             put(line.entry, &like.unwrap_or(figure).unit(), cell);

@@ -1,7 +1,7 @@
 //! A card for each benchmark: its worst call against its limits, and where its time goes.
 
 use super::flame_graph;
-use crate::hotspots::{Changes, FunctionChange, Hotspots};
+use crate::hotspots::{CallProfile, Changes, FunctionChange};
 use crate::report::{Line, Report};
 use crate::summary::Figure;
 use crate::text::{number, printable};
@@ -21,7 +21,7 @@ pub(super) fn section(report: &Report<'_>) -> Markup {
                         @if report.boards.len() > 1 { " " span.quiet { (board.setup.label()) } }
                     }
                     table.worst { @for figure in &line.entry.figures { (worst_call(report, line, figure)) } }
-                    @if let Some(hotspots) = hotspots.filter(|hotspots| !hotspots.is_stale) { (profile(hotspots)) }
+                    @if let Some(call) = hotspots.and_then(|hotspots| hotspots.worst_call.as_ref()) { (profile(call)) }
                 }
             }
         }
@@ -57,13 +57,13 @@ fn worst_call(report: &Report<'_>, line: &Line<'_>, figure: &Figure) -> Markup {
     }
 }
 
-fn profile(hotspots: &Hotspots) -> Markup {
-    let total: f64 = hotspots.stacks.iter().map(|(_, cost)| *cost as f64).sum();
+fn profile(call: &CallProfile) -> Markup {
+    let total: f64 = call.stacks.iter().map(|(_, cost)| *cost as f64).sum();
     html! {
-        h3 { "The " (hotspots.unit) " of the call that ran the most instructions" }
-        (flame_graph::draw(&hotspots.stacks, &hotspots.unit))
+        h3 { "The " (call.unit) " of the call that ran the most instructions" }
+        (flame_graph::draw(&call.stacks, &call.unit))
         div.scroll { table.code {
-            @for line in &hotspots.lines {
+            @for line in &call.lines {
                 tr {
                     td { (number(line.cost as f64)) }
                     td.quiet { (format!("{:.1}%", 100.0 * line.cost as f64 / total)) }
@@ -74,7 +74,7 @@ fn profile(hotspots: &Hotspots) -> Markup {
                 }
             }
         } }
-        @if let Some(changes) = &hotspots.changes { (changed_functions(changes)) }
+        @if let Some(changes) = &call.changes { (changed_functions(changes)) }
     }
 }
 

@@ -60,7 +60,10 @@ fn setups(report: &Report<'_>, grid: &Grid) -> Markup {
 
 /// A caution for the benchmarks whose code has changed since their figures were measured.
 fn stale_results(report: &Report<'_>) -> Markup {
-    let stale = report.hotspots.iter().filter(|hotspots| hotspots.is_stale);
+    let stale = report
+        .hotspots
+        .iter()
+        .filter(|hotspots| hotspots.worst_call.is_none());
     let mut names: Vec<_> = stale
         .map(|hotspots| printable(&format!("{} on {}", hotspots.benchmark, hotspots.board)))
         .collect();
@@ -110,7 +113,8 @@ fn cell(cell: &Cell) -> Markup {
     html! {
         span.(class(cell.tone)) { (cell.value) }
         (marks(&cell.notes))
-        @if !cell.change.is_empty() { " " span.change.(class(cell.change_tone)) { (cell.change) } }
+        @let change = cell.change_and_verdict();
+        @if !change.is_empty() { " " span.change.(class(cell.change_tone)) { (change) } }
         @if !details.is_empty() { small { (details) } }
     }
 }

@@ -225,7 +225,7 @@ fn an_exact_maximum_is_shown_and_gated() {
         }))
     };
     assert!(
-        table(9000).contains("11  max +800.0% FAIL  11 to 9,000"),
+        table(9000).contains("11  max +800.0%  FAIL  11 to 9,000"),
         "{}",
         table(9000)
     );

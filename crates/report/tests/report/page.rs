@@ -2,7 +2,7 @@
 
 use crate::support::*;
 use barebench_report::baseline::Baseline;
-use barebench_report::hotspots::{Changes, FunctionChange, HotLine, Hotspots};
+use barebench_report::hotspots::{CallProfile, Changes, FunctionChange, HotLine, Hotspots};
 use barebench_report::results::Benchmark;
 use barebench_report::{Ceiling, Format, Limits, Report, Summary};
 
@@ -87,10 +87,7 @@ fn hotspots_are_as_wide_as_their_costs_and_stay_text() {
             cost,
         )
     };
-    let hotspots = [Hotspots {
-        board: "armv7-virt".into(),
-        file: "bare".into(),
-        benchmark: "b".into(),
+    let worst_call = CallProfile {
         unit: "instructions".into(),
         stacks: vec![
             stack(&["main"], 20),
@@ -103,7 +100,6 @@ fn hotspots_are_as_wide_as_their_costs_and_stay_text() {
             source: "<x-source>".into(),
             cost: 60,
         }],
-        is_stale: false,
         changes: Some(Changes {
             is_of_worst_call: true,
             unit: "instructions".into(),
@@ -113,6 +109,12 @@ fn hotspots_are_as_wide_as_their_costs_and_stay_text() {
                 now: 60,
             }],
         }),
+    };
+    let hotspots = [Hotspots {
+        board: "armv7-virt".into(),
+        file: "bare".into(),
+        benchmark: "b".into(),
+        worst_call: Some(worst_call),
     }];
     let boards = [emulated([counted("b", 100)]).into()];
     let report = Report::new(&boards, None, Limits::default()).with_hotspots(&hotspots);

@@ -94,6 +94,12 @@ fn the_page_compares_a_call_only_with_the_same_call() {
         command(&scratch, &format!("report --baseline {name} -o page.html")).exits(0);
         assert!(scratch.read("page.html").contains(words), "{name}");
     }
+
+    // The worst call is cheaper now, though still within the range that the run saw.
+    scratch.write("benches/bare.rs", &source(200));
+    command(&scratch, "report -o page.html")
+        .exits(0)
+        .says("no profile of swept");
 }
 
 #[test]

@@ -10,7 +10,7 @@ use crate::output::traced::{BenchmarkId, source_line};
 use crate::request::{CYCLES, Filters, INSTRUCTIONS};
 use anyhow::Result;
 use barebench_report::baseline::Name;
-use barebench_report::hotspots::{Changes, FunctionChange, HotLine, Hotspots};
+use barebench_report::hotspots::{CallProfile, Changes, FunctionChange, HotLine, Hotspots};
 use barebench_report::{Summary, printable, some_of};
 use barebench_trace::Profile;
 use std::cmp::Reverse;
@@ -52,95 +52,78 @@ impl<'a> Finder<'a> {
         })
     }
 
-    /// Profiles an image's benchmarks. One that no longer counts what it did in `run` is left out, since its
-    /// profile would not explain the figures beside it.
+    /// Profiles an image's benchmarks. One that no longer counts what it did in `run` gets no profile, since
+    /// that would not explain the figures beside it.
     pub(crate) fn find(
         &mut self,
         rig: &Rig,
         image: &Image,
         run: &Summary,
     ) -> Result<Vec<Hotspots>> {
-        let board = &image.board.name;
-        let file = image.file();
-        let mut second_calls = None;
+        let (board, file) = (&image.board.name, image.file());
+        let second_calls = match self.saved {
+            Some(_) => profiles(rig, image, false)?,
+            None => HashMap::new(),
+        };
         let mut found = Vec::new();
-        let mut changed = Vec::new();
-        for (benchmark, (profile, overhead)) in profiles(rig, image, true)? {
-            let was_counted = |event, net: u64| {
-                Some(run.range(&file, &benchmark, event)?.contains(&(net as f64)))
-            };
-            let in_cycles = profile.in_cycles().zip(profile.cycles());
-            let cycles_agree = in_cycles.as_ref().and_then(|(timed, cycles)| {
-                was_counted(CYCLES, timed.total().saturating_sub(cycles.overhead))
-            });
-            let instructions_agree =
-                was_counted(INSTRUCTIONS, profile.total().saturating_sub(overhead));
-            match instructions_agree.or(cycles_agree) {
-                Some(true) => {}
-                Some(false) => {
-                    changed.push(benchmark.clone());
-                    found.push(Hotspots {
-                        board: board.clone(),
-                        file: file.clone(),
-                        benchmark,
-                        is_stale: true,
-                        ..Hotspots::default()
-                    });
-                    continue;
-                }
-                None => continue,
-            }
-            let (shown, unit) = match &in_cycles {
-                Some((timed, _)) if cycles_agree == Some(true) => (timed, CYCLES),
-                _ => (&profile, INSTRUCTIONS),
-            };
+        for (benchmark, (worst, overhead)) in profiles(rig, image, true)? {
             let id = BenchmarkId {
                 board,
                 benchmark: &benchmark,
                 file: &file,
             };
-            let saved = |is_worst| {
-                let setup =
-                    baseline::setup_key(board, &image.board.build.target, unit, false, is_worst);
-                self.saved.as_ref()?.find(&setup, id)
-            };
-            let changes = match (saved(true), saved(false)) {
-                (Some(before), _) => Some(changes(before, shown, unit, true)),
-                (None, Some(before)) => {
-                    let second_calls = match &mut second_calls {
-                        Some(known) => known,
-                        unknown => unknown.insert(profiles(rig, image, false)?),
-                    };
-                    second_calls.get(&benchmark).map(|(second, _)| {
-                        let in_cycles = second.in_cycles().filter(|_| unit == CYCLES);
-                        changes(before, in_cycles.as_ref().unwrap_or(second), unit, false)
-                    })
+            let worst_call = match agreement(&worst, overhead, run, id) {
+                Agreement::Unknown => continue,
+                Agreement::Stale => None,
+                Agreement::In(unit) => {
+                    let second = second_calls.get(&benchmark).map(|(second, _)| second);
+                    Some(self.explain(image, id, unit, &worst, second))
                 }
-                (None, None) => None,
-            };
-            let owned = |(stack, cost): (Vec<&str>, u64)| {
-                (stack.into_iter().map(String::from).collect(), cost)
             };
             found.push(Hotspots {
                 board: board.clone(),
                 file: file.clone(),
-                unit: unit.to_owned(),
-                stacks: shown.function_stacks().into_iter().map(owned).collect(),
-                lines: self.hottest_lines(shown),
-                changes,
-                is_stale: false,
                 benchmark,
+                worst_call,
             });
         }
-        if !changed.is_empty() {
-            changed.sort();
-            eprintln!(
-                "warning: the page has no profile of {} on {board}, which now counts otherwise: `run` it again, or \
-                 give `report` the options that `run` had",
-                printable(&some_of(&changed))
-            );
-        }
+        warn_of_stale(&found, board);
         Ok(found)
+    }
+
+    /// A benchmark's worst call in `unit`, and how it or its second call differs from the saved profile.
+    fn explain(
+        &mut self,
+        image: &Image,
+        id: BenchmarkId<'_>,
+        unit: &str,
+        worst: &Profile,
+        second: Option<&Profile>,
+    ) -> CallProfile {
+        let in_cycles = |profile: &Profile| profile.in_cycles().filter(|_| unit == CYCLES);
+        let changes_of = |profile: &Profile, is_worst| {
+            let target = &image.board.build.target;
+            let setup = baseline::setup_key(id.board, target, unit, false, is_worst);
+            let before = self.saved.as_ref()?.find(&setup, id)?;
+            let timed = in_cycles(profile);
+            Some(changes(
+                before,
+                timed.as_ref().unwrap_or(profile),
+                unit,
+                is_worst,
+            ))
+        };
+        let changes = changes_of(worst, true).or_else(|| changes_of(second?, false));
+        let timed = in_cycles(worst);
+        let shown = timed.as_ref().unwrap_or(worst);
+        let owned =
+            |(stack, cost): (Vec<&str>, u64)| (stack.into_iter().map(String::from).collect(), cost);
+        CallProfile {
+            unit: unit.to_owned(),
+            stacks: shown.function_stacks().into_iter().map(owned).collect(),
+            lines: self.hottest_lines(shown),
+            changes,
+        }
     }
 
     fn hottest_lines(&mut self, profile: &Profile) -> Vec<HotLine> {
@@ -155,6 +138,47 @@ impl<'a> Finder<'a> {
                 cost: cost.own,
             })
             .collect()
+    }
+}
+
+/// Whether a profile is of the code that gave a run's figures.
+enum Agreement {
+    /// It is, and this event is the best to show it in.
+    In(&'static str),
+    Stale,
+    /// The run counted nothing that the profile has.
+    Unknown,
+}
+
+fn agreement(worst: &Profile, overhead: u64, run: &Summary, id: BenchmarkId<'_>) -> Agreement {
+    let range = |event| run.range(id.file, id.benchmark, event);
+    let instructions = worst.total().saturating_sub(overhead) as f64;
+    let instructions_agree = range(INSTRUCTIONS).map(|range| *range.end() == instructions);
+    // The call with the most instructions need not have the most cycles.
+    let cycles_agree = range(CYCLES).and_then(|range| {
+        let (timed, cycles) = worst.in_cycles().zip(worst.cycles())?;
+        Some(range.contains(&(timed.total().saturating_sub(cycles.overhead) as f64)))
+    });
+    match (instructions_agree, cycles_agree) {
+        (Some(false), _) | (None, Some(false)) => Agreement::Stale,
+        (_, Some(true)) => Agreement::In(CYCLES),
+        (Some(true), _) => Agreement::In(INSTRUCTIONS),
+        (None, None) => Agreement::Unknown,
+    }
+}
+
+fn warn_of_stale(found: &[Hotspots], board: &str) {
+    let stale = found
+        .iter()
+        .filter(|hotspots| hotspots.worst_call.is_none());
+    let mut names: Vec<_> = stale.map(|hotspots| hotspots.benchmark.clone()).collect();
+    names.sort();
+    if !names.is_empty() {
+        eprintln!(
+            "warning: the page has no profile of {} on {board}, which now counts otherwise: `run` it again, or \
+             give `report` the options that `run` had",
+            printable(&some_of(&names))
+        );
     }
 }
 
