@@ -7,10 +7,10 @@ cd "$(dirname "$0")"
 
 command -v cargo >/dev/null || die "cargo is missing. Install Rust from https://rustup.rs and try again."
 
-# Building cargo-make would add half again to a newcomer's wait for the first table.
-if [ "${1:-}" = bench ]; then
-    exec scripts/bench "${@:2}"
-fi
+# Building cargo-make would add a minute to a newcomer's first commands, and to CI.
+case ${1:-} in
+bench | test | lint) exec "scripts/$1" "${@:2}" ;;
+esac
 
 if ! cargo make --version >/dev/null 2>&1; then
     install_with cargo-make \

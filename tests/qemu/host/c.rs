@@ -232,7 +232,7 @@ fn an_aarch64_program_counts() {
 }
 
 #[test]
-fn an_x86_program_counts_through_both_headers() {
+fn slow_an_x86_program_counts_through_both_headers() {
     let arguments = [
         "-fpie",
         "-mgeneral-regs-only",

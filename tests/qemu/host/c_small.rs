@@ -96,7 +96,7 @@ impl Core {
 }
 
 #[test]
-fn a_program_counts_on_a_core_with_no_compare_and_swap() {
+fn slow_a_program_counts_on_a_core_with_no_compare_and_swap() {
     for core in [CORTEX_M0, RISCV] {
         let (console, _) = core.run("set.c", "-DNDEBUG");
         let lines = [

@@ -64,7 +64,7 @@ fn medians(ran: &Ran) -> Vec<(Value, Value)> {
 }
 
 #[test]
-fn features_and_flags_multiply_and_each_build_is_set_against_the_first() {
+fn slow_features_and_flags_multiply_and_each_build_is_set_against_the_first() {
     let scratch = scratch();
     let ran = compare(
         &scratch,
@@ -111,7 +111,7 @@ fn features_and_flags_multiply_and_each_build_is_set_against_the_first() {
 }
 
 #[test]
-fn revisions_are_compared_and_nothing_of_the_users_changes() {
+fn slow_revisions_are_compared_and_nothing_of_the_users_changes() {
     let scratch = repository();
     set_length(&scratch, 12);
     git(&scratch, "checkout -qb change");
@@ -205,7 +205,7 @@ fn workflow() -> String {
 }
 
 #[test]
-fn the_workflows_commands_comment_and_then_fail_on_a_regression() {
+fn slow_the_workflows_commands_comment_and_then_fail_on_a_regression() {
     let scratch = repository();
     set_length(&scratch, 11);
     scratch.write_script(

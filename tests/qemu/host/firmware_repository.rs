@@ -99,7 +99,7 @@ fn panics(b: &mut Bencher) {
 "#;
 
 #[test]
-fn a_crate_in_the_style_of_knurlings_template() {
+fn slow_a_crate_in_the_style_of_knurlings_template() {
     let scratch = Scratch::new(&[
         ("Cargo.toml", &(package() + MANIFEST)),
         (".cargo/config.toml", CONFIG),

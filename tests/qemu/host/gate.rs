@@ -345,7 +345,7 @@ fn slow_other_flags_are_not_compared_in_silence() {
 }
 
 #[test]
-fn plain_cargo_bench_records_a_profile_that_cargos_config_sets() {
+fn slow_plain_cargo_bench_records_a_profile_that_cargos_config_sets() {
     let scratch = Scratch::with_benchmarks(&benchmarks("a", PLAIN));
     let bench = |options| {
         let arguments = format!("bench -q --bench bare --target thumbv7m-none-eabi -- {options}");

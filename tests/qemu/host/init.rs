@@ -17,7 +17,7 @@ fn works(scratch: &Scratch, arguments: &[&str]) {
 }
 
 #[test]
-fn a_new_crate_runs_through_both_commands_and_on_the_host() {
+fn slow_a_new_crate_runs_through_both_commands_and_on_the_host() {
     let scratch = Scratch::new(&[("Cargo.toml", &package()), ("src/lib.rs", LIBRARY)]);
     let said = scratch.init(&[]).exits(0).stderr;
     for change in [

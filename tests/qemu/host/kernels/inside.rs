@@ -68,7 +68,7 @@ impl Kernel {
 }
 
 #[test]
-fn the_library_needs_no_fpu_and_little_stack() {
+fn slow_the_library_needs_no_fpu_and_little_stack() {
     for kernel in [AARCH64, ARMV7, SUPERVISOR] {
         let (_, console) = kernel.run("-DWORK=100");
         expect(
