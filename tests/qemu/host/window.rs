@@ -202,7 +202,7 @@ fn a_sort_counts_as_qemus_execution_trace_does() {
         let ran = run_bench(
             "workload",
             &[board],
-            &["--exact", "sort", "--samples", "1", &tracing],
+            &["--exact", "sort", "--samples=1", "--timeout=1800", &tracing],
         );
         let counted = ran.exits(0).exact(board, "sort", "instructions");
 

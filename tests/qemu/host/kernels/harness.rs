@@ -278,6 +278,8 @@ fn slow_the_example_counts_as_qemus_execution_trace_does() {
             "--format=json",
             "-einstructions",
             "--samples=1",
+            // QEMU logs each instruction of the SBI firmware's start-up too.
+            "--timeout=1800",
             "--board",
             board,
             "--exact",
