@@ -23,6 +23,16 @@ fn chosen(series: &Series) -> (Vec<&Series>, bool) {
     }
 }
 
+/// Where the median of another set of runs may lie. Runs in a row are not independent, as the machine stays
+/// in one state for seconds. So more runs do not narrow this below the range that most of them lie in.
+fn interval(medians: &Sorted) -> [f64; 2] {
+    let [low, high] = medians.median_interval();
+    [
+        low.min(medians.quantile(0.1)),
+        high.max(medians.quantile(0.9)),
+    ]
+}
+
 pub(crate) fn have_settled(series: &Series) -> bool {
     let (runs, is_disturbed) = chosen(series);
     let nets: Vec<_> = runs.iter().copied().filter_map(Net::of).collect();
@@ -50,7 +60,7 @@ pub(crate) fn value(series: &Series) -> Option<Value> {
     let median = medians.quantile(0.5);
     let is_alike = |value: &Value| value.spread.is_none() && value.median == values[0].median;
     let spread = Spread {
-        interval: medians.median_interval().map(tidy),
+        interval: interval(&medians).map(tidy),
         disturbed,
         ..Spread::of(
             &calls,

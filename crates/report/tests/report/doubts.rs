@@ -65,6 +65,14 @@ fn the_reports_say_which_figure_is_in_doubt() {
 }
 
 #[test]
+fn a_state_that_some_runs_were_in_may_be_the_whole_of_the_next_set() {
+    // A fifth of the baseline's runs were 10% quicker, so 10% more work can read as no change.
+    let before = runs([10_000; 40].into_iter().chain([9_000; 10]));
+    let verdict = gate(noisy(before), noisy(around(9_900, 10)));
+    assert!(matches!(verdict, Err(GateError::Unresolved { .. })));
+}
+
+#[test]
 fn a_busy_core_neither_fails_a_run_nor_excuses_one() {
     let busy = |middle| {
         let mut series = around(middle, 10);
