@@ -62,9 +62,9 @@ impl Guarded {
     /// Leaves out what an item links of the `providers`, and nothing else.
     fn leave_out_link(&mut self, item: &syn::Item, providers: &[String]) {
         if let syn::Item::Use(item) = item {
-            let (left_out, kept): (Vec<_>, Vec<_>) = members(item).into_iter().partition(|tree| {
-                linked_by_member(tree).is_some_and(|name| providers.contains(&name))
-            });
+            let (left_out, kept): (Vec<_>, Vec<_>) = members(item)
+                .into_iter()
+                .partition(|tree| linked_crate(tree).is_some_and(|name| providers.contains(&name)));
             if !kept.is_empty() {
                 return self.split_group(item, &kept, &left_out);
             }
@@ -129,7 +129,7 @@ fn members(item: &ItemUse) -> Vec<&UseTree> {
 }
 
 /// The crate that a member of a `use` links only for its side effects, as in `panic_probe as _`.
-fn linked_by_member(tree: &UseTree) -> Option<String> {
+fn linked_crate(tree: &UseTree) -> Option<String> {
     match tree {
         UseTree::Rename(tree) if tree.rename == "_" => Some(tree.ident.to_string()),
         _ => None,
@@ -137,12 +137,9 @@ fn linked_by_member(tree: &UseTree) -> Option<String> {
 }
 
 /// The crates that an item links only for their side effects.
-fn linked_by(item: &syn::Item) -> Vec<String> {
+fn linked_crates(item: &syn::Item) -> Vec<String> {
     let mut names: Vec<_> = match item {
-        syn::Item::Use(item) => members(item)
-            .into_iter()
-            .filter_map(linked_by_member)
-            .collect(),
+        syn::Item::Use(item) => members(item).into_iter().filter_map(linked_crate).collect(),
         syn::Item::ExternCrate(item)
             if item.rename.as_ref().is_none_or(|(_, rename)| rename == "_") =>
         {
@@ -214,7 +211,7 @@ pub(super) fn guard(project: &Project, probe: &Probe<'_>) -> Result<Option<Guard
         return Ok(None);
     };
     let items = flattened(&source.items);
-    let providers = if items.iter().any(|item| !linked_by(item).is_empty()) {
+    let providers = if items.iter().any(|item| !linked_crates(item).is_empty()) {
         providers(project, probe.ablest)?
     } else {
         Vec::new()
@@ -236,7 +233,10 @@ pub(super) fn guard(project: &Project, probe: &Probe<'_>) -> Result<Option<Guard
             .find(|attribute| defines_one(&words(attribute)))
         {
             guarded.insert_cfg(attribute.span());
-        } else if linked_by(item).iter().any(|name| providers.contains(name)) {
+        } else if linked_crates(item)
+            .iter()
+            .any(|name| providers.contains(name))
+        {
             guarded.leave_out_link(item, &providers);
         }
     }

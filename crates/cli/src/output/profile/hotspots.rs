@@ -61,10 +61,7 @@ impl<'a> Finder<'a> {
         run: &Summary,
     ) -> Result<Vec<Hotspots>> {
         let (board, file) = (&image.board.name, image.file());
-        let second_calls = match self.saved {
-            Some(_) => profiles(rig, image, false)?,
-            None => HashMap::new(),
-        };
+        let mut second_calls = None;
         let mut found = Vec::new();
         for (benchmark, (worst, overhead)) in profiles(rig, image, true)? {
             let id = BenchmarkId {
@@ -76,7 +73,12 @@ impl<'a> Finder<'a> {
                 Agreement::Unknown => continue,
                 Agreement::Stale => None,
                 Agreement::In(unit) => {
-                    let second = second_calls.get(&benchmark).map(|(second, _)| second);
+                    let is_saved = |is_worst| self.saved(image, id, unit, is_worst).is_some();
+                    if second_calls.is_none() && is_saved(false) && !is_saved(true) {
+                        second_calls = Some(profiles(rig, image, false)?);
+                    }
+                    let second = second_calls.as_ref().and_then(|all| all.get(&benchmark));
+                    let second = second.map(|(profile, _)| profile);
                     Some(self.explain(image, id, unit, &worst, second))
                 }
             };
@@ -91,6 +93,18 @@ impl<'a> Finder<'a> {
         Ok(found)
     }
 
+    /// The saved profile of a benchmark's worst call, or of its second.
+    fn saved(
+        &self,
+        image: &Image,
+        id: BenchmarkId<'_>,
+        unit: &str,
+        is_worst: bool,
+    ) -> Option<&Functions> {
+        let setup = baseline::setup_key(id.board, &image.board.build.target, unit, false, is_worst);
+        self.saved.as_ref()?.find(&setup, id)
+    }
+
     /// A benchmark's worst call in `unit`, and how it or its second call differs from the saved profile.
     fn explain(
         &mut self,
@@ -102,9 +116,7 @@ impl<'a> Finder<'a> {
     ) -> CallProfile {
         let in_cycles = |profile: &Profile| profile.in_cycles().filter(|_| unit == CYCLES);
         let changes_of = |profile: &Profile, is_worst| {
-            let target = &image.board.build.target;
-            let setup = baseline::setup_key(id.board, target, unit, false, is_worst);
-            let before = self.saved.as_ref()?.find(&setup, id)?;
+            let before = self.saved(image, id, unit, is_worst)?;
             let timed = in_cycles(profile);
             Some(changes(
                 before,
