@@ -47,8 +47,12 @@ pub(crate) fn power_off(status: u8) -> ! {
 
 /// Fills the caches with other data, because a process cannot flush them.
 pub(crate) fn evict_caches() {
-    static FILLER: [AtomicU8; 64 << 20] = [const { AtomicU8::new(0) }; _];
-    for line in FILLER.iter().step_by(64) {
+    const BYTES: usize = 64 << 20;
+    // The compiler would check an array of atomics one element at a time, which takes it many seconds.
+    static mut FILLER: [u8; BYTES] = [0; BYTES];
+    for offset in (0..BYTES).step_by(64) {
+        // SAFETY: the byte is in the array, which nothing uses but these atomics.
+        let line = unsafe { AtomicU8::from_ptr((&raw mut FILLER).cast::<u8>().add(offset)) };
         line.store(line.load(Relaxed).wrapping_add(1), Relaxed);
     }
 }
