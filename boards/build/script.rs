@@ -61,6 +61,7 @@ fn numbers(board: &Board, ram: Region, has_heap: bool) -> Vec<(&'static str, u64
     let mut numbers = vec![
         ("ram_start", ram.start.0),
         ("ram_end", ram.end()),
+        ("has_heap", has_heap.into()),
         ("samples_bytes", (ram.size.0 / 16).min(32 * KIB) & !15),
     ];
     let guard = memory.guard.map(|guard| guard.0);
@@ -77,7 +78,6 @@ fn numbers(board: &Board, ram: Region, has_heap: bool) -> Vec<(&'static str, u64
                 ("flash_start", flash.start.0),
                 ("flash_end", flash.end()),
                 ("guard_bytes", guard),
-                ("heap_quarters", has_heap.into()),
             ]);
             numbers.extend(stack.map(|stack| ("stack_bytes", stack)));
         }

@@ -8,6 +8,10 @@ SECTIONS
   /DISCARD/ : { *(.ARM.exidx .ARM.exidx.* .ARM.extab .ARM.extab.* .eh_frame .eh_frame_hdr .vector_table.*) }
 }
 
+/* With no allocator, the RAM from here on belongs to nothing, so the harness cannot tell what a benchmark keeps
+   there. A tracer takes it for a device. */
+__owned_ram_end = __has_heap ? __heap_end : __heap_start;
+
 /* What the user's crates may define for themselves. */
 PROVIDE(NonMaskableInt = __barebench_fault);
 PROVIDE(SVCall = __barebench_fault);

@@ -9,7 +9,7 @@ __least_heap_bytes = 16;
 __spare_bytes = __ram_end - __ram_start - __fault_stack_bytes - __samples_bytes - __least_heap_bytes
   - SIZEOF(.data) - SIZEOF(.bss) - SIZEOF(.uninit) - MAX(ALIGNOF(.data), ALIGNOF(.bss));
 /* The stack takes what the statics leave, but for a quarter if there is a heap. */
-PROVIDE(__stack_bytes = __spare_bytes > __ram_end ? 0 : MIN(1M, __spare_bytes / 4 * (4 - __heap_quarters)) & ~63);
+PROVIDE(__stack_bytes = __spare_bytes > __ram_end ? 0 : MIN(1M, __spare_bytes / 4 * (4 - __has_heap)) & ~63);
 
 SECTIONS
 {

@@ -108,6 +108,14 @@ impl Core {
         });
     }
 
+    /// Has even the aligned accesses to RAM noted, from the page of this address on.
+    pub(crate) fn note_accesses_from(&mut self, address: u64) {
+        let end = &mut self.memory.main_ram.end;
+        if address < u64::from(*end) {
+            *end = address as u32 / PAGE_BYTES * PAGE_BYTES;
+        }
+    }
+
     #[inline]
     pub(crate) fn note_access(&mut self, kind: EffectKind, address: u32, bytes: u32) {
         self.effects.push(Effect {

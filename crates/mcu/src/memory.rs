@@ -74,7 +74,7 @@ pub(crate) struct Memory {
     /// The bytes of all banks, and a word more so that a whole word can be read at any offset.
     pub(crate) bytes: Vec<u8>,
     banks: Vec<Bank>,
-    /// The RAM that the linker is given. A tracer takes an aligned access there for the usual one.
+    /// The RAM in which a tracer takes an aligned access for the usual one: all or part of what the linker is given.
     pub(crate) main_ram: Range<u32>,
     devices: Vec<Range<u32>>,
     rom: Range<u32>,

@@ -67,6 +67,11 @@ impl Tap {
         self.settings.accesses == Accesses::All
     }
 
+    /// The address from which each access to RAM is wanted.
+    pub fn end_of_usual_ram(&self) -> u64 {
+        self.settings.ram.end
+    }
+
     /// Whether the stack pointer is wanted before each instruction.
     pub fn wants_stack_pointer(&self) -> bool {
         self.settings.stack_pointer

@@ -317,3 +317,38 @@ fn slow_a_billion_instructions_are_counted_and_modelled() {
     assert_eq!(ran.exact(M4, "huge", "instructions"), 1_000_000_001);
     assert!(ran.row(M4, "huge", "cycles")["median"].as_u64() > Some(1_000_000_000));
 }
+
+/// A counter in the RAM that the linker leaves over, where an allocator of the user's might keep it.
+const IN_SPARE_RAM: &str = r#"
+unsafe extern "C" { static mut __heap_start: u32; }
+#[inline(never)] fn steps<const N: usize>() { unsafe { core::arch::asm!(".rept {}", "nop", ".endr", const N) } }
+fn spare(b: &mut Bencher) {
+    let calls = (&raw mut __heap_start).wrapping_add(512);
+    unsafe { calls.write_volatile(0) };
+    let choose = || unsafe {
+        calls.write_volatile(calls.read_volatile() + 1);
+        if calls.read_volatile() == 90 { steps::<500> as fn() } else { steps::<0> }
+    };
+    b.with_inputs(choose).bench_values(|way| {
+        for _ in 0..core::hint::black_box(700) { steps::<1000>() }
+        way()
+    });
+}
+"#;
+
+#[test]
+fn slow_calls_that_keep_state_in_spare_ram_are_all_made() {
+    let scratch = Scratch::with_benchmarks(&benchmarks("spare", IN_SPARE_RAM));
+    scratch.write(
+        "benches/boards/chip.toml",
+        "extends = \"stm32f411\"\n[memory]\nstack = \"8K\"\n",
+    );
+    for board in ["chip", M4, "aarch64-virt", "x86_64-pc"] {
+        let ran = scratch.run(&format!("--board={board}")).exits(0);
+        let [min, max, samples] = numbers(
+            &ran.row(board, "spare", "instructions"),
+            ["min", "max", "samples"],
+        );
+        assert_eq!((max - min, samples), (500, 101), "{board}");
+    }
+}

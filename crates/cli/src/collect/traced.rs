@@ -80,7 +80,7 @@ impl Rig {
     ) -> Result<(Boot, Vec<Watched<A::Outcome>>)> {
         let landmarks = Landmarks::of(image.program()?)?;
         let memory = Memory {
-            ram: addresses(image.board.memory.ram),
+            ram: owned_ram(image),
             flash: addresses(image.board.memory.flash),
         };
         // The plugin must not take a device for RAM.
@@ -98,6 +98,13 @@ impl Rig {
         let seen = tracer.finish()?;
         Ok((boot?, seen))
     }
+}
+
+/// The RAM in which the harness can see a benchmark's state, and put it back.
+fn owned_ram(image: &Image) -> Range<u64> {
+    let ram = addresses(image.board.memory.ram);
+    // Firmware that has a linker script of its own lacks the symbol.
+    ram.start..image.address_of("__owned_ram_end").unwrap_or(ram.end)
 }
 
 fn addresses(region: Option<Region>) -> Range<u64> {

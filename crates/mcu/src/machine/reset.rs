@@ -88,6 +88,9 @@ impl Machine {
         // The model of an M7 tells the two halves of a doubleword apart.
         core.notes_every_access =
             chip.core == Design::CortexM7 || tap.as_ref().is_some_and(Tap::wants_every_access);
+        if let Some(tap) = &tap {
+            core.note_accesses_from(tap.end_of_usual_ram());
+        }
         core.may_use_devices = true;
         load(&mut core, board, firmware)?;
         start(

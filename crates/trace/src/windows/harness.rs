@@ -18,7 +18,7 @@ const SYSTICK: u16 = 15;
 /// The addresses that hold nothing but memory.
 #[derive(Clone, Debug, Default)]
 pub struct Memory {
-    /// What a program may write.
+    /// The statics, the stack and the allocator's heap.
     pub ram: Range<u64>,
     /// What it only reads.
     pub flash: Range<u64>,
@@ -29,7 +29,7 @@ pub struct Memory {
 pub struct Watched<T> {
     /// What the analysis found, unless the benchmark opened no window.
     pub outcome: Option<T>,
-    /// The user's code used a device or a system register. A copy of memory then neither shows that the calls
+    /// The user's code used a device, a system register or RAM that nothing owns. A copy of memory then neither shows that the calls
     /// repeat nor undoes what they did.
     pub used_the_machine: bool,
     /// A window wrote to a RISC-V counter or its settings, which leaves no sign in the hardware.
