@@ -1,5 +1,7 @@
 //! Time inside a model, and what each cycle is put down to.
 
+use crate::Ledger;
+
 /// Why an instruction took a cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 #[non_exhaustive]
@@ -88,20 +90,6 @@ impl Cause {
             Self::Pipeline => "pipeline",
         }
     }
-}
-
-/// Hears of every cycle. `()` ignores them, at no cost.
-pub trait Ledger {
-    /// The instruction at this place in its block took `cycles` more.
-    fn charge(&mut self, place: usize, cause: Cause, cycles: u64);
-
-    /// The instruction at this place started in the same cycle as the one before it.
-    fn pair(&mut self, _place: usize) {}
-}
-
-impl Ledger for () {
-    #[inline]
-    fn charge(&mut self, _: usize, _: Cause, _: u64) {}
 }
 
 /// The time in a pipeline. An instruction costs what it moves this clock on by, so one that overlaps another

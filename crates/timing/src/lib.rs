@@ -11,6 +11,7 @@ mod clock;
 mod cores;
 pub mod cortex_a;
 mod effect;
+mod ledger;
 mod memo;
 mod memory;
 mod model;
@@ -20,8 +21,9 @@ mod predict;
 mod state;
 mod step;
 
-pub use clock::{Cause, Ledger};
+pub use clock::Cause;
 pub use effect::{Effect, EffectKind};
+pub use ledger::{Bill, Ledger};
 pub use memory::{Hierarchy, Misses, Shapes};
 pub use model::{Model, Suspended};
 pub use op::{Class, LR, Op, PC, Registers, SP};

@@ -3,6 +3,7 @@
 //! Hot code meets few states, so nearly every block is one look-up in place of a step for each
 //! instruction.
 
+use crate::Bill;
 use crate::memory::Use;
 use rustc_hash::FxHashMap;
 use std::hash::Hash;
@@ -40,6 +41,7 @@ impl Digest {
 pub(crate) struct Outcome<Cycles> {
     pub(crate) cycles: Cycles,
     pub(crate) leaves: StateId,
+    pub(crate) bill: Bill,
     /// The block's uses of the flash's cache. The outcome holds only if each hits or misses as before.
     pub(crate) lookups: Box<[Use]>,
 }

@@ -1,6 +1,7 @@
 //! The cycles of one Cortex-M, a block at a time.
 
 use crate::cores::AnyPipeline;
+use crate::ledger::BillWriter;
 use crate::memo::{Digest, Memo, Outcome, StateId};
 use crate::memory::{Controller, FlashCache};
 use crate::predict::TargetCache;
@@ -55,21 +56,29 @@ impl Model {
             .remembered
             .and_then(|from| self.memo.recall_recent(from, digest))
         else {
-            return self.run_slowly(pass, is_mispredicted, digest);
+            return self.run_slowly(pass, is_mispredicted, digest, &mut ());
         };
         self.remembered = Some(leaves);
         cycles.into()
     }
 
     #[inline(never)]
-    fn run_slowly(&mut self, pass: &Pass<'_>, is_mispredicted: bool, digest: Digest) -> u64 {
-        (self.recall(pass, digest)).unwrap_or_else(|| self.work_out(pass, is_mispredicted, digest))
+    fn run_slowly(
+        &mut self,
+        pass: &Pass<'_>,
+        is_mispredicted: bool,
+        digest: Digest,
+        ledger: &mut impl Ledger,
+    ) -> u64 {
+        self.recall(pass, digest, ledger)
+            .unwrap_or_else(|| self.work_out(pass, is_mispredicted, digest, ledger))
     }
 
     /// Runs a block as [`run`](Self::run) does, and tells `ledger` what each cycle went on.
     pub fn explain(&mut self, pass: &Pass<'_>, ledger: &mut impl Ledger) -> u64 {
         let is_mispredicted = self.mispredicts(pass);
-        self.state().run(pass, is_mispredicted, ledger)
+        let digest = self.digest_of(pass, is_mispredicted);
+        self.run_slowly(pass, is_mispredicted, digest, ledger)
     }
 
     /// Enters or leaves a handler, and gives the cycles that this takes.
@@ -177,7 +186,7 @@ impl Model {
     }
 
     #[inline]
-    fn recall(&mut self, pass: &Pass<'_>, digest: Digest) -> Option<u64> {
+    fn recall(&mut self, pass: &Pass<'_>, digest: Digest, ledger: &mut impl Ledger) -> Option<u64> {
         let outcome = self.memo.recall(pass.block, self.remembered?, digest)?;
         if let Some(cache) = &self.cache
             && !cache.repeats(&outcome.lookups)
@@ -185,27 +194,37 @@ impl Model {
             return None;
         }
         self.remembered = Some(outcome.leaves);
+        ledger.charge_bill(&outcome.bill);
         Some(outcome.cycles.into())
     }
 
     #[inline(never)]
-    fn work_out(&mut self, pass: &Pass<'_>, is_mispredicted: bool, digest: Digest) -> u64 {
+    fn work_out(
+        &mut self,
+        pass: &Pass<'_>,
+        is_mispredicted: bool,
+        digest: Digest,
+        ledger: &mut impl Ledger,
+    ) -> u64 {
         let was_remembered = self.remembered.is_some();
         if !self.memo.pays_for(pass.block) {
-            return self.state().run(pass, is_mispredicted, &mut ());
+            return self.state().run(pass, is_mispredicted, ledger);
         }
         self.state().settle();
         self.memo.make_room();
         let from = self.memo.id_of(&self.live);
         self.remembered = Some(from);
-        if !was_remembered && let Some(cycles) = self.recall(pass, digest) {
+        if !was_remembered && let Some(cycles) = self.recall(pass, digest, ledger) {
             return cycles;
         }
 
         if let Some(cache) = &self.cache {
             cache.start_log();
         }
-        let cycles = self.live.run(pass, is_mispredicted, &mut ());
+        let mut writer = BillWriter::default();
+        let cycles = self.live.run(pass, is_mispredicted, &mut writer);
+        let bill = writer.finish();
+        ledger.charge_bill(&bill);
         let lookups = self
             .cache
             .as_ref()
@@ -216,6 +235,7 @@ impl Model {
         let outcome = cycles.try_into().ok().map(|cycles| Outcome {
             cycles,
             leaves,
+            bill,
             lookups: lookups.into(),
         });
         self.memo.learn(pass.block, from, digest, outcome);

@@ -1,6 +1,7 @@
 //! All that one block of instructions leaves for the next to feel, but for caches and predictors.
 
-use crate::clock::{Clock, Ledger};
+use crate::Ledger;
+use crate::clock::Clock;
 use crate::cores::{AnyPipeline, Pipeline, with_pipeline};
 use crate::step::Step;
 use crate::{Class, Effect, Op};

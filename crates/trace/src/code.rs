@@ -98,7 +98,7 @@ impl Block {
     }
 
     /// Its instructions, as the timing model of a Cortex-M takes them.
-    #[inline]
+    #[inline(always)]
     pub fn ops(&self) -> &[Op] {
         self.ops.get_or_init(|| {
             self.instructions
@@ -135,7 +135,7 @@ impl Block {
     }
 
     /// Whether its last instruction can itself have gone on to `address`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn can_lead_to(&self, address: u64) -> bool {
         let exit = self.exit();
         address == self.end
@@ -428,14 +428,16 @@ impl<T> PerBlock<T> {
     #[inline(always)]
     pub(crate) fn get(&mut self, block: &Block, work_out: impl FnOnce() -> T) -> &mut T {
         let index = block.id as usize;
-        if self.0.len() <= index {
-            self.make_room(index);
+        if !matches!(self.0.get(index), Some(Some(_))) {
+            return self.insert(index, work_out);
         }
-        self.0[index].get_or_insert_with(work_out)
+        self.0[index].as_mut().expect("the value was just seen")
     }
 
     #[cold]
-    fn make_room(&mut self, index: usize) {
-        self.0.resize_with(index + 1, || None);
+    #[inline(never)]
+    fn insert(&mut self, index: usize, work_out: impl FnOnce() -> T) -> &mut T {
+        self.0.resize_with(self.0.len().max(index + 1), || None);
+        self.0[index].insert(work_out())
     }
 }

@@ -33,6 +33,8 @@ mod detail;
 mod error;
 mod fault;
 mod flow;
+#[cfg(not(test))]
+mod hot_loops;
 mod isa;
 #[allow(dead_code, reason = "the host asks only what may change stacks")]
 #[path = "../plugin/opcodes.rs"]

@@ -3,7 +3,8 @@
 //! They have one bus and no interlocks: nothing overlaps, so each instruction has its own time.
 
 use super::Pipeline;
-use crate::clock::{Cause, Clock, Ledger};
+use crate::Ledger;
+use crate::clock::{Cause, Clock};
 use crate::memory::Controller;
 use crate::op::{Class, LR};
 use crate::step::Step;

@@ -6,7 +6,8 @@
 use super::Pipeline;
 use super::fetch::Prefetcher;
 use super::operands::{m3_long_multiply, radix_16_division};
-use crate::clock::{Cause, Clock, Ledger};
+use crate::Ledger;
+use crate::clock::{Cause, Clock};
 use crate::memory::{Bus, Controller};
 use crate::op::{Class, LR, Op, PC, Registers, SP};
 use crate::step::Step;

@@ -8,7 +8,8 @@
 use super::Pipeline;
 use super::operands::excess_bits;
 use super::scoreboard::Scoreboard;
-use crate::clock::{Cause, Clock, Ledger};
+use crate::Ledger;
+use crate::clock::{Cause, Clock};
 use crate::memory::Controller;
 use crate::op::{Class, Op, PC, Registers};
 use crate::step::Step;

@@ -9,7 +9,8 @@ pub(crate) mod m7;
 pub(crate) mod operands;
 mod scoreboard;
 
-use crate::clock::{Clock, Ledger};
+use crate::Ledger;
+use crate::clock::Clock;
 use crate::memory::Controller;
 use crate::step::Step;
 use barebench_board::{Chip, Core};

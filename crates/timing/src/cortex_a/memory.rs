@@ -53,19 +53,17 @@ impl Access {
         }
     }
 
-    /// An access that covers both this one and a later one.
+    /// Widens the access to cover a later one too.
     #[inline(always)]
-    pub(super) fn merged(self, later: Self) -> Self {
+    pub(super) fn extend(&mut self, later: Self) {
         let address = self.address.min(later.address);
         let end = self
             .address
             .saturating_add(self.bytes)
             .max(later.address.saturating_add(later.bytes));
-        Self {
-            address,
-            bytes: (end - address).clamp(1, Self::MOST_BYTES),
-            is_store: later.is_store,
-        }
+        self.address = address;
+        self.bytes = (end - address).clamp(1, Self::MOST_BYTES);
+        self.is_store = later.is_store;
     }
 }
 

@@ -7,6 +7,7 @@ use super::op::{Class, Op, Ops};
 use super::pipeline::{Cycles, Pipeline};
 use super::table::Table;
 use super::table_of;
+use crate::ledger::BillWriter;
 use crate::memo::{Digest, Memo, Outcome, StateId};
 use crate::{Cause, Effect, EffectKind, Ledger};
 use barebench_board::Chip;
@@ -81,14 +82,12 @@ impl Model {
         let start = self.now;
         self.use_memory(pass, &mut ());
         let ending = self.ending(pass);
-        let mut digest = Digest::default().with(u64::from(pass.block) << 8 | ending.code());
-        for &(place, cycles) in &self.durations {
-            digest = digest.with(u64::from(place) << 8 | u64::from(cycles));
-        }
+        let digest = self.digest_of(pass, ending);
         let recent = self
             .remembered
             .and_then(|from| self.memo.recall_recent(from, digest));
-        let (cycles, leaves) = recent.unwrap_or_else(|| self.work_out(pass, ending, digest));
+        let (cycles, leaves) =
+            recent.unwrap_or_else(|| self.work_out(pass, ending, digest, &mut ()));
         self.remembered = Some(leaves);
         self.spend(cycles);
         self.now - start
@@ -99,7 +98,12 @@ impl Model {
         let start = self.now;
         self.use_memory(pass, ledger);
         let ending = self.ending(pass);
-        let cycles = self.run_pipeline(pass, ending, ledger);
+        let digest = self.digest_of(pass, ending);
+        let known = self
+            .remembered
+            .and_then(|from| self.recall(pass, from, digest, ledger));
+        let (cycles, leaves) = known.unwrap_or_else(|| self.work_out(pass, ending, digest, ledger));
+        self.remembered = Some(leaves);
         self.spend(cycles);
         self.now - start
     }
@@ -204,10 +208,16 @@ impl Model {
                         .take_while(|effect| effect.place == first.place)
                         .count(),
                 );
-                let Some(access) = merged_access(own) else {
+                let mut parts = own.iter().filter(|effect| effect.is_access());
+                let Some(first_part) = parts.next() else {
                     self.use_operands(pass, own, ledger);
                     continue;
                 };
+                // All the accesses of one instruction count as one.
+                let mut access = Access::of(first_part);
+                for part in parts {
+                    access.extend(Access::of(part));
+                }
                 access
             };
             accesses += 1;
@@ -332,30 +342,53 @@ impl Model {
         }
     }
 
-    fn run_pipeline(
+    #[inline(always)]
+    fn digest_of(&self, pass: &Pass<'_>, ending: Ending) -> Digest {
+        let mut digest = Digest::default().with(u64::from(pass.block) << 8 | ending.code());
+        for &(place, cycles) in &self.durations {
+            digest = digest.with(u64::from(place) << 8 | u64::from(cycles));
+        }
+        digest
+    }
+
+    /// What [`work_out`](Self::work_out) gave when the block last ran from this state.
+    #[inline(always)]
+    fn recall(
         &mut self,
         pass: &Pass<'_>,
-        ending: Ending,
+        from: StateId,
+        digest: Digest,
         ledger: &mut impl Ledger,
-    ) -> Cycles {
-        self.recover_pipeline();
-        self.live
-            .run(self.core, pass.ops, &self.durations, ending, ledger)
+    ) -> Option<(Cycles, StateId)> {
+        let outcome = self.memo.recall(pass.block, from, digest)?;
+        ledger.charge_bill(&outcome.bill);
+        Some((outcome.cycles, outcome.leaves))
     }
 
     /// The cycles of a block in the pipeline, and the state that it leaves.
     #[inline(never)]
-    fn work_out(&mut self, pass: &Pass<'_>, ending: Ending, digest: Digest) -> (Cycles, StateId) {
+    fn work_out(
+        &mut self,
+        pass: &Pass<'_>,
+        ending: Ending,
+        digest: Digest,
+        ledger: &mut impl Ledger,
+    ) -> (Cycles, StateId) {
         let from = self
             .remembered
             .unwrap_or_else(|| self.memo.id_of(&self.live));
-        if let Some(outcome) = self.memo.recall(pass.block, from, digest) {
-            return (outcome.cycles, outcome.leaves);
+        if let Some(known) = self.recall(pass, from, digest, ledger) {
+            return known;
         }
         self.recover_pipeline();
         self.memo.make_room();
         let from = self.memo.id_of(&self.live);
-        let cycles = self.run_pipeline(pass, ending, &mut ());
+        let mut writer = BillWriter::default();
+        let cycles = self
+            .live
+            .run(self.core, pass.ops, &self.durations, ending, &mut writer);
+        let bill = writer.finish();
+        ledger.charge_bill(&bill);
         let leaves = self.memo.id_of(&self.live);
         self.memo.learn(
             pass.block,
@@ -364,6 +397,7 @@ impl Model {
             Some(Outcome {
                 cycles,
                 leaves,
+                bill,
                 lookups: Box::default(),
             }),
         );
@@ -401,14 +435,4 @@ fn beats(
         (address % 8 + bytes).div_ceil(8)
     };
     beats as u8
-}
-
-/// All the accesses of one instruction as one.
-#[inline(always)]
-fn merged_access(effects: &[Effect]) -> Option<Access> {
-    effects
-        .iter()
-        .filter(|effect| effect.is_access())
-        .map(Access::of)
-        .reduce(Access::merged)
 }

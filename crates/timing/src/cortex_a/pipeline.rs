@@ -3,7 +3,8 @@
 use super::branches::Ending;
 use super::op::{Class, LOWER_HALVES, Op, REGISTER_COUNT, Registers, each};
 use super::table::{Delays, Table, Unit};
-use crate::clock::{Cause, Clock, Ledger};
+use crate::Ledger;
+use crate::clock::{Cause, Clock};
 
 /// The cycle in which every block starts. What lies further back than this is forgotten.
 const ORIGIN: u64 = 8;

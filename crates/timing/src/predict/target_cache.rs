@@ -21,7 +21,7 @@ impl TargetCache {
     }
 
     /// Whether the cache predicted the branch at this address wrongly. The cache learns from the outcome.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn mispredicts(&mut self, branch: u64, is_taken: bool, target: u64) -> bool {
         let set = &mut self.0[branch as usize / 2 % SETS];
         let Some(entry) = set.iter_mut().find(|entry| entry.branch == branch) else {

@@ -339,7 +339,11 @@ impl Analysis for Costs {
 
     #[inline(always)]
     fn step(&mut self, step: &Step<'_>) {
-        self.take(step, |model, mover| model.run(step, mover));
+        self.take(
+            step,
+            #[inline(always)]
+            |model, mover| model.run(step, mover),
+        );
     }
 
     fn pass(&mut self, passage: Passage) {

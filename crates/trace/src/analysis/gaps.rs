@@ -60,7 +60,7 @@ impl GapFinder {
     }
 
     /// What in a step's block may leave a gap. `None` if nothing can, as in nearly every block.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn suspects(&mut self, step: &Step<'_>) -> Option<&Suspects> {
         self.suspects
             .get(step.block, || Suspects::among(step.block, self.core))

@@ -14,6 +14,7 @@ use std::sync::Arc;
 const LOOSE_BYTES: u64 = 8;
 /// The limit of a random gap between sections. No microcontroller's cache has larger ways.
 const WIDEST_GAP: u64 = 16 << 10;
+const RECENT_ADDRESSES: usize = 256;
 
 /// One function or constant, which the linker moves as a whole.
 #[derive(Clone, Debug)]
@@ -60,18 +61,31 @@ struct Places {
     /// The new address of each section, by its old one.
     given: FxHashMap<u64, u64>,
     free: u64,
+    /// The old and the new form of the addresses that were last asked for, each in the one place that its low
+    /// bits give it. Returns and loads of constants ask for the same few all the time.
+    recent: Box<[Option<(u64, u64)>; RECENT_ADDRESSES]>,
 }
 
 impl Places {
+    #[inline]
     fn of(&mut self, address: u64) -> u64 {
-        let Layout {
-            flash,
-            sections,
-            seed,
-        } = &self.layout;
-        if !flash.contains(&address) {
+        if !self.layout.flash.contains(&address) {
             return address;
         }
+        let slot = (address / 2) as usize % RECENT_ADDRESSES;
+        match self.recent[slot] {
+            Some((old, new)) if old == address => new,
+            _ => {
+                let new = self.find_or_give(address);
+                self.recent[slot] = Some((address, new));
+                new
+            }
+        }
+    }
+
+    #[inline(never)]
+    fn find_or_give(&mut self, address: u64) -> u64 {
+        let Layout { sections, seed, .. } = &self.layout;
         let after = sections.partition_point(|section| section.addresses.start <= address);
         let own = sections[..after]
             .last()
@@ -115,16 +129,11 @@ fn names_a_line(block: &Block, effect: Effect) -> bool {
         && class() != Some(cortex_a::Class::Divide)
 }
 
-struct MovedBlock {
-    start: u64,
-    /// Where the block led last time, in the image and in the layout.
-    last_exit: Option<(u64, u64)>,
-}
-
 /// Turns the steps of one benchmark into what a model takes.
 pub(crate) struct Mover {
     places: Places,
-    blocks: PerBlock<MovedBlock>,
+    /// Where each block starts in the layout.
+    starts: PerBlock<u64>,
     ops: PerBlock<Box<[Op]>>,
     effects: Vec<Effect>,
 }
@@ -135,9 +144,10 @@ impl Mover {
             places: Places {
                 free: layout.flash.start,
                 given: FxHashMap::default(),
+                recent: Box::new([None; RECENT_ADDRESSES]),
                 layout,
             },
-            blocks: PerBlock::default(),
+            starts: PerBlock::default(),
             ops: PerBlock::default(),
             effects: Vec::new(),
         }
@@ -167,10 +177,7 @@ impl Mover {
     #[inline]
     pub(crate) fn addresses(&mut self, step: &Step<'_>) -> (u64, &[Effect], Option<u64>) {
         let places = &mut self.places;
-        let moved = self.blocks.get(step.block, || MovedBlock {
-            start: places.of(step.block.start),
-            last_exit: None,
-        });
+        let start = *self.starts.get(step.block, || places.of(step.block.start));
         self.effects.clear();
         self.effects
             .extend(step.effects.iter().map(|&effect| Effect {
@@ -181,10 +188,7 @@ impl Mover {
                 },
                 ..effect
             }));
-        let next = step.next.map(|next| match moved.last_exit {
-            Some((old, new)) if old == next => new,
-            _ => moved.last_exit.insert((next, places.of(next))).1,
-        });
-        (moved.start, &self.effects, next)
+        let next = step.next.map(|next| places.of(next));
+        (start, &self.effects, next)
     }
 }

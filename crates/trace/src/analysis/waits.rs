@@ -37,18 +37,16 @@ impl Looks {
         if !is_for_cortex_m && let Some(place) = step.block.clock_reader() {
             return self.look(step, place, IN_THE_CORE, now).then_some(place);
         }
-        let is_of_a_device = |address| {
-            if is_for_cortex_m {
-                is_device(address)
-            } else {
-                devices.iter().any(|device| device.contains(&address))
-            }
-        };
         // QEMU ends a block at each access to a device.
-        let access = step
-            .effects
-            .last()
-            .filter(|effect| is_of_a_device(effect.value) && effect.is_access())?;
+        let access = step.effects.last()?;
+        let is_of_a_device = if is_for_cortex_m {
+            is_device(access.value)
+        } else {
+            devices.iter().any(|device| device.contains(&access.value))
+        };
+        if !is_of_a_device || !access.is_access() {
+            return None;
+        }
         if access.kind == EffectKind::Store {
             self.in_a_row = 0;
             return None;

@@ -50,7 +50,7 @@ pub struct Step<'a> {
 
 impl Step<'_> {
     /// The step as a Cortex-M's timing model takes it.
-    #[inline]
+    #[inline(always)]
     pub fn pass(&self) -> Pass<'_> {
         Pass {
             block: self.block.id,

@@ -1,7 +1,7 @@
 //! Reads a trace's records, and hands its blocks on to a source of windows.
 
 mod retired;
-mod words;
+pub(crate) mod words;
 
 pub(crate) use retired::read_retired;
 pub(crate) use words::{read_batches, read_words};

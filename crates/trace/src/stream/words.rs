@@ -57,7 +57,11 @@ pub(crate) fn read_batches<W: Windows>(
 }
 
 /// Feeds the whole records at the start of `words`, and gives the number of words that they had.
-fn take_whole_records<W: Windows>(words: &[u64], feed: &mut Feed<W>) -> Result<usize, Damaged> {
+#[inline(never)]
+pub(crate) fn take_whole_records<W: Windows>(
+    words: &[u64],
+    feed: &mut Feed<W>,
+) -> Result<usize, Damaged> {
     let mut rest = words;
     while let [word, after @ ..] = rest {
         let (mut after, mut is_cut_off) = (after, false);

@@ -53,6 +53,9 @@ struct Trace {
     /// The place of the last block's last instruction, to which accesses belong.
     last_place: u16,
     is_thumb: bool,
+    /// Each run of a block gets a new number, so that no model can remember it.
+    renumbers_blocks: bool,
+    defined_blocks: u32,
 }
 
 impl Trace {
@@ -103,12 +106,16 @@ impl Trace {
         if std::mem::take(&mut self.is_at_body) {
             self.landmarks.insert(address, Landmark::Body);
         }
-        let (next, count) = (self.blocks.len() as u32, instructions.len() as u16);
+        let (next, count) = (self.defined_blocks, instructions.len() as u16);
+        if self.renumbers_blocks {
+            self.blocks.clear();
+        }
         let block = *self
             .blocks
             .entry((address, instructions.clone()))
             .or_insert(next);
         if block == next {
+            self.defined_blocks += 1;
             self.push(Record::Define {
                 address,
                 count,

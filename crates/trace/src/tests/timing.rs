@@ -7,12 +7,12 @@
 //! The figures are those of the models that were compared with silicon. A change that moves one
 //! is a change of the model, and must be compared again with `./make silicon`.
 
-use super::Trace;
+use super::{A, JUMP, NOP, RET, Trace, frame};
 use crate::isa::{Isa, Kind};
 use crate::protocol::Record;
 use crate::windows::Landmark;
-use crate::{Costs, CycleSource, Profiler, Role};
-use barebench_board::{Bytes, Chip, Core, Timing};
+use crate::{Causes, Costs, CycleSource, Profile, Profiler, Role};
+use barebench_board::{Bytes, Chip, Core, Description, Timing};
 
 /// One call, in blocks of at most `longest` instructions.
 fn play(trace: &mut Trace, text: &str, longest: usize) {
@@ -51,12 +51,9 @@ fn play(trace: &mut Trace, text: &str, longest: usize) {
     }
 }
 
-/// A benchmark with a first call and `calls` more.
-fn benchmark(text: &str, calls: usize, longest: usize) -> Trace {
-    let mut trace = Trace {
-        is_thumb: true,
-        ..Trace::default()
-    };
+/// Adds a benchmark with a first call and `calls` more to a trace.
+fn benchmark(mut trace: Trace, text: &str, calls: usize, longest: usize) -> Trace {
+    trace.is_thumb = true;
     trace.mark(Landmark::Benchmark);
     trace.window(Role::Empty, |trace| {
         _ = trace.block(0x3000, vec![vec![0x70, 0x47]])
@@ -68,22 +65,40 @@ fn benchmark(text: &str, calls: usize, longest: usize) -> Trace {
     trace
 }
 
-/// The cycles of the calls after the first. They are the same however QEMU cuts its blocks, and
-/// whether the model remembers a block or works it out again, as it does for a profile.
+/// The cycles of each instruction of a second call, by their causes. They are the same whether the model remembers a
+/// block or works it out again.
+fn causes(chip: &Chip, write: impl Fn(Trace) -> Trace) -> Vec<(u64, Causes)> {
+    let [remembered, worked_out] = [false, true].map(|renumbers_blocks| {
+        let trace = write(Trace {
+            renumbers_blocks,
+            ..Trace::default()
+        });
+        let profiler = Profiler::new(Some(&CycleSource::Model(Box::new(chip.clone()))), false);
+        let profile = Profile::named_by(trace.analyse(profiler).unwrap().remove(0), |_| {
+            vec![frame(A)]
+        });
+        let instructions = profile.instructions();
+        instructions
+            .iter()
+            .map(|ran| (ran.address, ran.causes.unwrap()))
+            .collect::<Vec<_>>()
+    });
+    assert_eq!(remembered, worked_out, "{chip}");
+    remembered
+}
+
+/// The cycles of the calls after the first. They are the same however QEMU cuts its blocks, and in a profile.
 fn cycles(chip: &Chip, text: &str, is_cold: bool) -> Vec<u64> {
     let [stepped, whole] = [1, 512].map(|longest| {
-        let priced = benchmark(text, 2, longest).analyse(Costs::new(Some(chip.clone()), is_cold));
+        let priced = benchmark(Trace::default(), text, 2, longest)
+            .analyse(Costs::new(Some(chip.clone()), is_cold));
         priced.unwrap()[0][0].spent.map(|spent| spent.cycles).calls
     });
     assert_eq!(stepped, whole, "{chip}");
     if !is_cold {
-        let profiler = Profiler::new(Some(&CycleSource::Model(Box::new(chip.clone()))), false);
-        let tally = benchmark(text, 1, 512).analyse(profiler).unwrap().remove(0);
-        assert_eq!(
-            tally.cycles.unwrap().counts.values().sum::<u64>(),
-            whole[0],
-            "{chip}"
-        );
+        let causes = causes(chip, |trace| benchmark(trace, text, 1, 512));
+        let total: u64 = causes.iter().map(|(_, causes)| causes.total()).sum();
+        assert_eq!(total, whole[0], "{chip}");
     }
     whole
 }
@@ -215,4 +230,27 @@ fn each_model_keeps_its_figures() {
         });
         assert_eq!(found, expected, "{core:?}");
     }
+}
+
+#[test]
+fn a_cortex_a_books_each_round_of_a_loop_that_it_remembers() {
+    const ROUNDS: u64 = 100;
+    // `ldr x0, [x0]` and `add x1, x0, #1`
+    const LOAD: u32 = 0xf940_0000;
+    const USE: u32 = 0x9100_0401;
+    let board = Description::built_in("cortex-a53").unwrap().board;
+    let causes = causes(&board.chip().unwrap().unwrap(), |mut trace| {
+        trace.benchmark(|trace| {
+            for _ in 0..ROUNDS {
+                trace.run(A, 0, &[LOAD]).access(0x4000_0000, 8, false);
+                trace.run(A, 1, &[USE, NOP, JUMP]);
+            }
+            trace.run(A, 4, &[RET]);
+        });
+        trace
+    });
+    // A load that hits has its result after three cycles, so the addition waits for at least one.
+    let (_, of_addition) = causes[1];
+    assert!(of_addition.total() >= 2 * ROUNDS, "{of_addition:?}");
+    assert_eq!(causes[2].1.paired, ROUNDS);
 }

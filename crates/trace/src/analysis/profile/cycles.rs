@@ -1,42 +1,14 @@
 //! Books the cycles of a timing model, or of a core's RTL, by instruction and calling context.
 
+use super::book::{Book, Causes, Page};
+use crate::Step;
 use crate::analysis::any_model::AnyModel;
 use crate::analysis::gaps::{GapFinder, Gaps};
 use crate::analysis::layout::Mover;
-use crate::{Block, Step};
 use barebench_board::Chip;
 use barebench_timing::cortex_a::Events;
 use barebench_timing::{Cause, EffectKind, Ledger, Passage};
-use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
-
-/// The cycles of one instruction, by their cause.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Causes {
-    cycles: [u64; Cause::ALL.len()],
-    /// How often a Cortex-A started the instruction in the same cycle as the one before.
-    pub paired: u64,
-}
-
-impl Causes {
-    /// The cycles of all causes together.
-    pub fn total(&self) -> u64 {
-        self.cycles.iter().sum()
-    }
-
-    pub(super) fn add(&mut self, other: &Self) {
-        for (own, more) in self.cycles.iter_mut().zip(other.cycles) {
-            *own += more;
-        }
-        self.paired += other.paired;
-    }
-
-    /// The cycles beyond the instruction's one cycle of execution, by their cause.
-    pub fn stalls(&self) -> impl Iterator<Item = (Cause, u64)> + use<> {
-        let all = Cause::ALL.into_iter().zip(self.cycles);
-        all.filter(|&(cause, cycles)| cause != Cause::Issue && cycles > 0)
-    }
-}
 
 /// The cycles of a profile.
 #[derive(Clone, Debug, Default)]
@@ -60,50 +32,6 @@ pub enum CycleSource {
     Model(Box<Chip>),
     /// The trace itself, which is from a core's RTL.
     Rtl,
-}
-
-#[derive(Default)]
-pub(super) struct Book {
-    /// The cycles of each instruction, by its context and its address.
-    pub(super) counts: FxHashMap<(u32, u64), u64>,
-    /// The causes of each instruction's cycles, by its address.
-    pub(super) causes: FxHashMap<u64, Causes>,
-}
-
-impl Book {
-    #[inline]
-    pub(super) fn charge(&mut self, (context, address): (u32, u64), cause: Cause, cycles: u64) {
-        if cycles > 0 {
-            self.causes.entry(address).or_default().cycles[cause as usize] += cycles;
-            *self.counts.entry((context, address)).or_default() += cycles;
-        }
-    }
-}
-
-/// Books the cycles of one block in one context.
-pub(super) struct Page<'a> {
-    pub(super) book: &'a mut Book,
-    pub(super) block: &'a Block,
-    pub(super) context: u32,
-}
-
-impl Page<'_> {
-    fn address(&self, place: usize) -> u64 {
-        self.block.linked(self.block.instructions[place].address)
-    }
-}
-
-impl Ledger for Page<'_> {
-    #[inline]
-    fn charge(&mut self, place: usize, cause: Cause, cycles: u64) {
-        self.book
-            .charge((self.context, self.address(place)), cause, cycles);
-    }
-
-    fn pair(&mut self, place: usize) {
-        let address = self.address(place);
-        self.book.causes.entry(address).or_default().paired += 1;
-    }
 }
 
 pub(super) struct CycleBookkeeper {
@@ -166,20 +94,20 @@ impl CycleBookkeeper {
 
     /// Ends a window, and gives its cycles.
     pub(super) fn close(&mut self) -> Cycles {
-        let book = std::mem::take(&mut self.book);
+        let totals = std::mem::take(&mut self.book).into_totals();
         let so_far = self
             .model
             .as_ref()
             .map(|(model, _)| model.events())
             .unwrap_or_default();
         let events = so_far - std::mem::replace(&mut self.events_before, so_far);
-        self.gaps.weigh(&events, book.counts.values().sum());
+        self.gaps.weigh(&events, totals.counts.values().sum());
         Cycles {
             overhead: 0,
             lost: events.lost_cycles(),
             gaps: std::mem::take(&mut self.gaps),
-            counts: book.counts.into_iter().collect(),
-            causes: book.causes.into_iter().collect(),
+            counts: totals.counts.into_iter().collect(),
+            causes: totals.causes.into_iter().collect(),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! Where the instructions and cycles went, by function, by line and by address.
 
+mod book;
 mod callers;
 mod callgrind;
 mod cycles;
@@ -7,8 +8,9 @@ mod flame_graph;
 mod sums;
 mod tally;
 
+pub use book::Causes;
 pub use callers::Caller;
-pub use cycles::{Causes, CycleSource, Cycles};
+pub use cycles::{CycleSource, Cycles};
 pub(crate) use sums::ProfileAnalysis;
 pub use sums::Sum;
 pub use tally::{Profiler, Tally};

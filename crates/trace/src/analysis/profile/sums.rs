@@ -1,11 +1,12 @@
 //! The profiles of windows that may overlap: for each subject, of all its calls together or of the worst.
 
-use super::cycles::{Book, Cycles, Page};
+use super::book::{Book, Page, Totals};
+use super::cycles::Cycles;
 use super::tally::{Draft, Tally};
 use crate::analysis::{Role, Window, slot};
 use crate::flow::Context;
 use crate::{Contexts, Step};
-use barebench_timing::{Cause, Ledger};
+use barebench_timing::{Bill, Cause, Ledger};
 use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -24,6 +25,7 @@ pub struct Sum {
 pub(crate) struct Charges {
     cycles: Vec<(usize, Cause, u64)>,
     pairs: Vec<usize>,
+    bills: Vec<Bill>,
 }
 
 impl Ledger for Charges {
@@ -36,12 +38,17 @@ impl Ledger for Charges {
     fn pair(&mut self, place: usize) {
         self.pairs.push(place);
     }
+
+    fn charge_bill(&mut self, bill: &Bill) {
+        self.bills.push(bill.clone());
+    }
 }
 
+/// The instructions and the cycles of some calls.
 #[derive(Default)]
 struct Work {
     draft: Draft,
-    book: Book,
+    totals: Totals,
 }
 
 struct ProfiledWindow {
@@ -50,7 +57,8 @@ struct ProfiledWindow {
     first_context: Option<u32>,
     /// The context and the address of the window's last instruction.
     last: (u32, u64),
-    work: Work,
+    draft: Draft,
+    book: Book,
 }
 
 /// The calls of one subject that have ended.
@@ -93,7 +101,8 @@ impl ProfileAnalysis {
                 is_running: true,
                 first_context: None,
                 last: (0, 0),
-                work: Work::default(),
+                draft: Draft::default(),
+                book: Book::default(),
             });
         }
     }
@@ -119,13 +128,14 @@ impl ProfileAnalysis {
     pub(crate) fn step(&mut self, step: &Step<'_>, explain: impl FnOnce(&mut Charges)) {
         self.charges.cycles.clear();
         self.charges.pairs.clear();
+        self.charges.bills.clear();
         explain(&mut self.charges);
         for open in running_on(&mut self.open, step.strand) {
             open.first_context.get_or_insert(step.context);
-            let context = open.work.draft.count(step);
+            let context = open.draft.count(step);
             open.last = (context, step.block.linked_last());
             let mut page = Page {
-                book: &mut open.work.book,
+                book: &mut open.book,
                 block: step.block,
                 context,
             };
@@ -135,13 +145,16 @@ impl ProfileAnalysis {
             for &place in &self.charges.pairs {
                 page.pair(place);
             }
+            for bill in &self.charges.bills {
+                page.charge_bill(bill);
+            }
         }
     }
 
     /// Books the cycles that a strand has taken to enter or leave a handler.
     pub(crate) fn pass(&mut self, strand: u32, cycles: u64) {
         for open in running_on(&mut self.open, strand) {
-            open.work.book.charge(open.last, Cause::Exception, cycles);
+            open.book.charge(open.last, Cause::Exception, cycles);
         }
     }
 
@@ -161,7 +174,7 @@ impl ProfileAnalysis {
             if ended
                 .work
                 .values()
-                .any(|worst| worst.draft.instructions >= open.work.draft.instructions)
+                .any(|worst| worst.draft.instructions >= open.draft.instructions)
             {
                 return;
             }
@@ -172,13 +185,8 @@ impl ProfileAnalysis {
             .work
             .entry(open.first_context.unwrap_or(0))
             .or_default();
-        sum.draft.add(open.work.draft);
-        for (place, cycles) in open.work.book.counts {
-            *sum.book.counts.entry(place).or_default() += cycles;
-        }
-        for (address, causes) in open.work.book.causes {
-            sum.book.causes.entry(address).or_default().add(&causes);
-        }
+        sum.draft.add(open.draft);
+        sum.totals.add(open.book.into_totals());
     }
 
     /// The profile of each subject.
@@ -208,7 +216,7 @@ impl Ended {
             Cycles::default(),
         );
         let mut numbers = FxHashMap::<Context, u32>::default();
-        for Work { draft, book } in self.work.into_values() {
+        for Work { draft, totals } in self.work.into_values() {
             let counts = draft.counts();
             let chains = || {
                 counts
@@ -235,10 +243,10 @@ impl Ended {
             for (&place, count) in &counts {
                 *tally.counts.entry(inside(place)).or_default() += count;
             }
-            for (place, count) in book.counts {
+            for (place, count) in totals.counts {
                 *cycles.counts.entry(inside(place)).or_default() += count;
             }
-            for (address, causes) in book.causes {
+            for (address, causes) in totals.causes {
                 cycles.causes.entry(address).or_default().add(&causes);
             }
             for (call, times) in draft.calls {
