@@ -80,7 +80,8 @@ fn init_finds_a_nested_function_and_passes_over_one_that_needs_a_macro_of_the_ro
     firmware.write("src/deep/mod.rs", "pub mod fir;\n");
     firmware.write(
         "src/deep/fir.rs",
-        "use crate::{config::TAPS};\npub fn scale(by: usize) -> usize { by + TAPS }\n",
+        "use crate::{config::TAPS};\npub fn scale(by: usize) -> usize { by + TAPS }\n\
+         pub fn halve(even: u8) -> u8 {\n    assert!(even % 2 == 0);\n    even / 2\n}\n",
     );
     firmware
         .init(&[])

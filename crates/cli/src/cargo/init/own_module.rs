@@ -15,6 +15,8 @@ use syn::{Attribute, FnArg, Item, ItemFn, ReturnType, Type};
 
 /// How many functions the compiler is asked about.
 const MOST_TRIES: usize = 6;
+/// What shows in a function's source that it panics on some inputs.
+const CHECKS: [&str; 5] = ["assert", "panic!", "unreachable!", ".unwrap()", ".expect("];
 const INTEGERS: [&str; 12] = [
     "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize",
 ];
@@ -59,8 +61,12 @@ fn of_binary(package: &Package, root: &Path, probe: &Probe<'_>) -> Option<OwnBen
         .filter_map(|name| candidate(package, name, &all))
         .collect();
     // A module that uses few dependencies builds quickly, and is unlikely to touch hardware.
-    candidates
-        .sort_by_key(|candidate| (candidate.dependencies.len(), Reverse(candidate.call.lines)));
+    candidates.sort_by_key(|candidate| {
+        (
+            candidate.dependencies.len(),
+            Reverse(candidate.call.merit()),
+        )
+    });
     let compiles = |candidate: &Candidate<'_>| {
         let source = include_str!("own_module_probe.rs.txt");
         let source = candidate.fill_in(source, &folder);
@@ -115,7 +121,7 @@ fn modules_of(root: &Path) -> Option<BTreeMap<String, Module>> {
     Some(all)
 }
 
-/// The longest function of a module, or of a public module under it, that can be called.
+/// The best function to measure in a module, or in a public module under it.
 fn candidate<'a>(
     package: &'a Package,
     module: &'a str,
@@ -130,7 +136,7 @@ fn candidate<'a>(
             }
         }
     }
-    let (below, call) = calls.into_iter().max_by_key(|(_, call)| call.lines)?;
+    let (below, call) = calls.into_iter().max_by_key(|(_, call)| call.merit())?;
     let modules = needed_by(module, all);
     // A check does not link, so it would not show that a foreign function is missing.
     let mut items = modules
@@ -187,6 +193,8 @@ struct Call {
     name: String,
     /// The length of the function's source. A longer one is likelier to be worth measuring.
     lines: usize,
+    /// The function checks something, which made-up inputs may fail.
+    may_panic: bool,
     arguments: Vec<Argument>,
 }
 
@@ -226,24 +234,31 @@ impl Call {
         {
             return None;
         }
+        let span = function.block.span();
+        let source = span.source_text()?;
         // A function that uses a device's registers would fault on an emulated board.
-        if function.block.span().source_text()?.contains("_volatile") {
+        if source.contains("_volatile") {
             return None;
         }
         let argument = |input: &FnArg| match input {
             FnArg::Typed(input) => Argument::of(&input.ty),
             FnArg::Receiver(_) => None,
         };
-        let span = function.block.span();
         Some(Self {
             name: signature.ident.to_string(),
             lines: span.end().line - span.start().line,
+            may_panic: CHECKS.iter().any(|check| source.contains(check)),
             arguments: signature
                 .inputs
                 .iter()
                 .map(argument)
                 .collect::<Option<_>>()?,
         })
+    }
+
+    /// What makes one call a better first benchmark than another.
+    fn merit(&self) -> (bool, usize) {
+        (!self.may_panic, self.lines)
     }
 
     /// The statement that measures the call.
