@@ -141,6 +141,14 @@ impl Summary {
         self.benchmarks.iter().map(|entry| entry.name.as_str())
     }
 
+    /// How many calls each benchmark had, if all had equally many.
+    pub fn calls_of_each(&self) -> Option<usize> {
+        let figures = self.benchmarks.iter().flat_map(|entry| &entry.figures);
+        let mut counts = figures.filter_map(|figure| Some(figure.value.as_ref()?.samples));
+        let first = counts.next()?;
+        counts.all(|count| count == first).then_some(first)
+    }
+
     /// The median of an event for one call of a benchmark, net of overhead.
     pub fn median(&self, benchmark: &str, event: &str) -> Option<f64> {
         let entry = self

@@ -57,9 +57,11 @@ pub(crate) struct FirmwareArgs {
 
 /// What a command takes when no code is named.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fallback {
+pub(super) enum Fallback<'a> {
     Marks,
     WholeRun,
+    /// Those of these names that are functions, or if none is, the marks.
+    Functions(&'a [&'a str]),
 }
 
 /// The machine that an image is for.
@@ -92,12 +94,27 @@ impl Machine<'_> {
 }
 
 impl FirmwareArgs {
+    /// Arguments that name no code, and so leave that to a [`Fallback`].
+    pub(super) fn with_no_code(by: Vec<String>, interventions: InterventionArgs) -> Self {
+        Self {
+            function: Vec::new(),
+            from: Vec::new(),
+            to: Vec::new(),
+            span: Vec::new(),
+            by,
+            calls: None,
+            stop_after: None,
+            symbols: Vec::new(),
+            interventions,
+        }
+    }
+
     /// Reads an image, and finds the code that is asked for in it.
     pub(super) fn open(
         &self,
         path: &Path,
         machine: Machine<'_>,
-        fallback: Fallback,
+        fallback: Fallback<'_>,
     ) -> Result<(FirmwareSession, Vec<Subject>)> {
         let image = Image::foreign(path, machine.board()?)?;
         let (program, files) = self.program(&image)?;
@@ -127,7 +144,7 @@ impl FirmwareArgs {
         &self,
         path: &Path,
         machine: Machine<'_>,
-        fallback: Fallback,
+        fallback: Fallback<'_>,
     ) -> Result<(FirmwareSession, Vec<Subject>)> {
         let (mut session, subjects) = self.open(path, machine, fallback)?;
         let program = &mut session.firmware.program;
@@ -180,7 +197,7 @@ impl FirmwareArgs {
         Ok((program, files))
     }
 
-    fn subjects(&self, program: &Program, fallback: Fallback) -> Result<Vec<Subject>> {
+    fn subjects(&self, program: &Program, fallback: Fallback<'_>) -> Result<Vec<Subject>> {
         ensure!(
             self.from.len() == self.to.len(),
             "give one --to for each --from"
@@ -195,6 +212,13 @@ impl FirmwareArgs {
         }
         for (from, to) in self.from.iter().zip(&self.to) {
             all.push(spans::between(program, from, to)?);
+        }
+        if let Fallback::Functions(names) = fallback {
+            all.extend(
+                names
+                    .iter()
+                    .filter_map(|name| subjects::function(program, name).ok()),
+            );
         }
         let is_split =
             matches!(&self.by[..], [only] if only.trim().eq_ignore_ascii_case(cases::THREAD));
@@ -259,4 +283,13 @@ pub(super) fn folders(image: &Path) -> Result<(PathBuf, PathBuf)> {
         std::env::current_dir().context("cannot find the current folder")?,
         image.with_file_name(""),
     ))
+}
+
+/// What stands for an image in results, where a package's have the name of a bench target.
+pub(super) fn name_in_results(image: &Path) -> String {
+    image
+        .file_stem()
+        .unwrap_or_default()
+        .to_string_lossy()
+        .into_owned()
 }

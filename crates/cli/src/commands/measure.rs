@@ -1,6 +1,6 @@
 //! `measure`: the reports of `run`, for firmware that knows nothing of barebench.
 
-use super::firmware::{Fallback, FirmwareArgs, Machine};
+use super::firmware::{self, Fallback, FirmwareArgs, Machine};
 use super::measuring::{CacheArgs, ChipArgs};
 use crate::analysis::calls::ImageEvents;
 use crate::analysis::sizes::Foreign;
@@ -107,10 +107,10 @@ impl Order<'_> {
         };
         let findings = session.inspect(&subjects, &inquiry)?;
         let sizes = Foreign::new(&session.firmware.program);
-        let file = image.file_stem().unwrap_or_default().to_string_lossy();
+        let file = firmware::name_in_results(image);
         let benchmarks = findings.iter().map(|finding| Benchmark {
             name: finding.name.clone(),
-            file: file.to_string(),
+            file: file.clone(),
             bytes: None,
             items: None,
             ceilings: Vec::new(),

@@ -1,16 +1,20 @@
 //! `report`: results that were measured earlier, as one HTML page.
 
+use super::firmware::{self, Fallback, FirmwareArgs, Machine};
 use super::measuring::ChipArgs;
+use crate::analysis::profile;
 use crate::cargo::BuildArgs;
 use crate::cargo::project::{Project, latest_path};
 use crate::collect::Rig;
 use crate::output::{self, profile::hotspots::Finder};
+use crate::request::interventions::InterventionArgs;
 use crate::runner::{self, RunnerArgs};
 use anyhow::{Context, Result, bail, ensure};
 use barebench_report::baseline::{self, Baseline, Name};
 use barebench_report::hotspots::Hotspots;
 use barebench_report::{Format, Limits, Summary};
-use std::path::PathBuf;
+use barebench_trace::{Inquiry, Profiled};
+use std::path::{Path, PathBuf};
 
 #[derive(clap::Args)]
 pub(crate) struct ReportCommand {
@@ -26,15 +30,20 @@ pub(crate) struct ReportCommand {
     /// Show the results that `measure` gave for this image, in place of a package's
     #[arg(long, value_name = "IMAGE")]
     elf: Option<PathBuf>,
-    /// Leave out the flame graphs and the hottest code, for which the benchmarks are built and traced again
+    /// Leave out the flame graphs and the hottest code, for which the code is traced again
     #[arg(long)]
     no_profiles: bool,
+    /// With --elf: the register by which `measure` split a function's calls into rows
+    #[arg(long, value_name = "[NAME=]REGISTER", requires = "elf")]
+    by: Vec<String>,
     #[command(flatten)]
     chip: ChipArgs,
     #[command(flatten)]
     machine: RunnerArgs,
     #[command(flatten)]
     build: BuildArgs,
+    #[command(flatten)]
+    interventions: InterventionArgs,
 }
 
 impl ReportCommand {
@@ -63,7 +72,7 @@ impl ReportCommand {
             },
         };
         if let Some(image) = self.elf.as_ref().filter(|_| self.from.is_none()) {
-            results.keep_only(&image.file_stem().unwrap_or_default().to_string_lossy());
+            results.keep_only(&firmware::name_in_results(image));
             ensure!(
                 !results.boards().is_empty(),
                 "there are no results for {}: make some with `measure`",
@@ -71,13 +80,18 @@ impl ReportCommand {
             );
         }
         let against = self.baseline.as_ref().zip(earlier.as_ref());
-        let hotspots = match &project {
-            Some(project) if self.from.is_none() && !self.no_profiles => {
-                self.hotspots(project, results.boards())?
-            }
-            _ => Vec::new(),
+        let runs = results.boards();
+        let hotspots = match (&project, &self.elf) {
+            _ if self.from.is_some() || self.no_profiles => Vec::new(),
+            (Some(project), _) => self.hotspots(&home, runs, |run, finder| {
+                self.of_benchmarks(project, run, finder)
+            })?,
+            (None, Some(image)) => self.hotspots(&home, runs, |run, finder| {
+                self.of_firmware(image, run, finder)
+            })?,
+            (None, None) => Vec::new(),
         };
-        let report = barebench_report::Report::new(results.boards(), against, Limits::default())
+        let report = barebench_report::Report::new(runs, against, Limits::default())
             .with_hotspots(&hotspots);
         for caution in report.cautions() {
             eprintln!("warning: {caution}");
@@ -96,16 +110,21 @@ impl ReportCommand {
         Ok(true)
     }
 
-    /// Profiles the benchmarks again on each emulated or simulated board. The page does without a board that fails.
-    fn hotspots(&self, project: &Project, runs: &[Summary]) -> Result<Vec<Hotspots>> {
-        let mut finder = Finder::new(project.dir(), self.baseline.as_ref())?;
+    /// Has `find` profile the code again on each emulated or simulated board. The page does without a board that fails.
+    fn hotspots(
+        &self,
+        home: &Path,
+        runs: &[Summary],
+        find: impl Fn(&Summary, &mut Finder<'_>) -> Result<Vec<Hotspots>>,
+    ) -> Result<Vec<Hotspots>> {
+        let mut finder = Finder::new(home, self.baseline.as_ref())?;
         let mut all = Vec::new();
         for run in runs {
             let setup = run.setup();
             if setup.emulator.is_none() && setup.rtl.is_none() {
                 continue;
             }
-            match self.hotspots_on(project, run, &mut finder) {
+            match find(run, &mut finder) {
                 Ok(found) => all.extend(found),
                 Err(error) => eprintln!(
                     "warning: the page has no profiles for {}: {error:#}",
@@ -116,7 +135,48 @@ impl ReportCommand {
         Ok(all)
     }
 
-    fn hotspots_on(
+    fn of_firmware(
+        &self,
+        image: &Path,
+        run: &Summary,
+        finder: &mut Finder<'_>,
+    ) -> Result<Vec<Hotspots>> {
+        let machine = Machine {
+            board: if self.build.board.is_empty() {
+                run.board()
+            } else {
+                self.build.board_of_image()?
+            },
+            chip: &self.chip,
+            runner: &self.machine,
+        };
+        // A row of `--by` has its case after a slash.
+        let names: Vec<_> = run
+            .names()
+            .map(|name| name.rsplit_once('/').map_or(name, |(function, _)| function))
+            .collect();
+        let firmware = FirmwareArgs::with_no_code(self.by.clone(), self.interventions.clone());
+        let (mut session, subjects) =
+            firmware.open_following_moves(image, machine, Fallback::Functions(&names))?;
+        if session.firmware.image.board.name != run.board() {
+            return Ok(Vec::new());
+        }
+        // Rows that have equally many calls may be from firmware that only `--calls` stops.
+        session.calls = session.calls.or(run.calls_of_each());
+        let inquiry = Inquiry {
+            profile: Some(Profiled::Worst),
+            is_cold: run.setup().cold,
+            ..Inquiry::default()
+        };
+        let findings = session.inspect(&subjects, &inquiry)?.into_iter();
+        let worst_calls = findings
+            .map(|finding| profile::of_finding(finding, None).0)
+            .collect();
+        let file = firmware::name_in_results(image);
+        finder.find_in_firmware(worst_calls, &session.firmware.program, &file, run)
+    }
+
+    fn of_benchmarks(
         &self,
         project: &Project,
         run: &Summary,

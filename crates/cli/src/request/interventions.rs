@@ -13,7 +13,7 @@ use std::num::NonZeroU64;
 const INTERRUPTS: u16 = 240;
 
 /// What helps firmware on to its work.
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 pub(crate) struct InterventionArgs {
     /// On a chip: have this function return at once, with 0. May be repeated
     #[arg(long, value_name = "FUNCTION", requires = "elf")]

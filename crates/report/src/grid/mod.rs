@@ -247,12 +247,11 @@ impl Grid {
             legend.push("×N: too short for the timer, so timed in batches of N calls.".into());
         }
         if let Some(name) = &report.baseline {
-            let what = if report.variant.is_some() {
-                "Ratios are to"
+            legend.push(printable(&if report.variant.is_some() {
+                format!("Each ratio is to \"{name}\".")
             } else {
-                "Changes are against"
-            };
-            legend.push(printable(&format!("{what} {name}.")));
+                format!("Changes are against {name}.")
+            }));
         }
         if !report.references.is_empty() {
             let names = report.references.join(", ");

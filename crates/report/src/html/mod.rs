@@ -49,7 +49,9 @@ fn setups(report: &Report<'_>, grid: &Grid) -> Markup {
                 dt { span.swatch.(colour(index)) {} (board.setup.label()) }
                 dd {
                     (board.setup.description())
-                    span.quiet { " · " (board.setup.compiler) " · " (board.setup.profile) }
+                    @for part in [&board.setup.compiler, &board.setup.profile] {
+                        @if !part.is_empty() { span.quiet { " · " (part) } }
+                    }
                     @let heading = grid.headings.iter().find(|heading| heading.board == board.setup.label());
                     @if let Some(model) = heading.and_then(|heading| heading.model.as_ref()) { small { (model) } }
                 }

@@ -12,7 +12,7 @@ use anyhow::Result;
 use barebench_report::baseline::Name;
 use barebench_report::hotspots::{CallProfile, Changes, FunctionChange, HotLine, Hotspots};
 use barebench_report::{Summary, printable, some_of};
-use barebench_trace::Profile;
+use barebench_trace::{Profile, Program};
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashMap};
 use std::path::{Path, PathBuf};
@@ -20,7 +20,10 @@ use std::path::{Path, PathBuf};
 const HOTTEST_LINES: usize = 8;
 const LARGEST_CHANGES: usize = 12;
 
-/// Profiles the benchmarks of one package.
+/// The profile of each benchmark, by name, with its overhead: the instructions of the call itself.
+type Profiles = HashMap<String, (Profile, u64)>;
+
+/// Profiles the benchmarks of one package, or the functions of one image.
 pub(crate) struct Finder<'a> {
     package_dir: &'a Path,
     /// The saved profile that has the name of the page's baseline.
@@ -60,31 +63,66 @@ impl<'a> Finder<'a> {
         image: &Image,
         run: &Summary,
     ) -> Result<Vec<Hotspots>> {
-        let (board, file) = (&image.board.name, image.file());
+        let profiles = |of_worst_call| {
+            let traced = profile::trace(rig, image, &Filters::default(), of_worst_call)?;
+            Ok(named(traced, image.program()?))
+        };
+        let target = &image.board.build.target;
+        self.beside(run, &image.file(), target, profiles(true)?, || {
+            profiles(false)
+        })
+    }
+
+    /// As [`find`](Self::find), for the worst calls that were traced in an image which knows nothing of
+    /// barebench. `file` is the image's name in `run`.
+    pub(crate) fn find_in_firmware(
+        &mut self,
+        worst_calls: Vec<Traced<Found>>,
+        program: &Program,
+        file: &str,
+        run: &Summary,
+    ) -> Result<Vec<Hotspots>> {
+        let worst_calls = named(worst_calls, program);
+        self.beside(run, file, baseline::ANY_IMAGE, worst_calls, || {
+            Ok(Profiles::new())
+        })
+    }
+
+    /// Sets the worst calls of one file beside the figures of `run`. `trace_second_calls` is called only if a saved
+    /// profile is of second calls.
+    fn beside(
+        &mut self,
+        run: &Summary,
+        file: &str,
+        target: &str,
+        worst_calls: Profiles,
+        trace_second_calls: impl Fn() -> Result<Profiles>,
+    ) -> Result<Vec<Hotspots>> {
+        let board = run.board();
         let mut second_calls = None;
         let mut found = Vec::new();
-        for (benchmark, (worst, overhead)) in profiles(rig, image, true)? {
+        for (benchmark, (worst, overhead)) in worst_calls {
             let id = BenchmarkId {
                 board,
                 benchmark: &benchmark,
-                file: &file,
+                file,
             };
             let worst_call = match agreement(&worst, overhead, run, id) {
                 Agreement::Unknown => continue,
                 Agreement::Stale => None,
                 Agreement::In(unit) => {
-                    let is_saved = |is_worst| self.saved(image, id, unit, is_worst).is_some();
+                    let is_saved = |is_worst| self.saved(target, id, unit, is_worst).is_some();
                     if second_calls.is_none() && is_saved(false) && !is_saved(true) {
-                        second_calls = Some(profiles(rig, image, false)?);
+                        second_calls = Some(trace_second_calls()?);
                     }
                     let second = second_calls.as_ref().and_then(|all| all.get(&benchmark));
                     let second = second.map(|(profile, _)| profile);
-                    Some(self.explain(image, id, unit, &worst, second))
+                    Some(self.explain(target, id, unit, &worst, second))
                 }
             };
             found.push(Hotspots {
-                board: board.clone(),
-                file: file.clone(),
+                board: board.to_owned(),
+                file: file.to_owned(),
                 benchmark,
                 worst_call,
             });
@@ -96,19 +134,19 @@ impl<'a> Finder<'a> {
     /// The saved profile of a benchmark's worst call, or of its second.
     fn saved(
         &self,
-        image: &Image,
+        target: &str,
         id: BenchmarkId<'_>,
         unit: &str,
         is_worst: bool,
     ) -> Option<&Functions> {
-        let setup = baseline::setup_key(id.board, &image.board.build.target, unit, false, is_worst);
+        let setup = baseline::setup_key(id.board, target, unit, false, is_worst);
         self.saved.as_ref()?.find(&setup, id)
     }
 
     /// A benchmark's worst call in `unit`, and how it or its second call differs from the saved profile.
     fn explain(
         &mut self,
-        image: &Image,
+        target: &str,
         id: BenchmarkId<'_>,
         unit: &str,
         worst: &Profile,
@@ -116,7 +154,7 @@ impl<'a> Finder<'a> {
     ) -> CallProfile {
         let in_cycles = |profile: &Profile| profile.in_cycles().filter(|_| unit == CYCLES);
         let changes_of = |profile: &Profile, is_worst| {
-            let before = self.saved(image, id, unit, is_worst)?;
+            let before = self.saved(target, id, unit, is_worst)?;
             let timed = in_cycles(profile);
             Some(changes(
                 before,
@@ -187,30 +225,24 @@ fn warn_of_stale(found: &[Hotspots], board: &str) {
     names.sort();
     if !names.is_empty() {
         eprintln!(
-            "warning: the page has no profile of {} on {board}, which now counts otherwise: `run` it again, or \
-             give `report` the options that `run` had",
+            "warning: the page has no profile of {} on {board}, which now counts otherwise: measure it again, or \
+             give `report` the options that it was measured with",
             printable(&some_of(&names))
         );
     }
 }
 
-/// The profile of each benchmark that finished, by name, with its overhead: the instructions of the call
-/// itself.
-fn profiles(
-    rig: &Rig,
-    image: &Image,
-    of_worst_call: bool,
-) -> Result<HashMap<String, (Profile, u64)>> {
+/// The profiles of the benchmarks that finished, with names for their addresses.
+fn named(traced: Vec<Traced<Found>>, program: &Program) -> Profiles {
     let mut profiles = HashMap::new();
-    for Traced { name, outcome } in profile::trace(rig, image, &Filters::default(), of_worst_call)?
-    {
+    for Traced { name, outcome } in traced {
         if let Ok(Some(Found { tally, .. })) = outcome {
             let overhead = tally.overhead;
-            let profile = Profile::new(tally, image.program()?, false);
+            let profile = Profile::new(tally, program, false);
             profiles.entry(name).or_insert((profile, overhead));
         }
     }
-    Ok(profiles)
+    profiles
 }
 
 fn changes(before: &Functions, now: &Profile, unit: &str, is_of_worst_call: bool) -> Changes {

@@ -194,6 +194,25 @@ fn images_are_compared_and_reported_with_no_cargo() {
     )
     .exits(0);
     assert!(old.0.read("page.html").contains("+50"));
+
+    run(
+        &old.0,
+        &format!("{PROFILE} --function outer --worst --save-baseline main"),
+    )
+    .exits(0);
+    old.measure("new.elf --board=cortex-m0plus --function=outer")
+        .exits(0);
+    let reported = run(&old.0, "report --elf new.elf --baseline main -o page.html").exits(0);
+    assert!(
+        !reported.stderr.contains("no profile"),
+        "{}",
+        reported.stderr
+    );
+    // The worst call of `outer` calls `leaf` ten times, which now takes four cycles in place of three.
+    let page = old.0.read("page.html");
+    for part in ["class=\"flame\"", ">40<", ">+10<"] {
+        assert!(page.contains(part), "{part} in {page}");
+    }
     run(&old.0, "report --from main").exits(0);
     assert!(old.0.read("barebench/report.html").contains("leaf"));
     run(&old.0, &format!("{PROFILE} --features fast"))
