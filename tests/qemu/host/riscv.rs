@@ -65,7 +65,7 @@ fn in_supervisor_mode_the_firmware_gives_the_counters() {
 }
 
 #[test]
-fn the_vector_extension_is_on_where_it_is_present() {
+fn slow_the_vector_extension_is_on_where_it_is_present() {
     for (board, cpu) in [
         ("riscv64-virt", "rv64"),
         ("riscv64-sbi", "rv64"),

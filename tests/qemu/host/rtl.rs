@@ -36,7 +36,7 @@ fn each_round(board: &str, benchmark: &str, flags: &[&str], expected: &[(&str, u
 }
 
 #[test]
-fn instructions_take_the_cycles_that_the_manuals_give() {
+fn slow_instructions_take_the_cycles_that_the_manuals_give() {
     for (board, right) in [
         ("ibex", [100, 300, 3700]),
         ("ibex-maxperf", [100, 100, 3700]),
@@ -81,7 +81,7 @@ fn every_event_of_ibex_counts_a_known_loop() {
 }
 
 #[test]
-fn every_event_of_cv32e40p_counts_a_known_loop() {
+fn slow_every_event_of_cv32e40p_counts_a_known_loop() {
     let mixed = [
         // A division by a number with its top bit set takes 3, a jump 2, and a taken branch 3.
         ("cycles", 22),
@@ -108,7 +108,7 @@ fn every_event_of_cv32e40p_counts_a_known_loop() {
 }
 
 #[test]
-fn generic_events_count_the_same_on_ibex_and_cv32e40p() {
+fn slow_generic_events_count_the_same_on_ibex_and_cv32e40p() {
     let mixed = [
         ("PAPI_ld_ins", 3),
         ("PAPI_sr_ins", 2),
@@ -122,7 +122,7 @@ fn generic_events_count_the_same_on_ibex_and_cv32e40p() {
 }
 
 #[test]
-fn the_example_suite_runs_the_instructions_that_qemu_runs_in_the_same_image() {
+fn slow_the_example_suite_runs_the_instructions_that_qemu_runs_in_the_same_image() {
     for board in BOARDS {
         let image = build_kernel(board, &["--package=barebench-suite", "--bench=bare"]);
         let table = Ran::of(&mut qemu("riscv32imc-virt", None, &image)).stdout;
@@ -147,7 +147,7 @@ fn the_example_suite_runs_the_instructions_that_qemu_runs_in_the_same_image() {
 }
 
 #[test]
-fn a_profile_has_each_instructions_cycles_and_adds_up_to_the_count() {
+fn slow_a_profile_has_each_instructions_cycles_and_adds_up_to_the_count() {
     for (board, cycles) in [("ibex", [2, 3, 37]), ("cv32e40p", [1, 1, 3])] {
         let profile = |view: &str| {
             let mut command = barebench(&kernels_dir());

@@ -39,7 +39,7 @@ const ITEMS: &str = r#"
 "#;
 
 #[test]
-fn vectors_aes_and_floats_are_one_instruction_each() {
+fn slow_vectors_aes_and_floats_are_one_instruction_each() {
     let scratch = Scratch::new(&[
         ("Cargo.toml", &crate::support::package()),
         ("src/lib.rs", "#![no_std]\nextern crate alloc;\n"),

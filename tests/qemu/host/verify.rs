@@ -32,7 +32,7 @@ fn row(ran: &Ran, subject: &str) -> String {
 }
 
 #[test]
-fn verify_passes_on_both_cores_rtl() {
+fn slow_verify_passes_on_both_cores_rtl() {
     for board in ["ibex", "cv32e40p"] {
         let ran = verify(&kernels_dir(), &format!("--board {board}")).exits(0);
         assert_eq!(row(&ran, "instructions"), "8,000 8,000 ok");

@@ -97,7 +97,7 @@ fn slow_the_library_needs_no_fpu_and_little_stack() {
 }
 
 #[test]
-fn regions_give_a_table_with_each_threads_own_counts() {
+fn slow_regions_give_a_table_with_each_threads_own_counts() {
     for kernel in [AARCH64, ARMV7, SUPERVISOR] {
         let ran = kernel
             .capture(&Scratch::new(&[]), "-DWORK=100", "")
@@ -123,7 +123,7 @@ fn regions_give_a_table_with_each_threads_own_counts() {
 }
 
 #[test]
-fn regions_are_held_to_a_baseline_and_to_limits() {
+fn slow_regions_are_held_to_a_baseline_and_to_limits() {
     let scratch = Scratch::new(&[]);
     AARCH64
         .capture(&scratch, "-DWORK=100", "--save-baseline main")

@@ -22,7 +22,7 @@ fn blocks(language: &str) -> Vec<(String, String)> {
 }
 
 #[test]
-fn the_manuals_rust_compiles() {
+fn slow_the_manuals_rust_compiles() {
     let mut sources = HashMap::<_, String>::new();
     for (place, (page, code)) in blocks("rust").into_iter().enumerate() {
         let target = match page.as_str() {
