@@ -123,6 +123,10 @@ impl Rig {
         if timed_out && abilities.restarts && listener.boot.hello.is_some() {
             self.report_hang(&mut *guest, &mut listener, image)?;
         }
+        let waits_to_be_reset = options.awaits_reset && listener.boot.is_paused;
+        if !timed_out && listener.boot.is_over() && !waits_to_be_reset {
+            guest.await_power_off();
+        }
         let boot = listener.finish(guest.finish(), timed_out)?;
         if let Some(objection) = self.runner.objection_to_emulation()
             && boot.hello.is_some_and(|hello| hello.emulated)

@@ -79,7 +79,7 @@ impl Child {
         }
     }
 
-    fn wait(&mut self, patience: Duration) -> Option<process::ExitStatus> {
+    pub(super) fn wait(&mut self, patience: Duration) -> Option<process::ExitStatus> {
         let deadline = Instant::now() + patience;
         loop {
             let status = self.process.try_wait().ok().flatten();

@@ -191,6 +191,9 @@ pub(crate) trait Guest {
         false
     }
 
+    /// Gives a machine whose image is about to power it off a moment to do so.
+    fn await_power_off(&mut self) {}
+
     /// Asks the machine to end. What it has printed can still be heard.
     fn stop(&mut self) {}
 

@@ -25,6 +25,8 @@ const HARMLESS: [&str; 4] = [
     "has no peer",
     "Timer with period zero, disabling",
 ];
+/// A machine that still runs after this long is taken to have no way of powering off.
+const TIME_TO_POWER_OFF: Duration = Duration::from_millis(250);
 /// How much of QEMU's stderr is shown.
 const COMPLAINT_BYTES: u64 = 4096;
 /// The first version whose plugins have the new interface: that of the work on 11.1.
@@ -369,6 +371,11 @@ impl Guest for QemuGuest {
 
     fn reset(&mut self) -> bool {
         self.monitor.reset().is_some()
+    }
+
+    // QEMU 7.2 can deadlock if a command reaches its monitor while it shuts down.
+    fn await_power_off(&mut self) {
+        self.child.wait(TIME_TO_POWER_OFF);
     }
 
     fn stop(&mut self) {
