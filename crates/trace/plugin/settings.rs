@@ -27,8 +27,8 @@ impl Family {
     ];
 }
 
-/// Which loads and stores are sent.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// Which loads and stores are sent. Each choice sends all that the one before it does.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Accesses {
     /// The accesses to devices, and some others that are not to RAM.
     #[default]

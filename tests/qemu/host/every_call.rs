@@ -343,7 +343,7 @@ fn slow_calls_that_keep_state_in_spare_ram_are_all_made() {
         "benches/boards/chip.toml",
         "extends = \"stm32f411\"\n[memory]\nstack = \"8K\"\n",
     );
-    for board in ["chip", M4, "aarch64-virt"] {
+    for board in ["chip", M4, "aarch64-virt", "x86_64-pc", "s390x-ccw"] {
         let ran = scratch.run(&format!("--board={board}")).exits(0);
         let [min, max, samples] = numbers(
             &ran.row(board, "spare", "instructions"),

@@ -7,7 +7,7 @@ use anyhow::{Context, Result};
 use barebench_board::Region;
 use barebench_report::printable;
 use barebench_trace::windows::{Harness, Landmarks, Memory, Watched, Windows};
-use barebench_trace::{Analysis, Detail, Program, Tracer};
+use barebench_trace::{Accesses, Analysis, Detail, Program, Tracer};
 use barebench_wire::Options;
 use std::collections::HashMap;
 use std::ops::Range;
@@ -83,9 +83,10 @@ impl Rig {
             ram: owned_ram(image),
             flash: addresses(image.board.memory.flash),
         };
-        // The plugin must not take a device for RAM.
+        // The trace must show each use of a device, and of RAM in which the harness sees no state.
         let detail = &Detail {
             ram: memory.ram.clone(),
+            accesses: detail.accesses.max(Accesses::Unusual),
             ..detail.clone()
         };
         let needs_fresh_machine = !options.always_pauses;
