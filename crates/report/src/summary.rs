@@ -141,12 +141,15 @@ impl Summary {
         self.benchmarks.iter().map(|entry| entry.name.as_str())
     }
 
-    /// How many calls each benchmark had, if all had equally many.
-    pub fn calls_of_each(&self) -> Option<usize> {
-        let figures = self.benchmarks.iter().flat_map(|entry| &entry.figures);
-        let mut counts = figures.filter_map(|figure| Some(figure.value.as_ref()?.samples));
-        let first = counts.next()?;
-        counts.all(|count| count == first).then_some(first)
+    /// The name of each benchmark that has a figure, and how many calls that figure is of.
+    pub fn calls(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.benchmarks.iter().filter_map(|entry| {
+            let value = entry
+                .figures
+                .iter()
+                .find_map(|figure| figure.value.as_ref())?;
+            Some((entry.name.as_str(), value.samples))
+        })
     }
 
     /// The median of an event for one call of a benchmark, net of overhead.

@@ -8,7 +8,7 @@ use crate::image::Image;
 use crate::plan::firmware::FirmwareSession;
 use crate::request::interventions::InterventionArgs;
 use crate::request::subjects::{self, Subject};
-use crate::request::{cases, spans};
+use crate::request::{cases, rows, spans};
 use crate::runner::RunnerArgs;
 use anyhow::{Context, Result, ensure};
 use barebench_board::Board;
@@ -60,8 +60,8 @@ pub(crate) struct FirmwareArgs {
 pub(super) enum Fallback<'a> {
     Marks,
     WholeRun,
-    /// Those of these names that are functions, or if none is, the marks.
-    Functions(&'a [&'a str]),
+    /// The functions and the spans that the rows with these names are of.
+    Rows(&'a [&'a str]),
 }
 
 /// The machine that an image is for.
@@ -213,11 +213,15 @@ impl FirmwareArgs {
         for (from, to) in self.from.iter().zip(&self.to) {
             all.push(spans::between(program, from, to)?);
         }
-        if let Fallback::Functions(names) = fallback {
+        if let Fallback::Rows(names) = fallback {
             all.extend(
                 names
                     .iter()
-                    .filter_map(|name| subjects::function(program, name).ok()),
+                    .filter_map(|row| rows::subject_of(program, row)),
+            );
+            ensure!(
+                !all.is_empty(),
+                "no row is of a function or a span that this image has"
             );
         }
         let is_split =

@@ -2,17 +2,19 @@
 
 use super::firmware::{self, Fallback, FirmwareArgs, Machine};
 use super::measuring::ChipArgs;
+use crate::analysis::findings::Finding;
 use crate::analysis::profile;
 use crate::cargo::BuildArgs;
 use crate::cargo::project::{Project, latest_path};
 use crate::collect::Rig;
 use crate::output::{self, profile::hotspots::Finder};
 use crate::request::interventions::InterventionArgs;
+use crate::request::rows;
 use crate::runner::{self, RunnerArgs};
 use anyhow::{Context, Result, bail, ensure};
 use barebench_report::baseline::{self, Baseline, Name};
 use barebench_report::hotspots::Hotspots;
-use barebench_report::{Format, Limits, Summary};
+use barebench_report::{Format, Limits, Summary, printable, some_of};
 use barebench_trace::{Inquiry, Profiled};
 use std::path::{Path, PathBuf};
 
@@ -150,26 +152,23 @@ impl ReportCommand {
             chip: &self.chip,
             runner: &self.machine,
         };
-        // A row of `--by` has its case after a slash.
-        let names: Vec<_> = run
-            .names()
-            .map(|name| name.rsplit_once('/').map_or(name, |(function, _)| function))
-            .collect();
+        let names: Vec<_> = run.names().collect();
         let firmware = FirmwareArgs::with_no_code(self.by.clone(), self.interventions.clone());
         let (mut session, subjects) =
-            firmware.open_following_moves(image, machine, Fallback::Functions(&names))?;
+            firmware.open_following_moves(image, machine, Fallback::Rows(&names))?;
         if session.firmware.image.board.name != run.board() {
             return Ok(Vec::new());
         }
-        // Rows that have equally many calls may be from firmware that only `--calls` stops.
-        session.calls = session.calls.or(run.calls_of_each());
+        session.calls = rows::calls_of_each(&subjects, run);
         let inquiry = Inquiry {
             profile: Some(Profiled::Worst),
             is_cold: run.setup().cold,
             ..Inquiry::default()
         };
-        let findings = session.inspect(&subjects, &inquiry)?.into_iter();
+        let findings = session.inspect(&subjects, &inquiry)?;
+        warn_of_rows_not_found(run, &findings);
         let worst_calls = findings
+            .into_iter()
             .map(|finding| profile::of_finding(finding, None).0)
             .collect();
         let file = firmware::name_in_results(image);
@@ -197,5 +196,21 @@ impl ReportCommand {
             }
         }
         Ok(found)
+    }
+}
+
+fn warn_of_rows_not_found(run: &Summary, findings: &[Finding<'_>]) {
+    let is_found = |row: &&str| findings.iter().any(|finding| finding.name == *row);
+    let missing: Vec<_> = run
+        .names()
+        .filter(|row| !is_found(row))
+        .map(String::from)
+        .collect();
+    if !missing.is_empty() {
+        eprintln!(
+            "warning: the page has no profile of {} on {}: give `report` the image and the --by that `measure` had",
+            printable(&some_of(&missing)),
+            run.board()
+        );
     }
 }

@@ -5,6 +5,7 @@ pub(crate) mod cases;
 mod filters;
 pub(crate) mod interventions;
 mod named;
+pub(crate) mod rows;
 pub(crate) mod secrets;
 pub(crate) mod spans;
 pub(crate) mod subjects;

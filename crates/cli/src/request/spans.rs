@@ -7,6 +7,9 @@ use barebench_report::{printable, some_of};
 use barebench_trace::windows::Stretch;
 use barebench_trace::{Mark, Program, untagged};
 
+/// What stands between the two places in the name of a span.
+pub(super) const SEPARATOR: &str = "..";
+
 /// The span of one `--from` and its `--to`.
 pub(crate) fn between(program: &Program, from: &str, to: &str) -> Result<Subject> {
     let find = |flag, text| {
@@ -15,7 +18,7 @@ pub(crate) fn between(program: &Program, from: &str, to: &str) -> Result<Subject
     let (from_name, from) = find("from", from.trim())?;
     let (to_name, to) = find("to", to.trim())?;
     Ok(Subject::plain(
-        format!("{from_name}..{to_name}"),
+        format!("{from_name}{SEPARATOR}{to_name}"),
         Stretch::Between { from, to },
     ))
 }

@@ -219,3 +219,35 @@ fn images_are_compared_and_reported_with_no_cargo() {
         .exits(2)
         .says("takes an image as it is");
 }
+
+/// Writes the page of an image, and gives the number of its flame graphs and what was warned of.
+fn page_of(firmware: &Firmware, options: &str) -> (usize, String) {
+    let report = format!("report --elf firmware.elf -o page.html {options}");
+    let warnings = run(&firmware.0, &report).exits(0).stderr;
+    let page = firmware.0.read("page.html");
+    (page.matches("class=\"flame\"").count(), warnings)
+}
+
+#[test]
+fn the_page_profiles_a_span_beside_a_function() {
+    let firmware = program("nop");
+    firmware
+        .measure("firmware.elf --board=cortex-m0plus --function=outer --from=elsewhere --to=leaf")
+        .exits(0);
+    assert_eq!(page_of(&firmware, ""), (2, String::new()));
+}
+
+#[test]
+fn the_page_profiles_each_case_or_names_those_that_it_cannot_find() {
+    let firmware = program("nop");
+    firmware
+        .measure("firmware.elf --board=cortex-m0plus --function=outer --by=arg0")
+        .exits(0);
+    assert_eq!(page_of(&firmware, "--by=arg0"), (2, String::new()));
+    let (flame_graphs, warnings) = page_of(&firmware, "");
+    assert_eq!(flame_graphs, 0);
+    assert!(
+        warnings.contains("no profile of outer/1, outer/10"),
+        "{warnings}"
+    );
+}
