@@ -169,7 +169,7 @@ impl Level {
                 context: self.context,
             }),
             Kind::Return | Kind::ExceptionReturn => return self.follow_return(to, is_here),
-            _ if (!is_here || to.first_function == 0) && self.returns_to(to.start) => {
+            _ if (!is_here || to.first_function == 0) && self.jumps_back(from, to) => {
                 return self.unwind_to(self.frames.len() - 1);
             }
             _ if is_here => return Transfer::Onward,
@@ -186,6 +186,17 @@ impl Level {
         self.frames
             .last()
             .is_some_and(|frame| frame.returns_to == address)
+    }
+
+    /// Whether a jump from one block to another ends the innermost call, as hand-written code may do.
+    #[inline]
+    fn jumps_back(&self, from: &Block, to: &Block) -> bool {
+        let exit = from.exit();
+        // In a recursion, the branch that skips the inner call also goes to that call's return address.
+        let skips = |call: &CallFrame| {
+            exit.target.is_some() && (exit.is_conditional || call.function == from.last_function)
+        };
+        (self.frames.last()).is_some_and(|call| call.returns_to == to.start && !skips(call))
     }
 
     #[inline]

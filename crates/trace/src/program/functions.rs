@@ -84,6 +84,8 @@ impl Functions {
         symbols.sort_by_key(|symbol| (symbol.address(), symbol.size()));
 
         let mut list: Vec<Function> = Vec::new();
+        // The addresses of the last function, if its symbol gives its size.
+        let mut sized = 0..0;
         for symbol in symbols {
             let section = symbol
                 .section_index()
@@ -106,16 +108,14 @@ impl Functions {
             };
             let start = symbol.address() & !u64::from(isa == Isa::Thumb);
             let section_end = section.address().saturating_add(section.size());
-            if symbol.size() == 0
-                && list.last().is_some_and(|last| {
-                    last.addresses.contains(&start) && last.addresses.end != section_end
-                })
-            {
+            if symbol.size() == 0 && sized.contains(&start) {
                 continue;
             }
-            let end = match symbol.size() {
-                0 => section_end,
-                size => start.saturating_add(size),
+            sized = start..start.saturating_add(symbol.size());
+            let end = if sized.is_empty() {
+                section_end
+            } else {
+                sized.end
             };
             list.push(Function {
                 name: name.to_owned(),
