@@ -69,7 +69,7 @@ impl InlinedCalls {
                 open.control = Control::TailCall;
             } else {
                 open.control = Control::Host;
-                roster.analysis.set_running(open.window, false);
+                roster.pause(open.window);
             }
         }
         for &(id, copy) in copies {
@@ -93,7 +93,7 @@ impl InlinedCalls {
             let was_in_the_host =
                 std::mem::replace(&mut open.control, Control::Copy) == Control::Host;
             if was_in_the_host {
-                roster.analysis.set_running(open.window, true);
+                roster.resume(open.window);
             }
             // A jump to the entry from inside the copy is a loop of its own.
             if !(is_entry && was_in_the_host && open.has_entered) {
@@ -125,7 +125,7 @@ impl InlinedCalls {
     ) {
         while let Some(open) = self.0.pop_if(|open| open.frames >= frames) {
             if open.control == Control::Host {
-                roster.analysis.set_running(open.window, true);
+                roster.resume(open.window);
                 roster.close(open.window, Role::Call);
             } else {
                 roster.close(open.window, role);

@@ -56,8 +56,11 @@ pub(super) struct Roster<A> {
     pub(super) rows: Vec<Row>,
     cases: FxHashMap<(usize, Case), usize>,
     pub(super) has_too_many_cases: bool,
-    slots_made: usize,
+    /// The level in which the window of each slot opened.
+    levels_of_slots: Vec<u32>,
     free_slots: Vec<usize>,
+    /// How many windows are open and not paused, by their stretch and level. There are several in a recursion.
+    running: FxHashMap<(usize, u32), usize>,
     /// A window has opened or closed since this was last cleared.
     pub(super) has_news: bool,
 }
@@ -77,8 +80,9 @@ impl<A: Analysis> Roster<A> {
                 .collect(),
             cases: FxHashMap::default(),
             has_too_many_cases: false,
-            slots_made: 0,
+            levels_of_slots: Vec::new(),
             free_slots: Vec::new(),
+            running: FxHashMap::default(),
             has_news: false,
         }
     }
@@ -108,8 +112,11 @@ impl<A: Analysis> Roster<A> {
         let subject = case
             .and_then(|case| self.row_of(stretch, case))
             .unwrap_or(stretch);
-        let slot = self.free_slots.pop().unwrap_or(self.slots_made);
-        self.slots_made = self.slots_made.max(slot + 1);
+        let slot = self.free_slots.pop().unwrap_or_else(|| {
+            self.levels_of_slots.push(0);
+            self.levels_of_slots.len() - 1
+        });
+        self.levels_of_slots[slot] = step.level;
         let window = Window {
             role: Role::Call,
             subject,
@@ -117,6 +124,7 @@ impl<A: Analysis> Roster<A> {
             strand: step.strand,
         };
         self.analysis.open(window);
+        *self.running_with(window) += 1;
         self.rows[subject].windows += 1;
         self.rows[subject].is_partial |= is_partial;
         self.has_news = true;
@@ -140,12 +148,36 @@ impl<A: Analysis> Roster<A> {
         Some(self.rows.len() - 1)
     }
 
+    /// The count of the running windows that have the stretch and the level of this one.
+    fn running_with(&mut self, window: Window) -> &mut usize {
+        let key = (self.stretch_of(window), self.levels_of_slots[window.slot]);
+        self.running.entry(key).or_default()
+    }
+
+    pub(super) fn pause(&mut self, window: Window) {
+        *self.running_with(window) -= 1;
+        self.analysis.set_running(window, false);
+    }
+
+    pub(super) fn resume(&mut self, window: Window) {
+        *self.running_with(window) += 1;
+        self.analysis.set_running(window, true);
+    }
+
+    /// Closes a window that is not paused.
     pub(super) fn close(&mut self, mut window: Window, role: Role) {
+        let running = self.running_with(window);
+        *running -= 1;
+        let outer_calls = *running;
         let ended = &mut self.ended[self.rows[window.subject].stretch];
-        window.role = if *ended < self.most_calls {
-            role
-        } else {
+        window.role = if *ended >= self.most_calls {
             Role::Surplus
+        } else if role == Role::Call && *ended + outer_calls >= self.most_calls {
+            // The outer calls of a recursion began first, cost most and return last, so the room is kept for them.
+            self.rows[window.subject].windows -= 1;
+            Role::Surplus
+        } else {
+            role
         };
         if window.role == Role::Call {
             *ended += 1;

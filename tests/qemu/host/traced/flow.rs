@@ -256,6 +256,78 @@ function descend
 }
 
 #[test]
+fn the_first_calls_of_a_recursion_are_the_outermost() {
+    let text = "
+function main
+    movs r0, #20; bl descend; b main
+function descend
+    push {lr}; subs r0, #1; beq 1f; bl descend
+leaving:
+1:  pop {pc}";
+    let firmware = Firmware::new("cortex-m4", text);
+    let measure = |choice: &str| {
+        let ran = firmware.measure(&format!(
+            "firmware.elf --board=cortex-m4 {choice} --calls=3"
+        ));
+        ran.exits(0)
+    };
+    // A call with n levels is 5n - 1 instructions, and a span leaves out the last.
+    let calls = measure("--function=descend");
+    assert_eq!(
+        figures(&calls, "descend", "instructions"),
+        [3.0, 89.0, 94.0, 99.0]
+    );
+    let spans = measure("--from=descend --to=leaving");
+    assert_eq!(
+        figures(&spans, "descend..leaving", "instructions"),
+        [3.0, 88.0, 93.0, 98.0]
+    );
+    let cases = measure("--function=descend --by=arg0 -e instructions").rows();
+    let names: Vec<_> = cases
+        .iter()
+        .map(|row| row["benchmark"].as_str().unwrap())
+        .collect();
+    assert_eq!(names, ["descend/18", "descend/19", "descend/20"]);
+}
+
+#[test]
+fn a_branch_past_a_recursive_call_is_no_return_whatever_the_symbols() {
+    let text = |size: &str| {
+        format!(
+            "
+function main
+    push {{lr}}; movs r0, #3; bl descend; pop {{pc}}
+    .org 0x200
+function descend
+    push {{lr}}; subs r0, #1; beq leaving; bl descend
+leaving:
+    pop {{pc}}
+    {size}"
+        )
+    };
+    let bare_labels = Firmware::new("cortex-m4", &text(""));
+    let sized = Firmware::new("cortex-m4", &text(".size descend, . - descend"));
+    let stripped = Firmware::with_c("cortex-m4", &text(""), "", &["-s"]);
+    for firmware in [&bare_labels, &sized, &stripped] {
+        let ran = firmware
+            .measure("firmware.elf --board=cortex-m4 --function=0x200")
+            .exits(0);
+        assert_eq!(
+            figures(&ran, "0x200", "instructions"),
+            [3.0, 4.0, 9.0, 14.0]
+        );
+    }
+    // A label inside a function that has a size starts no function, even in the last of its section.
+    let mut profile = barebench(sized.0.dir());
+    profile.args(
+        "profile --elf firmware.elf --board cortex-m4 --function descend --format json".split(' '),
+    );
+    let rows = Ran::of(&mut profile).exits(0).rows();
+    let functions: Vec<_> = rows.iter().map(|row| &row["function"]).collect();
+    assert_eq!(functions, ["descend"]);
+}
+
+#[test]
 fn a_branch_to_the_next_instruction_is_timed_as_taken() {
     let text = "function main\ncmp r0, r0; .rept 100; beq 1f; 1:; .endr; bx lr";
     let ran = Firmware::new("cortex-m0plus", text)
