@@ -352,3 +352,27 @@ fn slow_calls_that_keep_state_in_spare_ram_are_all_made() {
         assert_eq!((max - min, samples), (500, 101), "{board}");
     }
 }
+
+/// Two benchmarks that each leave a number in spare RAM, and one that would take that many turns.
+const THROUGH_SPARE_RAM: &str = r#"
+unsafe extern "C" { static mut __heap_start: u32; }
+fn place() -> *mut u32 { (&raw mut __heap_start).wrapping_add(512) }
+fn writer(b: &mut Bencher) { b.bench(|| unsafe { place().write_volatile(1000) }) }
+fn other_writer(b: &mut Bencher) { writer(b) }
+fn reader(b: &mut Bencher) {
+    b.bench(|| for turn in 0..unsafe { place().read_volatile() } { core::hint::black_box(turn); })
+}
+"#;
+
+#[test]
+fn slow_a_benchmark_does_not_find_what_another_left_in_spare_ram() {
+    let source = benchmarks("writer, other_writer, reader", THROUGH_SPARE_RAM);
+    let scratch = Scratch::with_benchmarks(&source);
+    for board in [M4, "x86_64-pc"] {
+        let count = |filter: &str| {
+            let ran = scratch.run(&format!("--board={board} {filter}")).exits(0);
+            ran.exact(board, "reader", "instructions")
+        };
+        assert_eq!(count(""), count("reader"), "{board}");
+    }
+}

@@ -35,7 +35,7 @@ impl Rig {
     /// Runs an image's benchmarks, and shows their calls to an analysis that `start` makes.
     ///
     /// The image undoes each benchmark by itself, until one has used a device. From then on the
-    /// machine is reset after each.
+    /// machine is reset after each, or started anew after one that has written to spare RAM.
     pub(crate) fn trace<A: Analysis<Outcome: Send + 'static>>(
         &self,
         image: &Image,
@@ -51,7 +51,10 @@ impl Rig {
                 ..options.clone()
             };
             let (mut boot, seen) = self.trace_one_boot(image, &options, detail, start.clone())?;
-            if !always_pauses && seen.last().is_some_and(|last| last.used_the_machine) {
+            if seen
+                .last()
+                .is_some_and(|last| last.spoils_the_boot(always_pauses))
+            {
                 boot.cut_after(seen.len());
                 always_pauses = true;
             }
@@ -79,19 +82,16 @@ impl Rig {
         start: impl FnOnce() -> A + Send + 'static,
     ) -> Result<(Boot, Vec<Watched<A::Outcome>>)> {
         let landmarks = Landmarks::of(image.program()?)?;
-        let memory = Memory {
-            ram: owned_ram(image),
-            flash: addresses(image.board.memory.flash),
-        };
+        let memory = memory_of(image);
         // The trace must show each use of a device, and of RAM in which the harness sees no state.
         let detail = &Detail {
             ram: memory.ram.clone(),
             accesses: detail.accesses.max(Accesses::Unusual),
             ..detail.clone()
         };
-        let needs_fresh_machine = !options.always_pauses;
+        let is_reset = options.always_pauses;
         let tracer = self.tracer(image.program()?, detail, move || {
-            Harness::new(landmarks, memory, needs_fresh_machine, start())
+            Harness::new(landmarks, memory, is_reset, start())
         })?;
         let boot = self.boot(image, options, Some(attachment(&tracer, detail)));
         // The machine stops when the analysis does, so an error of the analysis is reported before the
@@ -101,11 +101,16 @@ impl Rig {
     }
 }
 
-/// The RAM in which the harness can see a benchmark's state, and put it back.
-fn owned_ram(image: &Image) -> Range<u64> {
+fn memory_of(image: &Image) -> Memory {
     let ram = addresses(image.board.memory.ram);
-    // Firmware that has a linker script of its own lacks the symbol.
-    ram.start..image.address_of("__owned_ram_end").unwrap_or(ram.end)
+    // The harness can see a benchmark's state, and put it back, only up to here. Firmware that has a linker script of
+    // its own lacks the symbol.
+    let end_of_owned = image.address_of("__owned_ram_end").unwrap_or(ram.end);
+    Memory {
+        ram: ram.start..end_of_owned,
+        spare_ram: end_of_owned..ram.end,
+        flash: addresses(image.board.memory.flash),
+    }
 }
 
 fn addresses(region: Option<Region>) -> Range<u64> {

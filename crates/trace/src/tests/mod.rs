@@ -174,7 +174,7 @@ impl Trace {
         let harness = Harness::new(
             Landmarks(self.landmarks.clone()),
             Memory::default(),
-            false,
+            true,
             analysis,
         );
         Ok(self

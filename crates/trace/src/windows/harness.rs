@@ -20,7 +20,9 @@ const SYSTICK: u16 = 15;
 pub struct Memory {
     /// The statics, the stack and the allocator's heap.
     pub ram: Range<u64>,
-    /// What it only reads.
+    /// The RAM that belongs to nothing.
+    pub spare_ram: Range<u64>,
+    /// What a program only reads.
     pub flash: Range<u64>,
 }
 
@@ -32,12 +34,22 @@ pub struct Watched<T> {
     /// The user's code used a device, a system register or RAM that nothing owns. A copy of memory then neither shows that the calls
     /// repeat nor undoes what they did.
     pub used_the_machine: bool,
+    /// The user's code wrote to RAM that nothing owns, where a reset of the machine leaves what it wrote.
+    pub wrote_to_spare_ram: bool,
     /// A window wrote to a RISC-V counter or its settings, which leaves no sign in the hardware.
     pub wrote_to_a_counter: bool,
     /// Another core ran during one of the benchmark's windows.
     pub shared_its_time: bool,
     /// The interrupts that came while the harness ran. A counter may have counted each as a call's.
     pub stray_interrupts: usize,
+}
+
+impl<T> Watched<T> {
+    /// Whether the next benchmark of the boot would find what this one has left. `is_reset` says that the machine
+    /// is reset between the two.
+    pub fn spoils_the_boot(&self, is_reset: bool) -> bool {
+        self.wrote_to_spare_ram || (self.used_the_machine && !is_reset)
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -67,8 +79,8 @@ pub struct Harness<A: Analysis> {
     landmarks: Landmarks,
     known: PerBlock<Option<Landmark>>,
     memory: Memory,
-    /// The trace is of no more use once a benchmark has used the machine and the next one starts.
-    needs_fresh_machine: bool,
+    /// The machine is reset after each benchmark.
+    is_reset: bool,
     flow: Flow,
     shown: Shown<A>,
     phase: Phase,
@@ -109,20 +121,14 @@ impl<A: Analysis> Follower for Shown<A> {
 }
 
 impl<A: Analysis> Harness<A> {
-    /// A source of windows for the benchmarks of one boot. With `needs_fresh_machine`, it is done after the
-    /// first benchmark that has [used the machine](Watched::used_the_machine), as the next would find what
-    /// that has left.
-    pub fn new(
-        landmarks: Landmarks,
-        memory: Memory,
-        needs_fresh_machine: bool,
-        analysis: A,
-    ) -> Self {
+    /// A source of windows for the benchmarks of one boot. It is done after the first benchmark that
+    /// [spoils the boot](Watched::spoils_the_boot). `is_reset` says that the machine is reset after each benchmark.
+    pub fn new(landmarks: Landmarks, memory: Memory, is_reset: bool, analysis: A) -> Self {
         Self {
             landmarks,
             known: PerBlock::default(),
             memory,
-            needs_fresh_machine,
+            is_reset,
             flow: Flow::new(Others::Counted, analysis.contexts()),
             shown: Shown(analysis),
             phase: Phase::Harness,
@@ -143,9 +149,12 @@ impl<A: Analysis> Harness<A> {
         }
     }
 
-    fn note_use_of_the_machine(&mut self) {
+    /// Notes an access of the user's to something other than its own RAM and the flash.
+    fn note_use_of_the_machine(&mut self, access: Effect) {
         if let Some(benchmark) = self.benchmarks.last_mut() {
             benchmark.used_the_machine = true;
+            benchmark.wrote_to_spare_ram |=
+                access.kind == EffectKind::Store && self.memory.spare_ram.contains(&access.value);
         }
     }
 
@@ -238,16 +247,14 @@ impl<A: Analysis> Harness<A> {
             Landmark::Benchmark if last == Some(landmark) => {}
             Landmark::Benchmark => {
                 self.end_benchmark(code);
-                let is_spoiled = self
-                    .benchmarks
-                    .last()
-                    .is_some_and(|last| last.used_the_machine);
-                self.is_done |= is_spoiled && self.needs_fresh_machine;
+                self.is_done |= (self.benchmarks.last())
+                    .is_some_and(|last| last.spoils_the_boot(self.is_reset));
                 if !self.is_done {
                     self.own_core = Some(self.running_core);
                     self.benchmarks.push(Watched {
                         outcome: None,
                         used_the_machine: false,
+                        wrote_to_spare_ram: false,
                         wrote_to_a_counter: false,
                         shared_its_time: false,
                         stray_interrupts: 0,
@@ -344,7 +351,7 @@ impl<A: Analysis> Windows for Harness<A> {
             let reads_flash =
                 effect.kind == EffectKind::Load && self.memory.flash.contains(&effect.value);
             if !reads_flash {
-                self.note_use_of_the_machine();
+                self.note_use_of_the_machine(effect);
             }
         }
         if self.attention == Attention::Followed {
