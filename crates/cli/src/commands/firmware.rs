@@ -198,6 +198,9 @@ impl FirmwareArgs {
     }
 
     fn subjects(&self, program: &Program, fallback: Fallback<'_>) -> Result<Vec<Subject>> {
+        if let Fallback::Rows(names) = fallback {
+            return rows::subjects(program, names, &self.by);
+        }
         ensure!(
             self.from.len() == self.to.len(),
             "give one --to for each --from"
@@ -212,17 +215,6 @@ impl FirmwareArgs {
         }
         for (from, to) in self.from.iter().zip(&self.to) {
             all.push(spans::between(program, from, to)?);
-        }
-        if let Fallback::Rows(names) = fallback {
-            all.extend(
-                names
-                    .iter()
-                    .filter_map(|row| rows::subject_of(program, row)),
-            );
-            ensure!(
-                !all.is_empty(),
-                "no row is of a function or a span that this image has"
-            );
         }
         let is_split =
             matches!(&self.by[..], [only] if only.trim().eq_ignore_ascii_case(cases::THREAD));

@@ -2,8 +2,8 @@
 
 use super::firmware::{self, Fallback, FirmwareArgs, Machine};
 use super::measuring::ChipArgs;
-use crate::analysis::findings::Finding;
-use crate::analysis::profile;
+use crate::analysis::profile::{self, Found};
+use crate::analysis::tracing::Traced;
 use crate::cargo::BuildArgs;
 use crate::cargo::project::{Project, latest_path};
 use crate::collect::Rig;
@@ -159,18 +159,18 @@ impl ReportCommand {
         if session.firmware.image.board.name != run.board() {
             return Ok(Vec::new());
         }
-        session.calls = rows::calls_of_each(&subjects, run);
         let inquiry = Inquiry {
             profile: Some(Profiled::Worst),
             is_cold: run.setup().cold,
             ..Inquiry::default()
         };
-        let findings = session.inspect(&subjects, &inquiry)?;
-        warn_of_rows_not_found(run, &findings);
-        let worst_calls = findings
-            .into_iter()
-            .map(|finding| profile::of_finding(finding, None).0)
-            .collect();
+        let mut worst_calls = Vec::new();
+        for (calls, subjects) in rows::by_calls(subjects, run) {
+            session.calls = Some(calls);
+            let findings = session.inspect(&subjects, &inquiry)?.into_iter();
+            worst_calls.extend(findings.map(|finding| profile::of_finding(finding, None).0));
+        }
+        warn_of_rows_not_found(run, &worst_calls);
         let file = firmware::name_in_results(image);
         finder.find_in_firmware(worst_calls, &session.firmware.program, &file, run)
     }
@@ -199,10 +199,11 @@ impl ReportCommand {
     }
 }
 
-fn warn_of_rows_not_found(run: &Summary, findings: &[Finding<'_>]) {
-    let is_found = |row: &&str| findings.iter().any(|finding| finding.name == *row);
+fn warn_of_rows_not_found(run: &Summary, traced: &[Traced<Found>]) {
+    let is_found = |row: &&str| traced.iter().any(|call| call.name == *row);
     let missing: Vec<_> = run
-        .names()
+        .calls()
+        .map(|(row, _)| row)
         .filter(|row| !is_found(row))
         .map(String::from)
         .collect();

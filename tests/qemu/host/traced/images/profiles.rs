@@ -251,3 +251,27 @@ fn the_page_profiles_each_case_or_names_those_that_it_cannot_find() {
         "{warnings}"
     );
 }
+
+#[test]
+fn the_page_profiles_rows_that_were_measured_with_different_options() {
+    // Each call of `grow` is longer than the last, so a profile agrees with a row only after as many calls.
+    let text = "
+function main
+    movs r4, #0
+1:  adds r4, #1; movs r0, r4; bl grow
+    movs r0, #1; ands r0, r4; bl other; b 1b
+function grow
+1:  subs r0, #1; bne 1b; bx lr
+function other
+    bx lr";
+    let firmware = Firmware::new("cortex-m0plus", text);
+    for choice in [
+        "--function=grow --calls=10",
+        "--function=other --by=arg0 --calls=20",
+    ] {
+        firmware
+            .measure(&format!("firmware.elf --board=cortex-m0plus {choice}"))
+            .exits(0);
+    }
+    assert_eq!(page_of(&firmware, "--by=arg0"), (3, String::new()));
+}
