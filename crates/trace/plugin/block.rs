@@ -33,8 +33,8 @@ pub(crate) struct Block {
     pub(crate) vector: Option<Vector>,
     pub(crate) may_change_stacks: bool,
     pub(crate) sleeps: bool,
-    /// The stack pointer is sent as the block starts, since a thread may leave from the block in a trace that
-    /// has not seen every thread.
+    /// The stack pointer is sent as the block starts. The host needs it where the block may change stacks, and where
+    /// a thread may leave from the block in a trace that has not seen every thread.
     pub(crate) tells_stack_pointer: bool,
     /// The block's last instruction is a jump to itself.
     pub(crate) halts: bool,
@@ -177,10 +177,10 @@ impl Block {
             vector: first.and_then(|(registers, &first)| vectors.at(address, first, registers)),
             may_change_stacks: opcodes.iter().any(|opcode| opcode.may_change_stacks()),
             sleeps: opcodes.last().is_some_and(|opcode| opcode.sleeps()),
-            tells_stack_pointer: !settings.starts.is_empty()
-                && opcodes
-                    .iter()
-                    .any(|opcode| opcode.may_change_stacks() || opcode.is_system_call()),
+            tells_stack_pointer: opcodes.iter().any(|opcode| {
+                opcode.may_change_stacks()
+                    || (!settings.starts.is_empty() && opcode.is_system_call())
+            }),
             halts: opcodes
                 .last()
                 .is_some_and(|opcode| opcode.jumps_to_itself()),

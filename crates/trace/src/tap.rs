@@ -227,6 +227,12 @@ impl Recorder {
             });
         }
         self.words.push(protocol::run(block.number));
+        if block.may_change_stacks {
+            self.send(Record::StackPointer {
+                place: 0,
+                address: arrival.stack_pointer.into(),
+            });
+        }
         for &Effect {
             place,
             kind,

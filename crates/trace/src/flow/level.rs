@@ -13,6 +13,10 @@ const MOST_FRAMES: usize = 1 << 22;
 /// How many frames a return may skip, unless the stack pointer was loaded as `longjmp` does.
 const MOST_SKIPPED: usize = 64;
 
+/// How far from its call a helper for a `switch` goes on, with a table of halfwords. A linker's veneer may also end as
+/// a return does, but leads much further.
+const REACH_OF_A_SWITCH: u64 = 128 << 10;
+
 /// A call that has not returned.
 #[derive(Clone, Copy)]
 pub(super) struct CallFrame {
@@ -30,6 +34,9 @@ pub(super) struct StackChange {
     pub(super) depth: usize,
     /// The new stack pointer, unless an exception hid it.
     pub(super) pointer: Option<u64>,
+    /// The pointer has moved up the thread's own stack, as it does when a function drops an array of variable
+    /// length or an aligned frame.
+    pub(super) unwinds: bool,
 }
 
 /// Why a level began.
@@ -208,10 +215,15 @@ impl Level {
                 Transfer::ReturnedFromBottom
             };
         };
+        let is_near_in_unnamed_code =
+            to.first_function == 0 && to.start.abs_diff(caller.returns_to) <= REACH_OF_A_SWITCH;
         let mut nearest = self.frames.iter().enumerate().rev().take(MOST_SKIPPED);
         match nearest.find(|(_, frame)| frame.returns_to == to.start) {
             Some((depth, _)) => self.unwind_to(depth),
-            None if !is_here && caller.function == to.first_function => {
+            // The helpers for a `switch` in Thumb-1 return to somewhere else in their caller.
+            None if caller.function == to.first_function
+                && (!is_here || is_near_in_unnamed_code) =>
+            {
                 self.unwind_to(self.frames.len() - 1)
             }
             None => Transfer::Onward,

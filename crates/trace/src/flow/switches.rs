@@ -21,10 +21,15 @@ impl Flow {
             self.parked
                 .anchor(self.running.top.stack_pointer(), &self.running);
         }
+        let moved = self.running.top.stack_pointer().zip(pointer);
+        let unwinds = moved.is_some_and(|(old, new)| {
+            old <= new && self.parked.owner_of(new) == Some(self.running.number)
+        });
         let top = &mut self.running.top;
         top.stack_change = Some(StackChange {
             depth: top.frames.len(),
             pointer,
+            unwinds,
         });
     }
 
@@ -45,9 +50,11 @@ impl Flow {
             return;
         };
         let is_here = from.shares_function_with(to);
+        let is_tail_call =
+            to.start == to.first_function && top.stack_change.is_some_and(|change| change.unwinds);
         let leaves_its_call = match from.exit().kind {
             Kind::Return | Kind::ExceptionReturn => to.start != from.end || !is_here,
-            Kind::Jump => from.exit().target.is_none() && !is_here,
+            Kind::Jump => from.exit().target.is_none() && !is_here && !is_tail_call,
             _ => false,
         };
         match top

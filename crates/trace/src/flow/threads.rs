@@ -56,10 +56,18 @@ impl Parked {
         near.map(|(_, &owner)| owner).collect()
     }
 
+    /// The number of the thread whose stack has this pointer, if any is known to reach so high.
+    pub(super) fn owner_of(&self, pointer: u64) -> Option<u64> {
+        self.anchors
+            .range(pointer..)
+            .next()
+            .map(|(_, &owner)| owner)
+    }
+
     /// Whether nothing shows that a stack pointer is another thread's.
     pub(super) fn may_be_stack_of(&self, thread: &Thread, pointer: Option<u64>) -> bool {
-        let above = pointer.and_then(|pointer| self.anchors.range(pointer..).next());
-        above.is_none_or(|(_, &owner)| owner == thread.number)
+        let owner = pointer.and_then(|pointer| self.owner_of(pointer));
+        owner.is_none_or(|owner| owner == thread.number)
     }
 
     /// Parks a thread. If too many wait, gives the oldest, which is taken to have ended.

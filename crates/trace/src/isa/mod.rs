@@ -9,6 +9,7 @@ mod addressing;
 mod cortex_a;
 mod engine;
 mod kinds;
+mod links;
 mod machine;
 mod references;
 mod registers;
@@ -19,6 +20,7 @@ use object::Architecture;
 use std::fmt;
 
 pub(crate) use cortex_a::cortex_a_ops;
+pub(crate) use links::link_set_by;
 pub(crate) use machine::writes_riscv_counter;
 pub use references::References;
 pub use registers::NamedRegister;

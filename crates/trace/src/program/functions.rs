@@ -11,6 +11,8 @@ pub(crate) struct Function {
     pub(crate) name: String,
     pub(crate) addresses: Range<u64>,
     pub(crate) isa: Isa,
+    /// The symbol is a bare label, and so may be a place inside the function before it.
+    pub(crate) is_label: bool,
 }
 
 impl Function {
@@ -121,6 +123,7 @@ impl Functions {
                 name: name.to_owned(),
                 addresses: start..end,
                 isa,
+                is_label: label,
             });
         }
         Ok(Self::new(list, isa))

@@ -158,6 +158,7 @@ impl Trace {
                 name: String::new(),
                 addresses: start..start + A,
                 isa: Isa::Aarch64,
+                is_label: false,
             };
             Arc::new(Functions::new(
                 [A, B, C, D].map(function).into(),

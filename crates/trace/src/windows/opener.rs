@@ -39,6 +39,7 @@ impl LevelWindows {
         &mut self,
         subject: usize,
         pieces: &Pieces,
+        code: &Code,
         step: &Step<'_>,
         roster: &mut Roster<impl Analysis>,
     ) {
@@ -49,7 +50,11 @@ impl LevelWindows {
         if is_part && self.inlined.leads_to(subject, step) {
             return;
         }
-        let is_from_elsewhere = step.called_from.is_some() && self.calls.len() < MOST_TAIL_CALLS;
+        let is_after_a_label = |address| {
+            (code.functions.containing(address)).is_some_and(|function| function.is_label)
+        };
+        let is_from_elsewhere = || step.called_from.is_some_and(|jump| !is_after_a_label(jump));
+        let has_room = self.calls.len() < MOST_TAIL_CALLS;
         // Only a call in the same frame or in the caller's can be this one.
         let near = self
             .calls
@@ -60,9 +65,9 @@ impl LevelWindows {
             if is_part && *call.frames_of_part.get_or_insert(step.frames) == step.frames {
                 return;
             }
-            // A jump back to the start is a loop, unless another function makes it.
+            // A jump back to the start is a loop, unless another function makes it. A bare label shows no other function.
             if call.frames >= step.frames {
-                if is_from_elsewhere && call.entry == step.block.linked_start() {
+                if call.entry == step.block.linked_start() && has_room && is_from_elsewhere() {
                     break;
                 }
                 return;
@@ -142,7 +147,7 @@ impl<A: Analysis> Opener<A> {
 
     /// Takes a step of a block that has no cut inside it.
     #[inline(always)]
-    fn take(&mut self, step: &Step<'_>) {
+    fn take(&mut self, code: &Code, step: &Step<'_>) {
         let marks = |stretch: &Stretch| stretch.marks(step.block.linked_start());
         let is_marked = *self
             .is_marked
@@ -153,7 +158,7 @@ impl<A: Analysis> Opener<A> {
                 .is_some_and(|open| open.inlined.is_in_a_copy())
         };
         if (is_marked || (self.has_copies && may_leave_a_copy())) && !step.is_retry {
-            self.reach(step, is_marked);
+            self.reach(code, step, is_marked);
         }
         if let Some(whole) = &mut self.whole {
             whole.reach(step, &mut self.roster);
@@ -184,25 +189,28 @@ impl<A: Analysis> Opener<A> {
                 .rfind(|effect| effect.kind == EffectKind::StackPointer && effect.place <= first)
                 .map(|&effect| Effect { place: 0, ..effect });
             let effects: Vec<_> = stack_pointer.into_iter().chain(own).collect();
-            self.take(&Step {
-                block,
-                effects: &effects,
-                next: if block.end == whole.block.end {
-                    whole.next
-                } else {
-                    Some(block.end)
+            self.take(
+                code,
+                &Step {
+                    block,
+                    effects: &effects,
+                    next: if block.end == whole.block.end {
+                        whole.next
+                    } else {
+                        Some(block.end)
+                    },
+                    called_from: whole.called_from.filter(|_| first == 0),
+                    is_retry: whole.is_retry && first == 0,
+                    ..*whole
                 },
-                called_from: whole.called_from.filter(|_| first == 0),
-                is_retry: whole.is_retry && first == 0,
-                ..*whole
-            });
+            );
             first = places.end;
         }
     }
 
     /// Closes the spans that end at a step, and opens the windows that start there.
     #[inline(never)]
-    fn reach(&mut self, step: &Step<'_>, is_marked: bool) {
+    fn reach(&mut self, code: &Code, step: &Step<'_>, is_marked: bool) {
         let (address, level) = (step.block.linked_start(), step.level as usize);
         if self.levels.len() <= level {
             self.levels.resize_with(level + 1, LevelWindows::default);
@@ -227,7 +235,9 @@ impl<A: Analysis> Opener<A> {
         open.inlined.reach(step, &copies, roster);
         for (subject, stretch) in stretches.iter().enumerate() {
             match stretch {
-                Stretch::Function(pieces) => open.reach_function(subject, pieces, step, roster),
+                Stretch::Function(pieces) => {
+                    open.reach_function(subject, pieces, code, step, roster)
+                }
                 Stretch::Between { from, to } => {
                     if to.contains(&address) {
                         self.spans.end(subject, step, roster);
@@ -246,7 +256,7 @@ impl<A: Analysis> Follower for Opener<A> {
     #[inline(always)]
     fn step(&mut self, code: &Code, step: &Step<'_>) {
         if step.block.pieces.is_empty() {
-            self.take(step);
+            self.take(code, step);
         } else {
             self.take_in_pieces(code, step);
         }

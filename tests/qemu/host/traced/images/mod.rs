@@ -6,6 +6,7 @@ mod gates;
 mod kernels;
 mod paths;
 mod profiles;
+mod returns;
 mod secrets;
 mod sizes;
 mod spans;
@@ -31,7 +32,7 @@ impl Kernel {
             board,
         };
         let address = match board {
-            "aarch64-virt" => "0x40100000",
+            "aarch64-virt" | "armv7-virt" => "0x40100000",
             "riscv64-virt" => "0x80000000",
             _ => "0x100000",
         };
@@ -43,6 +44,7 @@ impl Kernel {
     fn build(&self, name: &str, address: &str, text: &str) {
         let (compiler, header) = match self.board {
             "aarch64-virt" => ("aarch64-linux-gnu-gcc -static", ""),
+            "armv7-virt" => ("arm-none-eabi-gcc -marm", ""),
             "riscv64-virt" => ("riscv64-unknown-elf-gcc -march=rv64gc -mno-relax", ""),
             _ => (
                 "clang --target=i386-linux-gnu -static",
