@@ -215,15 +215,14 @@ impl Level {
                 Transfer::ReturnedFromBottom
             };
         };
-        let is_near_in_unnamed_code =
-            to.first_function == 0 && to.start.abs_diff(caller.returns_to) <= REACH_OF_A_SWITCH;
+        let may_be_unnamed_helper = to.is_for_cortex_m
+            && to.first_function == 0
+            && to.start.abs_diff(caller.returns_to) <= REACH_OF_A_SWITCH;
         let mut nearest = self.frames.iter().enumerate().rev().take(MOST_SKIPPED);
         match nearest.find(|(_, frame)| frame.returns_to == to.start) {
             Some((depth, _)) => self.unwind_to(depth),
             // The helpers for a `switch` in Thumb-1 return to somewhere else in their caller.
-            None if caller.function == to.first_function
-                && (!is_here || is_near_in_unnamed_code) =>
-            {
+            None if caller.function == to.first_function && (!is_here || may_be_unnamed_helper) => {
                 self.unwind_to(self.frames.len() - 1)
             }
             None => Transfer::Onward,
