@@ -280,12 +280,12 @@ impl Core {
             Place::Device | Place::System if !self.may_use_devices => {
                 return Err(Trap::NeedsOwnBlock);
             }
-            Place::Device => self.devices.read(address & !3, self.now),
+            Place::Device => self.devices.read(address, self.now),
             Place::System if self.is_privileged() || !System::is_privileged(address) => {
                 let own = self
                     .system
                     .read(address & !3, self.now, self.registers.exception);
-                own.unwrap_or_else(|| self.devices.read(address & !3, self.now))
+                own.unwrap_or_else(|| self.devices.read(address, self.now))
             }
             _ => return Err(Fault::NoMemory(Use::Load, address).into()),
         };
@@ -322,12 +322,12 @@ impl Core {
                 return Err(Trap::NeedsOwnBlock);
             }
             Place::Device => {
-                self.devices.write(address & !3, word & mask, mask);
+                self.devices.write(address, word & mask, mask);
                 self.needs_attention = true;
             }
             Place::System if self.is_privileged() || !System::is_privileged(address) => {
                 if !self.system.write(address & !3, word & mask, mask, self.now) {
-                    self.devices.write(address & !3, word & mask, mask);
+                    self.devices.write(address, word & mask, mask);
                 }
                 self.needs_attention = true;
             }

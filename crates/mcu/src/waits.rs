@@ -57,7 +57,7 @@ enum Outcome {
 struct Rehearsal {
     /// The address of each block.
     path: Vec<u32>,
-    /// The devices' registers that were used, each with the place of its block in the path.
+    /// The addresses of the devices' registers that were used, each with the place of its block in the path.
     registers_used: Vec<(u32, usize)>,
     outcome: Outcome,
 }
@@ -159,7 +159,7 @@ fn best_value(
     let mut readings = usual
         .registers_used
         .iter()
-        .filter(|(used, _)| *used == register);
+        .filter(|(used, _)| used & !3 == register);
     let second_reading = readings.nth(1).map_or(usize::MAX, |&(_, place)| place);
     rounds.into_iter().find_map(|values| {
         let ending = values.into_iter().filter_map(|value| {

@@ -26,7 +26,7 @@ pub(crate) struct Devices {
     has_read_a_guess: bool,
     /// The last register that was read, if it is one that a guess may change.
     pub(crate) last_read: Option<u32>,
-    /// The last register of any kind that was used.
+    /// The address of the last access of any kind. It may lie inside a word, as some devices have a register in each byte.
     pub(crate) last_used: Option<u32>,
     /// How many writes have changed a register.
     pub(crate) changes: u64,
@@ -57,14 +57,14 @@ impl Devices {
         }
     }
 
-    /// The register behind an address, and what the address makes of a write.
+    /// The word behind an address, and what the address makes of a write.
     fn register(&self, address: u32) -> (u32, u32) {
         let alias = if self.has_atomic_aliases && ATOMIC_DEVICES.contains(&address) {
             address & ATOMIC_BITS
         } else {
             0
         };
-        (address - alias, alias >> 12)
+        ((address - alias) & !3, alias >> 12)
     }
 
     /// The stored value of a register that only keeps what is written.
@@ -72,9 +72,10 @@ impl Devices {
         self.words.get(&register).copied().unwrap_or(0)
     }
 
+    /// Reads the whole word in which `address` lies.
     pub(crate) fn read(&mut self, address: u32, now: u64) -> u32 {
         let (register, _) = self.register(address);
-        self.last_used = Some(register);
+        self.last_used = Some(register + address % 4);
         if self.fixed.contains(&register) {
             return self.kept(register);
         }
@@ -95,10 +96,10 @@ impl Devices {
         })
     }
 
-    /// Writes the bits of `mask`.
+    /// Writes the bits of `mask`, in the word in which `address` lies.
     pub(crate) fn write(&mut self, address: u32, value: u32, mask: u32) {
         let (register, alias) = self.register(address);
-        self.last_used = Some(register);
+        self.last_used = Some(register + address % 4);
         if self.fixed.contains(&register)
             || self
                 .sio

@@ -62,6 +62,27 @@ fn a_wait_ends_in_success_and_not_in_an_error() {
 }
 
 #[test]
+fn a_wait_ends_where_the_status_and_the_data_are_bytes_of_one_word() {
+    let firmware = Flashed::new(
+        "stm32f405",
+        "
+        struct uart { uint8_t status, unused[2], data; };
+        APART void send(volatile struct uart *uart, int count) {
+            while (count--) { while (!(uart->status & 0x80)) {} uart->data = count; }
+        }
+        APART void receive(volatile struct uart *uart, int count) {
+            while (count--) { while (!(uart->status & 0x20)) {} (void)uart->data; }
+        }
+        int main(void) { send((void *)0x40004404, 1 << 16); receive((void *)0x40004804, 1 << 16); }",
+    );
+    firmware
+        .measure("firmware.elf --board stm32f405 --function send --function receive --guesses")
+        .exits(0)
+        .says("the register at 0x40004404 went from 0x0 to 0x80")
+        .says("the register at 0x40004804 went from 0x0 to 0x20");
+}
+
+#[test]
 fn the_cores_timers_count_the_models_cycles() {
     let firmware = Flashed::new(
         "stm32f411",
