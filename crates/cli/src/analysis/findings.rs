@@ -182,7 +182,7 @@ fn check_cases(
     }
     if has_too_many {
         return Err(format!(
-            "--by found more than {MOST_CASES} values, as it would for a pointer: name another argument or register"
+            "--by found more than {MOST_CASES} values in all, as it would for a pointer: name another argument or register, or fewer functions"
         ));
     }
     let is_spread = matches!(&subject.stretch, Stretch::Function(pieces) if row.is_partial || pieces.entries != subject.true_starts);
