@@ -185,7 +185,7 @@ pub(crate) fn note(chip: &Chip, gaps: &Gaps) -> String {
     if gaps.used_fpu {
         note += match chip.core {
             Core::CortexM4 => {
-                ". On three routines in floating point it is 2% to 7% below a real chip"
+                ". On three routines in floating point it is up to 7% below a real chip"
             }
             Core::CortexM7 => {
                 ". On three routines in single precision it is 2% to 5% below a real chip"
