@@ -4,7 +4,7 @@ mod watched;
 
 use barebench_board::{Board, Description};
 use std::path::Path;
-use std::process::{Command, ExitCode, Stdio};
+use std::process::{Command, ExitCode};
 use std::time::Instant;
 use watched::{Figures, watch};
 
@@ -60,14 +60,8 @@ fn seconds_alone(board: &Board, image: &Path) -> f64 {
         .arg("-kernel")
         .arg(image);
     let start = Instant::now();
-    assert!(
-        command
-            .stdin(Stdio::null())
-            .stderr(Stdio::null())
-            .status()
-            .unwrap()
-            .success()
-    );
+    // QEMU opens its standard output anew, which would empty a file that this program prints to.
+    assert!(command.output().unwrap().status.success());
     start.elapsed().as_secs_f64()
 }
 
